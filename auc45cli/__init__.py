@@ -1,0 +1,20 @@
+"""auc45: one small, readable decision tree that finds the rare class."""
+
+from typing import TYPE_CHECKING, Any
+
+from auc45cli.errors import Auc45Error, DataError, ModelError, UsageError
+
+if TYPE_CHECKING:
+    from auc45cli.api import Model, compare, evaluate, load, train
+
+__version__ = "1.0.0"
+__all__ = ["Auc45Error", "DataError", "Model", "ModelError", "UsageError", "compare", "evaluate", "load", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the API, and NumPy with it, only when it is used: the command line starts here too."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from auc45cli import api
+
+    return getattr(api, name)

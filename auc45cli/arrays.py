@@ -1,0 +1,57 @@
+"""Array types, and operations on runs: stretches of equal ids in a sorted array."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[Any]
+Ints: TypeAlias = NDArray[Any]
+Flags: TypeAlias = NDArray[Any]
+
+TINY = 1e-300  # Stands in for a zero divisor whose numerator is zero too.
+
+
+def run_firsts(ids: Ints) -> Flags:
+    """Flag the first element of each run."""
+    first = np.ones(len(ids), bool)
+    np.not_equal(ids[1:], ids[:-1], out=first[1:])
+    return first
+
+
+def offsets(lengths: Ints) -> Ints:
+    """Where each of some runs, laid end to end, starts."""
+    starts: Ints = np.cumsum(lengths) - lengths
+    return starts
+
+
+def unfold(lengths: Ints) -> tuple[Ints, Ints]:
+    """For each element of runs with these lengths: its run, and its place in that run."""
+    run = np.repeat(np.arange(len(lengths)), lengths)
+    return run, np.arange(len(run)) - offsets(lengths)[run]
+
+
+def run_max(values: Floats, ids: Ints, n_ids: int) -> Floats:
+    """The largest value of each id, or -inf for an id that does not occur."""
+    best = np.full(n_ids, -np.inf)
+    starts = np.flatnonzero(run_firsts(ids))
+    best[ids[starts]] = np.maximum.reduceat(values, starts)
+    return best
+
+
+def first_best(values: Floats, ids: Ints, n_ids: int, tolerance: float) -> Ints:
+    """For each run with a finite value, the first position within tolerance of its largest."""
+    near = np.flatnonzero(values > (run_max(values, ids, n_ids) - tolerance)[ids])
+    return near[run_firsts(ids[near])]
+
+
+def cross_count(ids: Ints, labels: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
+    """The weight of each (id, label) pair, as an array of the given shape."""
+    cells = np.bincount(ids * shape[1] + labels, weights, shape[0] * shape[1])
+    return cells.reshape(shape).astype(float, copy=False)
+
+
+def shares(weights: Floats, axis: int = -1) -> Floats:
+    """Scale to a sum of 1 along an axis; all zeros stay zeros."""
+    scaled: Floats = weights / np.maximum(weights.sum(axis, keepdims=True), TINY)
+    return scaled

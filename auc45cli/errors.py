@@ -1,0 +1,46 @@
+"""Errors that a user can fix. Anything else that escapes is a bug."""
+
+from collections.abc import Iterable
+
+
+class Auc45Error(ValueError):
+    """Says what is wrong, where, and what to do about it."""
+
+    status = 1
+
+
+class DataError(Auc45Error):
+    """The data cannot be read, or cannot be learnt from."""
+
+
+class ModelError(Auc45Error):
+    """The model file is damaged, or the model cannot do what was asked."""
+
+
+class UsageError(Auc45Error):
+    """A setting is out of range, or does not go with another."""
+
+    status = 2
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """Quote the first few names for a message."""
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(quoted(name) for name in names[:most]) + more
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """Quote a user's text for a message, with control characters escaped."""
+    return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def suggestion(typed: str, names: Iterable[str]) -> str:
+    """Offer the name nearest to a typo, or else list the names."""
+    import difflib
+
+    by_lower = {name.lower(): name for name in names}
+    near = difflib.get_close_matches(typed.lower(), by_lower, n=1)
+    if near:
+        return f"Did you mean {quoted(by_lower[near[0]])}?"
+    return f"Choose from {listing(by_lower.values())}."

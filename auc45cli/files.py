@@ -1,0 +1,57 @@
+"""Writing a file so that it is either whole or as it was."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from auc45cli.errors import Auc45Error, UsageError
+
+
+@contextmanager
+def replacing(path: "str | os.PathLike[str]") -> Iterator[IO[bytes]]:
+    """Write beside the file and rename. A link is followed, and a device or pipe is written directly."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        target = Path(os.path.realpath(path))
+        temporary = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
+        try:
+            with temporary.open("xb") as stream:
+                if target.exists():
+                    temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            temporary.replace(target)
+        finally:
+            with suppress(OSError):
+                temporary.unlink()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Auc45Error(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Before any work: refuse an output that is an input, another output, or in no folder. `-` is standard input."""
+    taken = {_identity(0 if path == "-" else path): "an input" for path in inputs if path}
+    for path in filter(None, outputs):
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+            raise Auc45Error(f"Cannot write {path}: {'it is a folder' if os.path.isdir(path) else 'no such folder'}.")
+        identity = _identity(path)
+        if identity is not None and identity in taken:
+            raise UsageError(f"{path} is also {taken[identity]}, and would be overwritten. Choose another name.")
+        taken[identity] = "another output"
+
+
+def _identity(file: str | int) -> object:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return os.path.realpath(str(file))
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
