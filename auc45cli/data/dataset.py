@@ -1,0 +1,34 @@
+"""Labelled rows as arrays: all that a learner sees."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from auc45cli.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Dataset:
+    values: Floats  # [columns, rows]. A category is its index; NaN is missing.
+    levels: Ints  # [columns]. How many categories each has; 0 for an ordered column.
+    labels: Ints  # [rows]
+    n_classes: int
+    positive: int | None  # None with more than two classes.
+    weights: Floats | None = None  # [rows]
+    groups: Ints | None = None  # [rows]. Rows of one group share a fold.
+    declared_classes: int = 0  # C4.5 also counts the classes that a header declares and no row has.
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def class_counts(self) -> Ints:
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    def take(self, rows: Ints) -> "Dataset":
+        return replace(
+            self,
+            values=self.values.take(rows, axis=1),
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )

@@ -1,0 +1,113 @@
+"""Numbers as people type them: with decimal commas, grouped digits, units and currency marks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auc45cli.arrays import Flags, Floats
+from auc45cli.data import arrow
+from auc45cli.data.spelling import MISSING_NUMBER
+
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₫₩₽]|(?:USD|EUR|GBP|CHF) "
+_PARTS = (
+    rf"^(?P<sign>[-+(]?) ?(?P<prefix>{_CURRENCY}|) ?(?P<inner>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
+    r"(?P<exponent>[eE][-+]?\d+|)(?P<suffix> ?[\pL%°$€£¥₹₫₩₽][\pL/%° ]{0,11}[23]?\.?|)(?P<end>[-)]?)$"
+)
+_EITHER_MARK = r"^[1-9]\d{0,2}[.,]\d{3}$"  # 1,200 or 1.200
+_CODE = r"^\s*(0\d+|[-+]?(9\d{15}|\d{17,}))\s*$"  # 007, or an integer too long for a float.
+
+
+def _valid(mark: str) -> str:
+    """A pattern for digits with this decimal mark."""
+    group = "," if mark == "." else r"\."
+    return rf"^(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})([{mark}]\d*)?$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A reading of some texts as numbers. All arrays are [texts]."""
+
+    values: Floats  # NaN for what is missing or not a number.
+    words: Flags  # Neither a number nor a missing value.
+    doubtful: Flags  # A number whose size depends on which mark is the decimal one.
+    units: list[str] | None = None  # Each as a template such as `${}` or `{}K`; None if no text has one.
+
+
+def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
+    """The decimal mark that a sample of a file's cells suggests, or None if it may be either."""
+    text = "\n".join(cells)
+    commas = (
+        len(re.findall(r"(?m)^\D{0,3}(?:[\d. ]*\d,(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+\.\d{3}),\d+)[^\d,.\n]*$", text))
+        if "," in text
+        else 0
+    )
+    if not commas and separator != ";":
+        return "."
+    points = len(
+        re.findall(r"(?m)^\D{0,3}(?:[\d, ]*\d\.(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+,\d{3})\.\d+)[^\d,.\n]*$", text)
+    )
+    if commas == points == 0:
+        return None
+    return "," if commas > points else "."
+
+
+def plain_numbers(texts: arrow.Array, na: Sequence[str], decimal: str | None) -> Floats | None:
+    """The quick reading: None unless every text is missing or a number with no unit or grouping."""
+    texts = pc.utf8_trim_whitespace(texts)
+    texts = pc.if_else(pc.is_in(texts, arrow.texts([*MISSING_NUMBER, *na])), arrow.text(None), texts)
+    if decimal == ",":
+        if b"." in arrow.concatenated_bytes(texts):
+            return None
+        texts = pc.replace_substring(texts, ",", ".")
+    try:
+        return arrow.floats(texts)
+    except pa.ArrowInvalid:
+        return None
+
+
+def are_codes(texts: arrow.Array, values: Floats) -> bool:
+    """Whether reading these whole numbers as quantities would merge some that differ as text."""
+    return not (values != np.floor(values))[~np.isnan(values)].any() and bool(arrow.matches(texts, _CODE).any())
+
+
+def read_numbers(texts: arrow.Array, na: Sequence[str], decimal: str | None, forced: bool) -> Numbers:
+    """Read a column's texts. Unless it is `forced`, the file's decimal mark settles only what they do not."""
+    none = np.zeros(len(texts), bool)
+    values = plain_numbers(texts, na, decimal)
+    if values is not None:
+        return Numbers(values, none, none)
+
+    texts = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC"))
+    missing = arrow.flags(pc.is_in(texts, arrow.texts([*MISSING_NUMBER, *na])))
+    texts = pc.replace_substring(pc.replace_substring(texts, "\u2212", "-"), "\u2019", "'")
+    parts = dict(zip(re.findall(r"P<(\w+)", _PARTS), pc.extract_regex(texts, _PARTS).flatten(), strict=True))
+    digits = parts["digits"]
+    fits = {mark: arrow.matches(digits, _valid(mark)) & ~missing for mark in ".,"}
+    either = arrow.matches(digits, _EITHER_MARK) & ~missing
+    votes = Counter({mark: int((fits[mark] & ~fits[other]).sum()) for mark, other in (".,", ",.")})
+    mark = decimal if forced or not votes.total() else votes.most_common(1)[0][0]
+    doubtful = either & (mark is None and bool(arrow.matches(digits, ",").any()))
+    mark = mark or "."
+
+    bare = pc.replace_substring(pc.replace_substring_regex(digits, rf"[^\d{mark}]", ""), ",", ".")
+    joined = pc.binary_join_element_wise(bare, parts["exponent"], arrow.text(""))
+    signs = pc.binary_join_element_wise(parts["sign"], parts["inner"], parts["end"], arrow.text(""))
+    good = fits[mark] & arrow.matches(signs, r"^([-+]?|\(\))$")
+    values = np.full(len(texts), np.nan)
+    values[good] = arrow.floats(joined.take(arrow.from_numpy(np.flatnonzero(good))))
+    values[arrow.matches(signs, "[-(]")] *= -1
+    infinite = arrow.matches(texts, r"(?i)^[-+]?(inf|infinity|∞)$") & ~missing
+    values[infinite] = np.where(arrow.matches(texts, "^-"), -np.inf, np.inf)[infinite]
+    units = pc.binary_join_element_wise(parts["prefix"], parts["suffix"], arrow.text("{}"))
+    has_unit = (good & arrow.matches(units, "...")).any()
+    return Numbers(
+        values,
+        ~(good | missing | infinite),
+        doubtful,
+        [unit or "{}" for unit in units.to_pylist()] if has_unit else None,
+    )

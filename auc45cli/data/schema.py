@@ -1,0 +1,40 @@
+"""What training decided about each column. It travels in the model, so that prediction never guesses."""
+
+from dataclasses import dataclass, field
+
+from auc45cli.data.source import Expected
+
+NO_UNIT = "{}"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str  # numeric, nominal or date
+    values: tuple[str, ...] = ()  # A nominal column's categories.
+    spellings: dict[str, int] = field(default_factory=dict)  # Other spellings of them that training met.
+    unit: str = NO_UNIT  # How its numbers are written, such as `${}` or `{}K`.
+    date_order: str | None = None
+    has_gaps: bool = False  # Whether training met a missing value.
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]  # The predictors.
+    target: Column  # Its values are the labels in the data.
+    classes: tuple[str, ...]  # What the model tells apart: the labels, or one of them and the rest.
+    label_class: tuple[int, ...]  # The class of each label.
+    positive: int | None  # None with more than two classes.
+    names: tuple[str, ...]  # All the training file's columns, for files that have no header.
+    ignored: dict[str, str]  # Name to reason.
+    na: tuple[str, ...] = ()
+    case_sensitive: bool = False
+    label_type: str = "text"  # What the labels were in a DataFrame: text, bool, int or float.
+
+    @property
+    def positive_label(self) -> str | None:
+        return None if self.positive is None else self.classes[self.positive]
+
+    def expected(self) -> Expected:
+        unlabelled = [name for name in self.names if name != self.target.name]
+        return Expected(self.names, [self.names, unlabelled])

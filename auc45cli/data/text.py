@@ -1,0 +1,107 @@
+"""From a stream of bytes to blocks of whole lines of UTF-8."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from auc45cli.errors import DataError, UsageError, quoted
+from auc45cli.limits import MAX_LINE_BYTES
+
+BLOCK_BYTES = 2**21
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Given more to choose from, the detector misreads short files.
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines, each ending in a line feed."""
+
+    data: bytes
+    first_line: int
+    n_lines: int
+
+    @staticmethod
+    def of(data: bytes, first_line: int) -> "Block":
+        return Block(data, first_line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))))
+
+    def __add__(self, other: "Block") -> "Block":
+        return Block(self.data + other.data, self.first_line, self.n_lines + other.n_lines)
+
+    def lines(self) -> list[str]:
+        return self.data.decode().split("\n")[:-1]
+
+    def without_tail(self, comment: bytes) -> "Block":
+        """Without the blank lines, and any that start with the comment mark, at the end."""
+        end, n_lines = len(self.data), self.n_lines
+        while end:
+            start = self.data.rfind(b"\n", 0, end - 1) + 1
+            if self.data[start:end].strip(b" \n")[:1] not in (b"", comment):
+                break
+            end, n_lines = start, n_lines - 1
+        return Block(self.data[:end], self.first_line, n_lines)
+
+    def after(self, line: int) -> "Block":
+        """Without the lines up to and including this one."""
+        skipped = min(line + 1 - self.first_line, self.n_lines)
+        return Block(self.data.split(b"\n", skipped)[-1], self.first_line + skipped, self.n_lines - skipped)
+
+
+def blocks(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Block]:
+    """CRLF and CR become LF, and a byte-order mark is dropped."""
+    rest, line = b"", 1
+    for data in _utf8(stream, name, encoding):
+        data = rest + data
+        if line == 1:
+            data = data.removeprefix(codecs.BOM_UTF8)
+        held = b"\r" if data.endswith(b"\r") else b""  # Its line feed may be in the next block.
+        if b"\r" in data:
+            data = data.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        end = data.rfind(b"\n") + 1
+        if (data.find(b"\n") if end else len(data)) > MAX_LINE_BYTES:
+            raise DataError(f"{name}, line {line}: longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
+        block, rest = Block.of(data[:end], line), data[end:] + held
+        if b"\0" in block.data:
+            line += block.data.count(b"\n", 0, block.data.index(b"\0"))
+            raise DataError(f"{name}, line {line}: a NUL byte, so this is not text. If it is UTF-16, add --encoding.")
+        if end:
+            yield block
+        line += block.n_lines
+    if rest:
+        yield Block(rest.removesuffix(b"\r") + b"\n", line, 1)
+
+
+def _utf8(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[bytes]:
+    decoder = None if encoding is None else _decoder(encoding)
+    offset = 0
+    while True:
+        data = stream.read(BLOCK_BYTES)
+        # ASCII says nothing about the encoding, so the detector is shown the first block that is not.
+        if decoder is None and not data.isascii():
+            import charset_normalizer
+
+            while data[-1] >= 0x80 and len(data) < 2 * BLOCK_BYTES and (more := stream.read(2)):
+                data += more  # Do not show it half a character.
+            found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf).best()
+            encoding = found.encoding if found else "utf_8"
+            decoder = _decoder(encoding)
+        try:
+            yield data if decoder is None else decoder.decode(data, final=not data).encode()
+        except UnicodeError as error:
+            start = getattr(error, "start", 0)
+            raise DataError(
+                f"{name}: byte 0x{data[start : start + 1].hex()} at offset {offset + start:,} is not {encoding}. "
+                "If this is a text file, name its encoding with --encoding."
+            ) from None
+        if not data:
+            return
+        offset += len(data)
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        b"a".decode(encoding, "ignore")  # Refuses codecs, such as hex, that do not give text.
+    except LookupError:
+        raise UsageError(f"There is no encoding {quoted(encoding)}. Try utf-8, utf-16 or cp1252.") from None
+    return codecs.getincrementaldecoder(encoding)()
