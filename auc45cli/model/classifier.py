@@ -1,0 +1,128 @@
+"""The two forms of a model, a tree and an ordered rule list, and the answers that they give."""
+
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from auc45cli.arrays import Floats, Ints, cross_count, shares
+from auc45cli.model.conditions import Conditions, paths
+from auc45cli.model.tree import BLEND, Tree, at_root
+
+_TIE_BREAK = 1e-9  # Class shares this close are tied, and the first wins.
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What each node of a tree, or each rule of a list, says."""
+
+    label: Ints  # [outcomes]
+    scores: Floats  # [outcomes, classes]. Probabilities at the training data's base rate.
+    counts: Ints  # [outcomes, classes]. Real training rows.
+
+    def take(self, index: Ints) -> "Outcomes":
+        return Outcomes(self.label[index], self.scores[index], self.counts[index])
+
+
+@dataclass(frozen=True)
+class Answers:
+    outcome: Ints  # [rows]. BLEND for a row that ended in several leaves.
+    label: Ints  # [rows]
+    scores: Floats  # [rows, classes]
+
+
+@dataclass(frozen=True)
+class TreeClassifier:
+    tree: Tree
+    outcomes: Outcomes
+    class_weights: Floats  # [classes]. What each class was worth in training; blended rows are labelled by it.
+
+    @property
+    def leaves(self) -> int:
+        return int(self.tree.is_leaf.sum())
+
+    @property
+    def depth(self) -> int:
+        return len(self.tree.levels) - 1
+
+    def columns(self) -> set[int]:
+        return set(self.tree.tests.column[~self.tree.is_leaf].tolist())
+
+    def rules(self) -> list[tuple[int, Conditions]]:
+        return [(node, conditions) for node, _, conditions in paths(self.tree) if self.tree.is_leaf[node]]
+
+    def answer(self, values: Floats, rows: Ints | None = None) -> Answers:
+        """Answer for some rows, or for all."""
+        rows = np.arange(values.shape[1]) if rows is None else rows
+        flow = self.tree.route(values, at_root(rows))
+        outcome = np.zeros(values.shape[1], np.intp)
+        outcome[flow.row] = flow.node
+        outcome = outcome.take(rows)
+        label, scores = self.outcomes.label.take(outcome), self.outcomes.scores.take(outcome, axis=0)
+        if flow.weight is not None:
+            blends = np.flatnonzero(np.bincount(flow.row, minlength=values.shape[1]).take(rows) > 1)
+            weighted = shares(self.outcomes.scores * self.class_weights)[flow.node] * flow.weight[:, None]
+            mixed = np.column_stack([np.bincount(flow.row, part, values.shape[1])[rows[blends]] for part in weighted.T])
+            outcome[blends], scores[blends] = BLEND, shares(mixed / self.class_weights)
+            label[blends] = majority(mixed)
+        return Answers(outcome, label, scores)
+
+
+@dataclass(frozen=True)
+class RuleList:
+    """The first rule whose conditions hold answers. The last has none: it is the default."""
+
+    conditions: tuple[Conditions, ...]
+    outcomes: Outcomes
+
+    @property
+    def leaves(self) -> int:
+        return len(self.conditions)
+
+    @property
+    def depth(self) -> int:
+        return max(map(len, self.conditions))
+
+    def columns(self) -> set[int]:
+        return {condition.column for conditions in self.conditions for condition in conditions}
+
+    def rules(self) -> list[tuple[int, Conditions]]:
+        return list(enumerate(self.conditions))
+
+    def answer(self, values: Floats, rows: Ints | None = None) -> Answers:
+        """Answer for some rows, or for all."""
+        outcome = first_rule(self.conditions, values, rows)
+        return Answers(outcome, self.outcomes.label.take(outcome), self.outcomes.scores.take(outcome, axis=0))
+
+
+Classifier: TypeAlias = TreeClassifier | RuleList
+
+
+def majority(rates: Floats) -> Ints:
+    """The likeliest class in each of [n, classes]."""
+    label: Ints = (rates > rates.max(axis=1, keepdims=True) - _TIE_BREAK).argmax(axis=1)
+    return label
+
+
+def first_rule(rules: tuple[Conditions, ...], values: Floats, rows: Ints | None) -> Ints:
+    """The first of some rules that holds for each row."""
+    outcome = np.zeros(values.shape[1], np.intp)
+    waiting = np.arange(values.shape[1]) if rows is None else rows
+    for number, conditions in enumerate(rules):
+        fired = waiting
+        for condition in conditions:
+            fired = fired[condition.holds(values[condition.column].take(fired))]
+        outcome[fired] = number + 1
+        waiting = waiting[outcome.take(waiting) == 0]
+    return (outcome if rows is None else outcome[rows]) - 1
+
+
+def count_rows(classifier: Classifier, answers: Answers, labels: Ints) -> Ints:
+    """[outcomes, classes]: how many of the answered rows reach each outcome. Blended rows reach none."""
+    whole = answers.outcome != BLEND
+    counts = cross_count(answers.outcome[whole], labels[whole], classifier.outcomes.scores.shape)
+    return (classifier.tree.add_up(counts) if isinstance(classifier, TreeClassifier) else counts).astype(np.intp)
+
+
+def with_counts(classifier: Classifier, counts: Ints) -> Classifier:
+    return replace(classifier, outcomes=replace(classifier.outcomes, counts=counts))

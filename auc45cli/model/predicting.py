@@ -1,0 +1,109 @@
+"""A model applied to a source, batch by batch."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from auc45cli.arrays import Floats, Ints
+from auc45cli.data.applying import Encoder
+from auc45cli.data.options import Reading
+from auc45cli.data.source import Batch, Source
+from auc45cli.errors import DataError, quoted
+from auc45cli.model.classifier import Answers, TreeClassifier
+from auc45cli.model.trained import Trained
+from auc45cli.model.tree import BLEND, at_root
+from auc45cli.model.wording import name_text
+from auc45cli.threads import in_order
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Predicted:
+    batch: Batch
+    values: Floats
+    answers: Answers
+
+
+class Predictor:
+    def __init__(
+        self,
+        model: Trained,
+        source: Source,
+        reading: Reading,
+        target: str | None,
+        jobs: int | None,
+        progress: Callable[[str], None],
+    ) -> None:
+        self.model, self.source, self.jobs, self.progress = model, source, jobs, progress
+        self.encoder = Encoder(model.schema, model.classifier.columns(), source, reading, target)
+        self.rows = self.unlabelled = 0
+        self.unseen: Counter[str] = Counter()
+
+    def run(
+        self, finish: Callable[[Predicted], Result], *, target: bool = False, everything: bool = False
+    ) -> Iterator[Result]:
+        """`finish` each batch on the thread that read it."""
+
+        def work(parse: Callable[[], Batch]) -> tuple[int, Counter[str], Result]:
+            batch = parse()
+            encoded = self.encoder.encode(batch)
+            answers = self.model.classifier.answer(encoded.values)
+            return len(batch), encoded.unseen, finish(Predicted(batch, encoded.values, answers))
+
+        chunks = self.source.chunks(self.encoder.wanted(target=target, everything=everything))
+        for rows, unseen, result in in_order(work, chunks, self.jobs):
+            self.rows += rows
+            self.unseen += unseen
+            self.progress(f"Predicting: {self.rows:,} rows")
+            yield result
+
+    def labelled(self) -> tuple[Ints, Answers]:
+        """The true classes of, and the answers for, the rows that have a label."""
+        parts = list(self.run(lambda done: (self.encoder.labels(done.batch), done.answers), target=True))
+        actual = np.concatenate([np.empty(0, np.intp), *(labels for labels, _ in parts)])
+        known = actual >= 0
+        self.unlabelled = int((~known).sum())
+        if not known.any():
+            raise DataError(f"{self.source.name} has no rows{' with a label' * bool(len(actual))}.")
+        joined = (np.concatenate([getattr(answers, name) for _, answers in parts])[known] for name in vars(parts[0][1]))
+        return actual[known], Answers(*joined)
+
+    def warnings(self) -> list[str]:
+        notes = [
+            f"{count:,} row{'s' * (count > 1)} had a value of {quoted(name)} that training never saw."
+            for name, count in self.unseen.items()
+        ]
+        if not self.source.has_header:
+            notes.append(
+                f"{self.source.name} has no header, so its columns were taken to be in the training file's order."
+            )
+        return notes + [f"Left out {self.unlabelled:,} rows with no label."] * bool(self.unlabelled)
+
+
+def reasons(model: Trained, done: Predicted) -> tuple[list[str], Ints]:
+    """Some texts, and for each row the index of its reason among them."""
+    index = model.rule_ids[done.answers.outcome] - 1
+    ids, blended = np.flatnonzero(np.bincount(index + 1)[1:]), np.flatnonzero(done.answers.outcome == BLEND)
+    texts = [model.all_rules[at].premise() for at in ids.tolist()]
+    index = ids.searchsorted(index)
+    if len(blended) and isinstance(model.classifier, TreeClassifier):
+        columns, place = np.unique(_blending_column(model.classifier, done.values, blended), return_inverse=True)
+        index[blended] = len(texts) + place
+        names = [name_text(model.schema.columns[column].name) for column in columns.tolist()]
+        texts += [f"{name} is missing or new, so C4.5 blends several leaves" for name in names]
+    return texts, index
+
+
+def _blending_column(classifier: TreeClassifier, values: Floats, rows: Ints) -> Ints:
+    """The column of the first test at which each of these rows is blended."""
+    tree, flow = classifier.tree, at_root(rows)
+    column = np.zeros(values.shape[1], np.intp)
+    while len(flow):
+        branch = tree.tests.branch_of(flow, values)
+        column[flow.row] = tree.tests.column[flow.node]
+        flow = flow.moved(tree.first_child[flow.node] + branch).where(branch != BLEND)
+    return column[rows]
