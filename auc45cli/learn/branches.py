@@ -1,0 +1,93 @@
+"""From the search's codes to tests on real values, with a branch for every row that may ever come."""
+
+import numpy as np
+
+from auc45cli.arrays import Ints, cross_count, first_best, offsets, unfold
+from auc45cli.learn.ranks import MISSING, Ranks
+from auc45cli.learn.segments import Best, Cells
+from auc45cli.learn.split import Candidates
+from auc45cli.learn.thresholds import place
+from auc45cli.model.tree import BLEND, Tests
+from auc45cli.settings import Settings
+
+_MOST_EMPTY_BRANCHES = 100  # Past this many values, those that a node has not seen share one branch.
+
+
+def make_tests(candidates: Candidates, chosen: Ints, ranks: Ranks, settings: Settings) -> Tests:
+    """The best test of the chosen column at each node."""
+    n_nodes = len(chosen)
+    branches, missing, other = np.zeros((3, n_nodes), np.intp)
+    threshold = np.full(n_nodes, np.nan)
+
+    def winners(columns: Ints, segment: Ints) -> tuple[Ints, Ints]:
+        column_place, node = np.divmod(segment, n_nodes)
+        won = np.flatnonzero(chosen[node] == columns[column_place])
+        return won, node[won]
+
+    parts = [Cells()]
+    for columns, best in candidates.blocks:
+        if ranks.data.levels[columns[0]]:
+            won, node = winners(columns, best.cells.segment)
+            parts.append(Cells(node, best.cells.code[won], best.cells.branch[won], best.cells.size[won]))
+        else:
+            won, node = winners(columns, best.segment)
+            branches[node] = 2
+            threshold[node], missing[node] = _numeric(best, won, chosen[node], ranks, settings)
+
+    node, code, branch, size = (np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0]))
+    order = np.argsort(node, kind="stable")
+    cells = Cells(node[order], code[order], branch[order], size[order])
+    nominal = np.bincount(node, minlength=n_nodes) > 0
+    if settings.multiway:
+        listed, n_branches, gap, rest = _multiway(cells, ranks.data.levels[chosen] * nominal, settings)
+    else:
+        listed, n_branches, gap, rest = _two_way(cells, n_nodes)
+    branches[nominal], missing[nominal], other[nominal] = n_branches[nominal], gap[nominal], rest[nominal]
+    n_listed = np.bincount(listed.segment, minlength=n_nodes)
+    return Tests(chosen, branches, threshold, missing, other, n_listed, listed.code - 1, listed.branch)
+
+
+def _numeric(best: Best, won: Ints, column: Ints, ranks: Ranks, settings: Settings) -> tuple[Ints, Ints]:
+    below, above = best.below[won], best.above[won]
+    gaps_only = below == MISSING
+    values = ranks.value(column, np.where(gaps_only, above, below)), ranks.value(column, above)
+    threshold = place(*values, short=settings.placement == "short")
+    return np.where(gaps_only, np.inf, threshold), np.where(gaps_only, 1, best.missing[won])
+
+
+def _two_way(cells: Cells, n_nodes: int) -> tuple[Cells, Ints, Ints, Ints]:
+    """The listed values, and each node's count of branches, missing branch and other branch.
+
+    What a node has not seen follows the larger share of the values that it has.
+    """
+    known = cells.code != MISSING
+    larger = cross_count(cells.segment, cells.branch, (n_nodes, 2), cells.size * known).argmax(axis=1)
+    missing = larger.copy()
+    missing[cells.segment[~known]] = cells.branch[~known]
+    listed = Cells(cells.segment[known], cells.code[known], cells.branch[known])
+    return listed, np.full(n_nodes, 2), missing, larger
+
+
+def _multiway(cells: Cells, levels: Ints, settings: Settings) -> tuple[Cells, Ints, Ints, Ints]:
+    """As `_two_way`, with a branch for each value, and one for missing values if some were seen."""
+    n_nodes, known = len(levels), cells.code != MISSING
+    node, code = cells.segment[known], cells.code[known]
+    few = levels <= _MOST_EMPTY_BRANCHES
+    n_seen = np.bincount(node, minlength=n_nodes)
+    seen_branch = np.where(few[node], code - 1, np.arange(len(node)) - offsets(n_seen)[node])
+    n_listed = np.where(few, levels, n_seen)
+    owner, branch = unfold(n_listed)
+    listed_code = branch + 1
+    listed_code[offsets(n_listed)[node] + seen_branch] = code
+    listed = Cells(owner, listed_code, branch)
+    has_rest = n_listed < levels
+    n_branches = n_listed + has_rest
+    if settings.c45_rules:
+        return listed, n_branches, np.full(n_nodes, BLEND), np.where(has_rest, n_listed, BLEND)
+
+    largest = np.zeros(n_nodes, np.intp)
+    top = first_best(cells.size[known], node, n_nodes, 1e-6)
+    largest[node[top]] = seen_branch[top]
+    has_gaps = np.bincount(cells.segment[~known], minlength=n_nodes) > 0
+    missing = np.where(has_gaps, n_branches, largest)
+    return listed, n_branches + has_gaps, missing, np.where(has_rest, n_listed, largest)

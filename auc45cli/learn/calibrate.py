@@ -1,0 +1,38 @@
+"""Scores that can be read as probabilities at the data's own base rate."""
+
+import numpy as np
+
+from auc45cli.arrays import TINY, Floats, Ints, shares
+
+_POWERS = 2.0 ** np.linspace(-2, 2, 13)  # Above 1 sharpens the scores; below 1 flattens them.
+_MOST_ROWS = 20_000  # Plenty to fit one number.
+_SCALING_STEPS = 30
+_DOUBT = 2.0  # The log loss that doubling or halving the power must save: with few rows, it stays near 1.
+
+
+def sharpened(scores: Floats, sizes: Floats, prior: Floats, power: float) -> Floats:
+    """Raise each of [n, classes] scores' lift to a power, then scale the classes until the mean is the prior."""
+    odds = shares(prior * (np.maximum(scores, 1e-9) / np.maximum(prior, 1e-12)) ** power).T.copy()
+    sizes = shares(sizes)
+    for _ in range(_SCALING_STEPS):
+        mean = (odds * sizes).sum(axis=1)
+        if np.abs(mean - prior).max() < 1e-4 * prior.min():
+            break
+        odds = shares(odds * (prior / np.maximum(mean, TINY))[:, None], axis=0)
+    return odds.T
+
+
+def best_power(scores: Floats, labels: Ints, prior: Floats) -> float:
+    """The power with the least log loss on held-out rows."""
+    step = len(labels) // _MOST_ROWS + 1
+    # Rows of one leaf share their scores, so count them together.
+    _, first, group = np.unique(scores[::step, -1] + scores[::step, 0] * np.pi, return_index=True, return_inverse=True)
+    counts = np.zeros((len(first), len(prior)))
+    np.add.at(counts, (group, labels[::step]), 1)
+
+    def loss(power: float) -> float:
+        fitted = sharpened(scores[::step][first], counts.sum(axis=1), prior, power)
+        return float(_DOUBT * np.log2(power) ** 2 - (counts * np.log(np.maximum(fitted, TINY))).sum())
+
+    best: float = min(_POWERS.tolist(), key=loss)
+    return best

@@ -1,0 +1,82 @@
+"""GrowTree: the one grower. It splits a whole level of any number of trees at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from auc45cli.arrays import Flags, Floats, Ints, cross_count
+from auc45cli.learn.branches import make_tests
+from auc45cli.learn.criteria import Criterion
+from auc45cli.learn.ranks import Ranks
+from auc45cli.learn.segments import WEIGHT_TOLERANCE
+from auc45cli.learn.split import Candidates, auc_split
+from auc45cli.learn.tally import Frontier
+from auc45cli.model.tree import LEAF, Flow, Tests, Tree
+from auc45cli.settings import Settings
+
+_NO_TEST = Tests(*(np.array([value]) for value in (LEAF, 0, np.nan, 0, 0, 0)), *np.empty((2, 0), np.intp))
+
+
+@dataclass(frozen=True)
+class Level:
+    """One level's search, for whoever watches the trees grow."""
+
+    depth: int
+    ranks: Ranks
+    frontier: Frontier
+    candidates: Candidates
+    tests: Tests  # [frontier nodes]. The winners.
+    place: Ints  # [frontier nodes]. Each one's number among the children of the last level's tests.
+    root: Ints  # [frontier nodes]
+
+
+def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Level], None] | None = None) -> Tree:
+    """GrowTree, from rows placed at roots numbered from 0."""
+    data = ranks.data
+    root_rows = np.bincount(flow.node)
+    root = np.arange(len(root_rows))  # [nodes of this level]
+    tests: list[Tests] = []
+    weights: list[Floats] = []
+    while len(root):
+        labels = data.labels.take(flow.row)
+        here = cross_count(flow.node, labels, (len(root), data.n_classes), flow.weight)
+        weights.append(here)
+        min_leaf = np.maximum(settings.min_leaf, np.floor(settings.min_leaf_share * weights[0].sum(axis=1)))[root]
+        is_open = _may_split(here, min_leaf) & (len(tests) != settings.max_depth) & (len(data.levels) > 0)
+        if not is_open.any():
+            tests.append(_NO_TEST.take(root * 0, is_open))
+            break
+
+        number = np.cumsum(is_open) - 1  # Among the open nodes.
+        if not is_open.all():
+            kept = np.flatnonzero(is_open.take(flow.node))
+            flow, labels = flow.take(kept), labels.take(kept)
+            flow = flow.moved(number.take(flow.node))
+        root = root[is_open]
+        criterion = Criterion(settings.impurity, here[is_open].T.copy(), weights[0][root].T.copy())
+        allowed = _draw_columns(len(data.levels), len(root), len(tests), settings)
+        frontier = Frontier(flow, labels, criterion, min_leaf[is_open], allowed)
+        candidates = auc_split(ranks, frontier, root_rows[root], settings)
+        found = make_tests(candidates, candidates.chosen, ranks, settings)
+        if watch:
+            watch(Level(len(tests), ranks, frontier, candidates, found, np.flatnonzero(is_open), root))
+
+        tests.append(found.take(number, is_open))
+        flow = found.descend(flow.where((found.branches > 0).take(flow.node)), data.values)
+        root = root[found.child_owner]
+    return Tree(Tests.join(tests), np.concatenate(weights))
+
+
+def _may_split(weights: Floats, min_leaf: Floats) -> Flags:
+    size = weights.sum(axis=1)
+    mixed: Flags = size - weights.max(axis=1) > WEIGHT_TOLERANCE
+    mixed &= size > 2 * min_leaf - WEIGHT_TOLERANCE
+    return mixed
+
+
+def _draw_columns(n_columns: int, n_nodes: int, depth: int, settings: Settings) -> Flags | None:
+    if settings.column_share >= 1:
+        return None
+    tried = np.arange(n_columns) < max(2, round(settings.column_share * n_columns))
+    return np.random.default_rng([settings.seed, depth]).permuted(np.tile(tried[:, None], n_nodes), axis=0)

@@ -1,0 +1,80 @@
+"""What each node would say, and lose, as a leaf."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auc45cli.arrays import TINY, Flags, Floats, Ints, shares
+from auc45cli.learn.criteria import auc_labels, gini
+from auc45cli.model.classifier import Outcomes, TreeClassifier, majority
+from auc45cli.model.tree import Tree
+from auc45cli.settings import Settings
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A tree with a verdict at every node, so that any of its subtrees is a classifier.
+
+    Where the aim is AUC, `rates` and `mass` are those of a world in which the classes are equally common.
+    """
+
+    tree: Tree
+    label: Ints  # [nodes]
+    rates: Floats  # [nodes, classes]. The believed class shares.
+    mass: Floats  # [nodes, classes]. The observed weights; the root's sum to 1.
+    prior: Floats  # [classes]. The real base rate.
+    positive: int  # Meaningless with more than two classes.
+
+    def loss(self, brier_weight: float, tilt: Floats | None = None) -> Floats:
+        """The errors, or AUC, that each node is believed to lose, plus a weight of its Brier score.
+
+        A `tilt` makes some classes count for more.
+        """
+        believed = self.rates * self.mass.sum(axis=1, keepdims=True)
+        right = believed[np.arange(len(believed)), self.label]
+        if tilt is not None:
+            believed = believed * tilt
+            right = believed.max(axis=1)
+        loss: Floats = believed.sum(axis=1) - right + brier_weight * gini(believed.T) / 2
+        return loss
+
+    def classifier(self, split: Flags, label: Ints | None = None) -> TreeClassifier:
+        """The subtree in which only the flagged nodes are split."""
+        tree, nodes = self.tree.subtree(split=split)
+        class_weights = np.where(self.mass[0] > 0, self.mass[0] / np.maximum(self.prior, TINY), 1)
+        scores = shares(self.rates[nodes] / class_weights)
+        label = (self.label if label is None else label)[nodes]
+        return TreeClassifier(tree, Outcomes(label, scores, np.zeros(scores.shape, np.intp)), class_weights)
+
+
+def label_nodes(tree: Tree, prior: Floats, positive: int | None, shrinkage: float, settings: Settings) -> Labelled:
+    weights = tree.weights
+    if settings.labelling == "majority":
+        rates = tree.rates()
+        return Labelled(tree, majority(rates), rates, weights / weights[0].sum(), prior, positive or 0)
+
+    mass = weights / np.maximum(weights[0], TINY)
+    mass /= mass[0].sum()
+    size = weights.sum(axis=1)
+    rates = _shrunk(tree, shares(mass), size, shrinkage)
+    if settings.labelling == "root":
+        by_size = np.argsort(-prior, kind="stable")  # A tie, as at the root, goes to the commonest class.
+        label = by_size[majority(rates[:, by_size])]
+    else:
+        label = auc_labels(weights.T, weights[tree.parent].T)
+        tied = np.ptp(weights / np.maximum(weights[tree.parent], TINY), axis=1) < 1e-12
+        label = np.where(tied, weights[0].argmax(), label)
+        label = np.where(size > 0, label, label[tree.parent])
+    return Labelled(tree, label, rates, mass, prior, positive or 0)
+
+
+def _shrunk(tree: Tree, observed: Floats, size: Floats, shrinkage: float) -> Floats:
+    """Hierarchical shrinkage: believe only part of the change that each split makes, less in smaller nodes."""
+    parent = tree.parent
+    belief = (size / np.maximum(size + shrinkage, TINY))[parent] * (size > 0)
+    rates = (observed - observed[parent]) * belief[:, None]
+    rates[0] = observed[0]
+    for level in tree.levels[1:]:
+        rates[level] += rates[parent[level]]
+    believed: Floats = np.maximum(rates, 0)
+    return believed

@@ -1,0 +1,103 @@
+"""Turn a pruned tree into a rule list, on the measure that its algorithm aims at."""
+
+import numpy as np
+
+from auc45cli.arrays import Floats, cross_count, shares
+from auc45cli.data.dataset import Dataset
+from auc45cli.learn.budgets import alarm_tilt
+from auc45cli.learn.rules.cover import Cover, Rule, union
+from auc45cli.learn.rules.limited import best_within
+from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
+from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes, worth_keeping
+from auc45cli.learn.samples import balancing, class_weights
+from auc45cli.learn.sizing import Pruned
+from auc45cli.model.classifier import Outcomes, RuleList, first_rule
+from auc45cli.model.conditions import paths
+from auc45cli.settings import Settings
+
+# The work is rules times rows, so both are capped: rows by a random sample, rules by the weight of their leaves.
+_MOST_ROWS = 100_000
+_MOST_RULES = 400  # For each class.
+_PRIOR_ROWS = 2.0  # Rows' worth of the base rate in each rule's score.
+
+
+def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings, allowance: float | None) -> RuleList:
+    rng = np.random.default_rng(settings.seed)
+    rows = pruned.rows if len(pruned.rows) <= _MOST_ROWS else rng.choice(pruned.rows, _MOST_ROWS, replace=False)
+    balance = settings.seeks_auc or allowance is not None
+    cover = Cover(data, rows, balancing(class_weights(data, rows)) if balance else np.ones(data.n_classes))
+    leaves, inner = _starting_rules(pruned, allowance is not None)
+    most = min(settings.max_rules or len(leaves), (settings.max_leaves or len(leaves) + 1) - 1)
+
+    if allowance is not None:
+        assert settings.max_fpr is not None
+        default = 1 - pruned.labelled.positive
+        tilt = alarm_tilt(pruned.labelled, settings.max_fpr) * pruned.labelled.mass[0]
+        measure: Measure = AucMeasure(cover, max(1.0, tilt[default] / max(tilt[1 - default], 1e-9)))
+        general = drop_conditions(leaves + inner, cover, measure)
+        exact = drop_conditions(leaves + inner, cover, AucMeasure(cover, alarm_cost=1e9))
+        rules = best_within(worth_keeping(exact + general, cover, measure), default, most, allowance, cover)
+        return _scored(rules, default, pruned, data)
+
+    if settings.labelling == "majority":
+        measure = C45Measure(cover, settings.confidence)
+        pool, fixed_default = drop_conditions(leaves, cover, measure), None
+    else:
+        # The leaves leave no row uncovered, so one class's rules can give way to the default.
+        measure = AucMeasure(cover)
+        lengths = np.bincount(
+            [rule.label for rule in leaves], [len(rule.conditions) + 1 for rule in leaves], data.n_classes
+        )
+        fixed_default = int(lengths.argmax()) if data.positive is None else 1 - data.positive
+        pool = _generalise_in_turn([rule for rule in leaves if rule.label != fixed_default], cover, measure)
+    pool = worth_keeping(pool, cover, measure)
+    by_class = [[rule for rule in pool if rule.label == label] for label in range(data.n_classes)]
+    rules, default = order_classes([choose_subset(some, cover, measure, rng) for some in by_class if some], cover)
+    default = default if fixed_default is None else fixed_default
+    rules = drop_harmful(rules, default, cover, keep_neutral=fixed_default is None)
+
+    if len(rules) > most:
+        broad = drop_conditions([rule for rule in leaves + inner if rule.label != default], cover, measure)
+        rules = best_within(worth_keeping(pool + broad, cover, measure), default, most, None, cover)
+        if fixed_default is not None:
+            rules = _generalise_in_turn(rules, cover, measure)
+    return _scored(rules, default, pruned, data)
+
+
+def _starting_rules(pruned: Pruned, all_positive: bool) -> tuple[list[Rule], list[Rule]]:
+    """The paths to the leaves, and those to the inner nodes, which are broader rules for a budget to draw on."""
+    labelled = pruned.labelled
+    tree, nodes = labelled.tree.subtree(split=pruned.split)
+    label = np.full(len(tree), labelled.positive) if all_positive else labelled.label[nodes]
+    support = tree.weights[np.arange(len(tree)), label]
+    wanted = (tree.weights.sum(axis=1) >= min(1 - 1e-6, tree.weights[0].sum() / len(tree))) & (support > 0)
+    for kind in set((2 * label + tree.is_leaf).tolist()):
+        alike = np.flatnonzero(2 * label + tree.is_leaf == kind)
+        wanted[alike[(-support[alike]).argsort(kind="stable")[_MOST_RULES:]]] = False
+    found = [
+        (node, Rule(int(label[node]), conditions)) for node, _, conditions in paths(tree, merge=False) if wanted[node]
+    ]
+    return [rule for node, rule in found if tree.is_leaf[node]], [
+        rule for node, rule in found if not tree.is_leaf[node]
+    ]
+
+
+def _generalise_in_turn(rules: list[Rule], cover: Cover, measure: Measure) -> list[Rule]:
+    """Step 1 on AUC. Rows that another rule of the class already covers make no difference to it."""
+    rules, covered = list(rules), cover.of(rules)
+    label = np.array([rule.label for rule in rules])
+    for at in (-cover.weigh(covered).sum(axis=1)).argsort(kind="stable").tolist():
+        others = (label == label[at]) & (np.arange(len(rules)) != at)
+        rules[at] = drop_conditions([rules[at]], cover, measure, cover.everything & ~union(covered[others]))[0]
+        covered[at] = cover.of([rules[at]])[0]
+    return rules
+
+
+def _scored(rules: list[Rule], default: int, pruned: Pruned, data: Dataset) -> RuleList:
+    conditions = (*(rule.conditions for rule in rules), ())
+    fired = first_rule(conditions, data.values, pruned.rows)
+    weight = None if data.weights is None else data.weights[pruned.rows]
+    weights = cross_count(fired, data.labels[pruned.rows], (len(conditions), data.n_classes), weight)
+    scores: Floats = shares(weights + _PRIOR_ROWS * pruned.labelled.prior)
+    label = np.array([*(rule.label for rule in rules), default])
+    return RuleList(conditions, Outcomes(label, scores, np.zeros(scores.shape, np.intp)))

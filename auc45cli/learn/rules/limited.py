@@ -1,0 +1,51 @@
+"""The best rule list within a budget of rules, of false alarms, or both."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auc45cli.learn.rules.cover import Cover, Rule
+from auc45cli.learn.rules.steps import covered_before, rightly_labelled
+
+# Filling a budget by TPR alone spends it on the first big rule, so false alarms are also tried at these prices.
+_ALARM_COSTS = (0.01, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+_LEAST_GAIN = 0.0005  # Of all weight.
+_PASSES = 3
+
+
+def best_within(pool: Sequence[Rule], default: int, most: int, allowance: float | None, cover: Cover) -> list[Rule]:
+    """Up to `most` of the pool's rules, in the pool's order, added greedily and then exchanged.
+
+    With an `allowance`, which is a training FPR, the rules are all positive and the aim is TPR.
+    """
+    covered, label = cover.of(pool), np.array([rule.label for rule in pool], np.intp)
+    every = np.arange(len(pool))
+
+    def with_best(chosen: list[int], alarm_cost: float) -> list[int]:
+        before = covered_before(covered[chosen])
+        taken = covered & ~before[np.searchsorted(chosen, every) if allowance is None else -1]
+        right = rightly_labelled(covered[chosen], label[chosen], default, cover)[0]
+        saved, spoilt = cover.weigh(taken)[every, label], cover.weigh(taken & right).sum(axis=1)
+        gain = saved - alarm_cost * spoilt
+        if allowance is not None:
+            gain[spoilt + cover.weigh(before[-1])[default] > allowance * cover.totals[default] + 1e-9] = 0
+        if gain.max(initial=0) <= _LEAST_GAIN * cover.totals.sum():
+            return chosen
+        return sorted([*chosen, int(gain.argmax())])
+
+    def search(chosen: list[int], alarm_cost: float) -> list[int]:
+        for _ in range(_PASSES):
+            while len(chosen) < most and len(more := with_best(chosen, alarm_cost)) > len(chosen):
+                chosen = more
+            start = chosen
+            for rule in start:
+                chosen = with_best([other for other in chosen if other != rule], alarm_cost)
+            if chosen == start:
+                break
+        return chosen
+
+    if allowance is None:
+        return [pool[at] for at in search([], 1.0)]
+    lists = [search(search([], alarm_cost), _ALARM_COSTS[0]) for alarm_cost in _ALARM_COSTS]
+    found = [cover.weigh(covered_before(covered[chosen])[-1])[1 - default] for chosen in lists]
+    return [pool[at] for at in lists[int(np.argmax(found))]]

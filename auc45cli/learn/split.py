@@ -1,0 +1,94 @@
+"""AUCsplit, and its counterparts in the baselines: search every column, then choose one for each node."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auc45cli.arrays import Flags, Floats, Ints
+from auc45cli.learn.criteria import auc_gain_ratio
+from auc45cli.learn.nominal import best_values
+from auc45cli.learn.numeric import CHANCE_OF_MANY, best_thresholds
+from auc45cli.learn.ranks import MISSING, WORTH_THREADS, Ranks
+from auc45cli.learn.segments import Best, Segments
+from auc45cli.learn.tally import Frontier, tally
+from auc45cli.model.tree import LEAF
+from auc45cli.settings import Settings
+from auc45cli.threads import in_order
+
+_BLOCK_KEYS = 2**18  # Columns are searched together up to this many keys: few calls, yet still in cache.
+_AVERAGE_SLACK = 1e-3  # C4.5 lets a gain this far below the average pass.
+_MANY_VALUED = 0.3  # C4.5 leaves a column with this many values per training row out of the average.
+_MEMORY_MARGIN = 0.45  # Three standard deviations of a useless column's gain, in units of `chance_spread`.
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Every column's best test at every node of a level."""
+
+    blocks: list[tuple[Ints, Best]]  # The columns searched together, and what was found.
+    gain: Floats  # [columns, nodes]. NaN where a column has no valid test.
+    split_info: Floats  # [columns, nodes]
+    merit: Floats  # [columns, nodes]. What the columns are compared by; -inf where one is not eligible.
+    chosen: Ints  # [nodes]. The winning column, or LEAF.
+
+
+def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Settings) -> Candidates:
+    """AUCsplit, for all the nodes of a level. `root_rows` counts the training rows of each node's tree."""
+    large = len(frontier.flow) * len(ranks.codes) > 2 * WORTH_THREADS
+    blocks = list(
+        in_order(
+            lambda columns: (columns, _search(ranks, columns, frontier, settings)),
+            _blocks(ranks, len(frontier.flow)),
+            settings.jobs if large else 1,
+        )
+    )
+    gain, peak, info, chance = np.full((4, len(ranks.codes), frontier.n_nodes), np.nan)
+    for columns, best in blocks:
+        place, node = np.divmod(best.segment, frontier.n_nodes)
+        at = columns[place], node
+        gain[at], peak[at], info[at], chance[at] = best.gain, best.peak, best.split_info, best.chance
+
+    eligible = gain > settings.tolerance
+    merit = peak
+    if settings.chance_penalty:
+        # A column with more values than any threshold search tries can memorise, so it pays in full.
+        spread = frontier.criterion.chance_spread()
+        excess = np.maximum(chance - CHANCE_OF_MANY * spread, 0)
+        merit = peak - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
+        eligible &= merit > settings.tolerance
+        merit = merit - settings.chance_penalty * (chance - excess)
+    if settings.choice == "filtered-ratio":
+        eligible &= _at_least_average(merit, ranks.data.levels[:, None] >= _MANY_VALUED * root_rows)
+    merit = np.where(eligible, merit if settings.choice == "gain" else auc_gain_ratio(merit, info), -np.inf)
+    first_best = (merit >= merit.max(axis=0) - settings.tolerance).argmax(axis=0)
+    return Candidates(blocks, gain, info, merit, np.where(eligible.any(axis=0), first_best, LEAF))
+
+
+def _at_least_average(gain: Floats, many_valued: Flags) -> Flags:
+    counted = ~np.isnan(gain) & (~many_valued | many_valued.all(axis=0))
+    n_counted = counted.sum(axis=0)
+    average = np.where(counted, gain, 0).sum(axis=0) / np.maximum(n_counted, 1)
+    passes: Flags = (gain >= average - _AVERAGE_SLACK) & (n_counted > 0)
+    return passes
+
+
+def _blocks(ranks: Ranks, n_rows: int) -> list[Ints]:
+    """Group columns of one kind and of like width."""
+    by_width = np.argsort(ranks.n_codes, kind="stable")
+    nominal = ranks.data.levels[by_width] > 0
+    most = max(1, _BLOCK_KEYS // n_rows)
+    kinds = by_width[~nominal], by_width[nominal]
+    return [block for kind in kinds if len(kind) for block in np.array_split(kind, -(-len(kind) // most))]
+
+
+def _search(ranks: Ranks, columns: Ints, frontier: Frontier, settings: Settings) -> Best:
+    data, flow = ranks.data, frontier.flow
+    segments = Segments(tally(ranks, columns, frontier), frontier, settings)
+    if data.levels[columns[0]]:
+        return best_values(segments)
+    known_rows = None
+    if settings.c45_rules and flow.weight is not None:
+        known = (ranks.codes[column].take(flow.row) != MISSING for column in columns)
+        known_rows = np.concatenate([np.bincount(flow.node, flags, frontier.n_nodes) for flags in known])
+    n_distinct = np.repeat(ranks.n_codes[columns] - 1, frontier.n_nodes)
+    return best_thresholds(segments, n_distinct, max(data.declared_classes, data.n_classes), known_rows)

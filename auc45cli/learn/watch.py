@@ -1,0 +1,101 @@
+"""Looking on as the trees grow: progress, and the tables of `--show-splits`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from auc45cli.arrays import Floats, cross_count
+from auc45cli.learn.branches import make_tests
+from auc45cli.learn.criteria import BASELINE, auc_gain_ratio, max_auc
+from auc45cli.learn.grow import Level
+from auc45cli.learn.thresholds import lower_to_values
+from auc45cli.model.conditions import Condition, Conditions, branch_conditions, merged
+from auc45cli.model.tree import LEAF, Tests
+from auc45cli.settings import Settings
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One column's best test at one node."""
+
+    column: int
+    branches: list[Condition]
+    weights: Floats  # [branches, classes]
+    figures: dict[str, float]  # By title. NaN for the merit of a column that is not eligible.
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class NodeSearch:
+    depth: int
+    path: Conditions
+    weights: Floats  # [classes]
+    offers: list[Offer]  # Columns with no valid test make none.
+
+
+@dataclass
+class Watcher:
+    settings: Settings
+    progress: Callable[[str], None] = field(default=lambda _: None)
+    show_levels: int = 0
+    searches: list[NodeSearch] = field(default_factory=list)
+    grown_leaves: int = 1  # Of the model's tree, before any pruning.
+    _paths: dict[int, Conditions] = field(default_factory=lambda: {0: ()})  # By place in the coming level.
+    _rows: Floats | None = None
+
+    def __call__(self, level: Level, is_first: bool) -> None:
+        """`is_first` says that root 0 is the model's tree."""
+        self.progress(f"Growing: depth {level.depth + 1}, {len(level.frontier.flow):,} rows still to place")
+        if is_first:
+            self.grown_leaves += int(np.maximum(level.tests.branches[level.root == 0] - 1, 0).sum())
+            if level.depth < self.show_levels:
+                self._record(level)
+
+    def _record(self, level: Level) -> None:
+        flow, mine = level.frontier.flow, np.flatnonzero(level.root == 0).tolist()
+        self._rows = flow.row[flow.node == 0] if self._rows is None else self._rows
+        offers: dict[int, list[Offer]] = {node: [] for node in mine}
+        for column in range(len(level.ranks.codes)):
+            valid = ~np.isnan(level.candidates.gain[column]) & (level.root == 0)
+            tests = self._placed(
+                make_tests(level.candidates, np.where(valid, column, LEAF), level.ranks, self.settings), level
+            )
+            below = tests.descend(flow.where(valid[flow.node]), level.ranks.data.values)
+            shape = len(tests.child_owner), level.ranks.data.n_classes
+            weights = cross_count(below.node, level.ranks.data.labels[below.row], shape, below.weight)
+            for node in np.flatnonzero(valid).tolist():
+                own = weights[tests.child_owner == node]
+                figures, chosen = self._figures(level, column, node, own), bool(level.candidates.chosen[node] == column)
+                offers[node].append(Offer(column, branch_conditions(tests, node), own, figures, chosen))
+
+        paths, self._paths = self._paths, {}
+        for node in mine:
+            path = paths[int(level.place[node])]
+            self.searches.append(NodeSearch(level.depth, path, level.frontier.criterion.whole[:, node], offers[node]))
+            for branch, condition in enumerate(next((one.branches for one in offers[node] if one.chosen), [])):
+                self._paths[int(level.tests.child_start[node]) + branch] = merged(path, condition)
+
+    def _placed(self, tests: Tests, level: Level) -> Tests:
+        assert self._rows is not None
+        return (
+            lower_to_values(tests, level.ranks.data.values, self._rows) if self.settings.placement == "value" else tests
+        )
+
+    def _figures(self, level: Level, column: int, node: int, weights: Floats) -> dict[str, float]:
+        found, criterion, settings = level.candidates, level.frontier.criterion, self.settings
+        gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, found.merit))
+        ratio = {"Split info": info, "Ratio": auc_gain_ratio(gain, info)} if settings.choice != "gain" else {}
+        if settings.impurity == "gini":
+            figures = {
+                "Gini": criterion.impurity(criterion.whole[:, [node]], np.array([node]))[0] - gain,
+                "Gini gain": gain,
+            }
+        elif settings.impurity == "entropy":
+            figures = {"Information gain": gain, **ratio}
+        else:
+            best = max_auc(weights.T)[0] if weights.shape[1] == 2 else BASELINE + gain
+            figures = {"mAUC": best, "AUC gain": gain, **ratio}
+        if settings.choice == "filtered-ratio":
+            figures["Merit"] = merit if np.isfinite(merit) else np.nan
+        return {title: float(value) for title, value in figures.items()}
