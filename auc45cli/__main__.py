@@ -1,0 +1,3 @@
+from auc45cli.cli.main import main
+
+main()

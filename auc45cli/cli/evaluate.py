@@ -1,0 +1,80 @@
+"""`auc45 evaluate`"""
+
+from typing import Annotated, Any
+
+import typer
+
+from auc45cli.cli import streams
+from auc45cli.cli.options import TRAINING, Beta, Data, Folds, Json, Report, SavedModel, given, with_options
+from auc45cli.errors import UsageError
+from auc45cli.metrics.names import Requirement, metric_key
+
+NOT_MET = 3
+
+
+@with_options(TRAINING)
+def evaluate(
+    context: typer.Context,
+    data: Data = None,
+    model_path: SavedModel = None,
+    cv: Folds = None,
+    holdout: Annotated[
+        float | None, typer.Option(metavar="X", help="Test on this share of the rows, not on folds.")
+    ] = None,
+    require: Annotated[
+        list[str] | None, typer.Option(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. Repeat it for more.")
+    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Print just this figure, such as auc.")] = None,
+    plot: Annotated[bool, typer.Option("--plot", help="Draw the ROC curve.")] = False,
+    as_json: Json = False,
+    report: Report = None,
+    beta: Beta = None,
+    **options: Any,
+) -> None:
+    """Measure a saved model on labelled rows or, with no model, an algorithm by resampling.
+
+    \b
+    auc45 evaluate test.csv -m model.json --require 'tpr>=0.8' --require 'fpr<=0.1'
+    auc45 evaluate data.csv --target Cheat --cv 10 --plot
+    auc45 evaluate data.csv -a c45 --holdout 0.33 --metric auc
+    """
+    from auc45cli import api
+    from auc45cli.files import check_outputs
+    from auc45cli.render.evaluation import show_evaluation, show_roc
+    from auc45cli.render.markup import json_text
+
+    requirements = [Requirement.parse(text, beta) for text in require or []]
+    metric = metric and metric_key(metric, beta)
+    if bool(metric) + as_json + plot > 1:
+        raise UsageError("Give just one of --metric, --json and --plot.")
+    data = streams.data_or_stdin(context, data)
+    check_outputs([report], [data, model_path])
+    options = given(options)
+    resampling = given({"cv": cv, "holdout": holdout})
+    model: api.Model | None
+    with streams.progress() as progress:
+        if model_path:
+            model = api.load(model_path)
+            figures = model.evaluate(data, beta=beta, progress=progress, **options, **resampling)
+        else:
+            figures, whole = api.resample(data, beta=beta, progress=progress, **options, **resampling)
+            model = whole() if report else None
+    title = "Saved model" if model_path else options.get("algorithm", "auc45")
+    if report and model:
+        from auc45cli.render.html import model_page
+
+        streams.emit(model_page(model, model.record, figures, "Evaluation"), report)
+    if as_json:
+        streams.emit(json_text(figures.figures))
+    elif metric:
+        streams.emit(json_text(figures[metric]))
+    else:
+        page = streams.page()
+        show_evaluation(page, figures, title, full=True)
+        if plot:
+            show_roc(page, figures)
+        streams.show(str(page))
+    streams.warn(*figures.warnings)
+    if failures := [failure for one in requirements if (failure := one.failure(figures))]:
+        streams.warn(*failures, kind="not met")
+        raise typer.Exit(NOT_MET)

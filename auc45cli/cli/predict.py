@@ -1,0 +1,53 @@
+"""`auc45 predict`"""
+
+import sys
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+import typer
+
+from auc45cli.cli import streams
+from auc45cli.cli.options import JOBS, READING, Data, Output, given, with_options
+from auc45cli.errors import UsageError
+
+
+@with_options({"Reading": READING | JOBS})
+def predict(
+    context: typer.Context,
+    model_path: Annotated[str, typer.Option("--model", "-m", metavar="FILE", help="The model that `train -m` saved.")],
+    data: Data = None,
+    output: Output = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the reason for each prediction.")] = False,
+    **options: Any,
+) -> None:
+    """Add a prediction, a score and a rule to each row.
+
+    \b
+    auc45 predict new.csv -m model.json --explain
+    zcat huge.csv.gz | auc45 predict -m model.json | head
+    auc45 predict new.csv -m model.json -o scored.arff
+    """
+    from auc45cli import api
+    from auc45cli.files import check_outputs, replacing
+    from auc45cli.render.rows import write_arff, write_delimited
+
+    data, output = streams.data_or_stdin(context, data), None if output == "-" else output
+    name = (output or "").lower().removesuffix(".gz")
+    if name.endswith((".xlsx", ".xls", ".parquet", ".json")):
+        raise UsageError(f"predict writes delimited text or ARFF, so {output} would be misnamed. Use .csv or .arff.")
+    check_outputs([output or "/dev/stdout"], [data, model_path])
+    model = api.load(model_path)
+    with ExitStack() as stack:
+        progress = stack.enter_context(streams.progress(enabled=output is not None))
+        predictor = stack.enter_context(model.predictor(data, progress, **given(options)))
+        stream: Any = stack.enter_context(replacing(output)) if output else sys.stdout.buffer
+        if output and output.lower().endswith(".gz"):
+            import gzip
+
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+        if name.endswith(".arff"):
+            write_arff(predictor, stream, explain)
+        else:
+            write_delimited(predictor, stream, explain, "\t" if name.endswith(".tsv") else ",")
+        stream.flush()
+    streams.warn(*predictor.warnings())

@@ -1,0 +1,97 @@
+"""Standard input, output and error, used as a pipeline expects."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from auc45cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from auc45cli.api import Model
+    from auc45cli.render.terminal import Page
+
+_PATIENCE, _REFRESH = 0.7, 0.1  # Seconds before progress shows, and between its updates.
+
+
+def data_or_stdin(context: typer.Context, data: str | None) -> str:
+    """With no file and a person at the keyboard, show usage rather than wait."""
+    if data is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise UsageError(
+            f"Name a data file, or pipe one in.\n{context.get_usage()}\nSee `{context.command_path} --help`."
+        )
+    return "-" if data is None else data
+
+
+def saved_or_trained(context: typer.Context, data: str | None, path: str | None, options: dict[str, object]) -> "Model":
+    from auc45cli import api
+
+    if path is not None:
+        return api.load(path)
+    with progress() as show:
+        model = api.train(data_or_stdin(context, data), estimate=False, progress=show, **options)  # type: ignore[arg-type]
+    assert model.record is not None
+    warn(*model.record.assumed, *model.record.warnings)
+    return model
+
+
+def page() -> "Page":
+    from auc45cli.render.terminal import UNLIMITED, Page
+
+    terminal = sys.stdout.isatty()
+    colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    width = max(shutil.get_terminal_size().columns, 40) if terminal else UNLIMITED
+    return Page(width, colour, unicode=sys.stdout.encoding.lower().startswith("utf"))
+
+
+def show(text: str) -> None:
+    """For people: in the locale's encoding."""
+    sys.stdout.write(text)
+    sys.stdout.flush()
+
+
+def emit(text: str, path: str | None = None) -> None:
+    """For programs: UTF-8 in any locale, to a file or to standard output."""
+    from auc45cli.files import replacing
+
+    content = text.encode("utf-8", "replace")
+    if path is None or path == "-":
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def warn(*messages: object, kind: str = "warning") -> None:
+    for message in messages:
+        lines = (
+            "".join(one if one.isprintable() else ascii(one)[1:-1] for one in line) for line in str(message).split("\n")
+        )
+        print(f"auc45: {kind}:", "\n".join(lines), file=sys.stderr)
+
+
+@contextmanager
+def progress(*, enabled: bool = True) -> Iterator[Callable[[str], None]]:
+    """One line on a terminal's standard error, once the work has taken long enough to wonder about."""
+    start = time.monotonic()
+    due = start + _PATIENCE if enabled and sys.stderr.isatty() else float("inf")
+    width = 0
+
+    def update(message: str) -> None:
+        nonlocal due, width
+        if (now := time.monotonic()) >= due:
+            line = ascii(f"[{now - start:.0f} s] {message}")[1:-1][: shutil.get_terminal_size().columns - 1]
+            print("\r" + line.ljust(width), end="", file=sys.stderr, flush=True)
+            due, width = now + _REFRESH, len(line)
+
+    try:
+        yield update
+    finally:
+        if width:
+            print("\r" + " " * width + "\r", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,78 @@
+"""`auc45 train`"""
+
+import shlex
+from typing import Annotated, Any
+
+import typer
+
+from auc45cli.cli import streams
+from auc45cli.cli.options import TRAINING, Beta, Data, Json, Report, given, with_options
+
+_DEFAULT_LEVELS = "2"
+
+
+@with_options(TRAINING)
+def train(
+    context: typer.Context,
+    data: Data = None,
+    model_path: Annotated[
+        str | None, typer.Option("--model", "-m", metavar="FILE", help="Save the model here.")
+    ] = None,
+    as_json: Json = False,
+    report: Report = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Show each pruned candidate, and the one chosen.")
+    ] = False,
+    show_splits: Annotated[
+        int,
+        typer.Option(
+            metavar="[DEPTH]",
+            min=0,
+            show_default=False,
+            help="Show every column's best test, at the top 2 levels or DEPTH.",
+        ),
+    ] = 0,
+    beta: Beta = None,
+    **options: Any,
+) -> None:
+    """Learn a tree, and report how well it does on rows that it did not see.
+
+    \b
+    auc45 train data.csv --target Cheat -m model.json
+    auc45 train data.arff --max-rules 5 --max-fpr 0.05
+    auc45 train weather.csv -a c45 --show-splits
+    """
+    from auc45cli import api
+    from auc45cli.files import check_outputs
+    from auc45cli.render.markup import json_text
+    from auc45cli.render.training import training_json, training_report
+
+    data = streams.data_or_stdin(context, data)
+    check_outputs([model_path, report], [data])
+    with streams.progress() as progress:
+        model = api.train(data, beta=beta, show_splits=show_splits, progress=progress, **given(options))
+    record = model.record
+    assert record is not None
+    if model_path:
+        model.save(model_path)
+    if report:
+        from auc45cli.render.html import model_page
+
+        streams.emit(model_page(model, record, record.estimate, "On unseen rows"), report)
+    if as_json:
+        streams.emit(json_text(training_json(record)))
+    else:
+        steps = [("Next", "add -m model.json to save it, then: auc45 predict NEW.csv -m model.json")]
+        if model_path:
+            steps = [("Next", f"auc45 predict NEW.csv -m {shlex.quote(model_path)} --explain")]
+        streams.show(training_report(streams.page(), record, steps, verbose=verbose))
+    streams.warn(*record.warnings)
+
+
+def with_default_depth(arguments: list[str]) -> list[str]:
+    """Typer has no options whose value may be left out, so give a bare `--show-splits` its value."""
+    following = [*arguments[1:], ""]
+    return [
+        f"{one}={_DEFAULT_LEVELS}" if one == "--show-splits" and not after.isdecimal() else one
+        for one, after in zip(arguments, following, strict=False)
+    ]

@@ -1,0 +1,137 @@
+"""`compare`'s results as tables, in each format."""
+
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from auc45cli.experiment.significance import ALPHA
+from auc45cli.experiment.summary import Summary
+from auc45cli.metrics.names import METRICS
+from auc45cli.model.wording import printable
+from auc45cli.render.figures import Grid, count, rate
+from auc45cli.render.markup import csv_text, json_text, latex_table, markdown_table, markdown_text
+from auc45cli.render.terminal import Page
+
+_CELL_WIDTH = 16  # Characters that one algorithm's column needs on a terminal.
+
+
+def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str, Grid]]:
+    """(title, remark, table)"""
+    algorithms, cells = summary.algorithms, summary.cells
+    folds = sorted({summary.sets[name]["folds"] for name in cells})
+    design = f"{folds[0] if len(folds) == 1 else f'{folds[0]}- to {folds[-1]}'}-fold cross-validation"
+    design += f", {summary.repeats} repeats" * (summary.repeats > 1)
+
+    def by_set(show: Any, mean: Any) -> list[list[str]]:
+        rows = [
+            [printable(name), *(show(row[one]) if one in row else "-" for one in algorithms)]
+            for name, row in cells.items()
+        ]
+        if len(summary.ranked) > 1:
+            means = (pd.DataFrame([asdict(cells[name][one]) for name in summary.ranked]).mean() for one in algorithms)
+            rows.append(["Mean", *map(mean, means)])
+        return rows
+
+    scores = by_set(lambda cell: f"{rate(cell.mean)} {sign} {rate(cell.deviation)}", lambda mean: rate(mean["mean"]))
+    if summary.friedman:
+        scores.append(["Mean rank", *(rate(summary.mean_ranks[one], 2) for one in algorithms)])
+    best = {
+        (row, algorithms.index(one) + 1)
+        for row, name in enumerate(cells)
+        for one, cell in cells[name].items()
+        if cell.best
+    }
+
+    def cost(cell: Any) -> str:
+        return f"{cell.leaves:.1f} / {cell.seconds:.2f}"
+
+    tables = [
+        (
+            METRICS[summary.metric],
+            f"mean and standard deviation over {design}",
+            Grid(["Set", *algorithms], scores, bold=best),
+        ),
+        ("Size and time", "leaves / seconds, for one fold", Grid(["Set", *algorithms], by_set(cost, cost))),
+    ]
+    if summary.pairs:
+        tables.append(_pairs(summary))
+    return tables
+
+
+def _pairs(summary: Summary) -> tuple[str, str, Grid]:
+    remark = "wins by fold; corrected resampled t-test, with Holm's correction"
+    if test := summary.friedman:
+        remark = f"{count(len(summary.ranked), 'set')}; Friedman's chi-squared {test.statistic:.2f}, p = {test.p:.2g}"
+    stands = summary.friedman is None or summary.friedman.p < ALPHA
+    rows = [
+        [
+            f"{pair.one} vs {pair.other}",
+            f"{pair.wins}-{pair.ties}-{pair.losses}",
+            rate(pair.statistic, 2),
+            f"{pair.p:.2g}",
+            f"{pair.p_holm:.2g}",
+            (pair.one if pair.statistic > 0 else pair.other) if stands and pair.p_holm < ALPHA else "neither",
+        ]
+        for pair in summary.pairs
+    ]
+    return (
+        "Pairs",
+        remark,
+        Grid(["Pair", "W-T-L", "z" if summary.friedman else "t", "p", "Holm p", "Better at 5%"], rows, (0, 5)),
+    )
+
+
+def sets_grid(summary: Summary) -> Grid:
+    rows = [
+        [name, f"{one['rows']:,}", one["target"], one["positive"] or "(many classes)", ", ".join(one["ignored"])]
+        for name, one in summary.sets.items()
+    ]
+    return Grid(
+        ["Set", "Rows", "Target", "Positive", "Set aside"], [list(map(printable, row)) for row in rows], (0, 2, 3, 4)
+    )
+
+
+def comparison_text(summary: Summary, results: pd.DataFrame, errors: list[str], format: str, page: Page) -> str:
+    if format == "json":
+        return json_text(
+            {
+                "metric": summary.metric,
+                "algorithms": summary.algorithms,
+                "repeats": summary.repeats,
+                "sets": summary.sets,
+                "results": _cell_records(summary),
+                "mean_ranks": summary.mean_ranks,
+                "test": "friedman" if summary.friedman else "corrected resampled t-test" if summary.pairs else None,
+                "friedman": summary.friedman and asdict(summary.friedman),
+                "critical_difference": summary.critical_difference,
+                "pairs": [asdict(pair) for pair in summary.pairs],
+                "folds": results.to_dict("records"),
+                "errors": errors,
+            }
+        )
+    if format in ("csv", "folds"):
+        records = _cell_records(summary) if format == "csv" else results.to_dict("records")
+        return csv_text([list(records[0]), *(list(record.values()) for record in records)])
+    if format == "markdown":
+        return "\n".join(
+            f"**{title}**: {markdown_text(remark)}\n\n{markdown_table(grid)}"
+            for title, remark, grid in comparison_tables(summary)
+        )
+    if format == "latex":
+        return "\n".join(latex_table(grid, f"{title}: {remark}.") for title, remark, grid in comparison_tables(summary))
+    page.heading("Sets")
+    page.grid(sets_grid(summary))
+    for title, remark, grid in comparison_tables(summary, "±" if page.unicode else "+-"):
+        page.heading(title, remark)
+        for part in grid.parts(max(1, (page.width - _CELL_WIDTH) // _CELL_WIDTH)) if title != "Pairs" else [grid]:
+            page.grid(part)
+    return str(page)
+
+
+def _cell_records(summary: Summary) -> list[dict[Any, Any]]:
+    return [
+        {"set": name, "algorithm": algorithm, "metric": summary.metric, **asdict(cell)}
+        for name, row in summary.cells.items()
+        for algorithm, cell in row.items()
+    ]

@@ -1,0 +1,106 @@
+"""Figures as text, and the plain tables that the terminal, HTML, Markdown and LaTeX all show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from math import ceil, isnan
+from typing import TYPE_CHECKING
+
+from auc45cli.metrics.names import METRICS
+from auc45cli.model.trained import Rule, Trained
+from auc45cli.model.wording import printable
+
+if TYPE_CHECKING:
+    from auc45cli.metrics.evaluation import Evaluation
+
+
+@dataclass(frozen=True)
+class Grid:
+    titles: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    left: Sequence[int] = (0,)  # The columns of words.
+    bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column)
+
+    def parts(self, most: int) -> Iterator["Grid"]:
+        """The table in even parts, each with the first column and at most so many others."""
+        n_others = len(self.titles) - 1
+        size = ceil(n_others / ceil(n_others / most))
+        for start in range(1, n_others + 1, size):
+            shown = [0, *range(start, min(start + size, n_others + 1))]
+            bold = {(row, shown.index(column)) for row, column in self.bold if column in shown}
+            yield Grid([self.titles[at] for at in shown], [[row[at] for at in shown] for row in self.rows], bold=bold)
+
+
+def rate(value: float | None, digits: int = 3) -> str:
+    return "-" if value is None or isnan(value) else f"{value:.{digits}f}"
+
+
+def count(number: float, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def size_text(model: Trained) -> str:
+    if model.is_list:
+        return f"{count(model.leaves - 1, 'rule')} and a default; the first that holds answers"
+    return f"{count(model.leaves, 'leaf', 'leaves')}, depth {model.depth}"
+
+
+def rules_grid(model: Trained, rules: Sequence[Rule], *, brief: bool = False, joiner: str = "\n") -> Grid:
+    """One condition to a line, unless the `joiner` says otherwise. TPR and FPR are cumulative."""
+    binary = model.schema.positive is not None
+    rows = [
+        [
+            str(rule.id),
+            joiner.join(model.words(one, brief=brief) for one in rule.conditions) if joiner == "\n" and rule.conditions
+            else rule.premise(brief=brief),
+            printable(rule.label), f"{rule.rows:,}", rate(rule.precision, 2), rate(rule.lift, 1),
+            *([rate(rule.tpr, 2), rate(rule.fpr, 2)] if binary else []),
+        ]
+        for rule in rules
+    ]  # fmt: skip
+    return Grid(
+        ["#", "If" if joiner != "\n" else "If all of", "Then", "Rows", "Prec.", "Lift", *["TPR", "FPR"] * binary],
+        rows,
+        (1, 2),
+    )
+
+
+def class_order(figures: "Evaluation") -> list[int]:
+    """The positive class first."""
+    return sorted(range(len(figures.classes)), key=lambda label: label != figures.positive_class)
+
+
+def confusion_grid(figures: "Evaluation", *, numbered: bool = False) -> Grid:
+    order = class_order(figures)
+    names = [printable(figures.classes[label]) for label in order]
+    rows = [
+        [
+            f"{place + 1} {names[place]}" if numbered else names[place],
+            *(f"{n:,}" for n in figures.matrix[label, order].tolist()),
+        ]
+        for place, label in enumerate(order)
+    ]
+    titles = [str(place + 1) for place in range(len(order))] if numbered else names
+    return Grid(["Actual \\ predicted", *titles], rows, bold={(place, place + 1) for place in range(len(order))})
+
+
+def headline_grid(figures: "Evaluation") -> Grid:
+    names = ["tpr", "fpr", "auc", "roc_auc", "precision", "f1", *["f_beta"] * (figures.beta is not None), "accuracy"]
+    rows = [[rate(figures[name]) for name in names]]
+    bounds = [figures.intervals.get(name) for name in names]
+    rows.append([f"{rate(pair[0], 2)}-{rate(pair[1], 2)}" if pair else "" for pair in bounds])
+    labels = ["" if figures.positive else "macro", "95%"]
+    return Grid(
+        ["", *(METRICS[name] for name in names)],
+        [[label, *row] for label, row in zip(labels, rows, strict=True)],
+        bold={(0, 1), (0, 2), (0, 3)},
+    )
+
+
+def per_class_grid(figures: "Evaluation") -> Grid:
+    names = ("tpr", "fpr", "auc", "roc_auc", "precision", "f1")
+    parts = [*figures.per_class.items(), ("micro average", figures.micro), ("macro average", figures.macro)]
+    rows = [
+        [printable(label), f"{part.get('rows', figures.rows):,}", *(rate(part.get(name)) for name in names)]
+        for label, part in parts
+    ]
+    return Grid(["Class", "Rows", *(METRICS[name] for name in names)], rows)

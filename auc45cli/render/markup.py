@@ -1,0 +1,93 @@
+"""Tables as Markdown, LaTeX and CSV, and objects as JSON."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from auc45cli.render.figures import Grid
+
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]|~$&]|<(?![ =])")
+_LATEX = str.maketrans(
+    {
+        **{one: "\\" + one for one in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "±": r"$\pm$",
+    }
+)
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(lambda found: "&lt;" if found[0] == "<" else "\\" + found[0], text)
+
+
+def latex_text(text: str) -> str:
+    return text.translate(_LATEX)
+
+
+def markdown_table(grid: Grid) -> str:
+    rows = [
+        [
+            f"**{markdown_text(cell)}**" if (row, column) in grid.bold else markdown_text(cell)
+            for column, cell in enumerate(cells)
+        ]
+        for row, cells in enumerate([grid.titles, *grid.rows], -1)
+    ]
+    rows.insert(1, ["---" if column in grid.left else "---:" for column in range(len(grid.titles))])
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
+
+
+def latex_table(grid: Grid, caption: str) -> str:
+    """Needs no package."""
+    rows = [
+        " & ".join(
+            rf"\textbf{{{latex_text(cell)}}}" if (row, column) in grid.bold else latex_text(cell)
+            for column, cell in enumerate(cells)
+        )
+        + r" \\"
+        for row, cells in enumerate([grid.titles, *grid.rows], -1)
+    ]
+    columns = "".join("l" if column in grid.left else "r" for column in range(len(grid.titles)))
+    lines = [
+        r"\begin{table}[htbp]",
+        r"\centering\small",
+        rf"\caption{{{latex_text(caption)}}}",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\hline",
+        rows[0],
+        r"\hline",
+        *rows[1:],
+        r"\hline",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def csv_text(rows: Iterable[Sequence[Any]]) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows([["" if cell != cell else cell for cell in row] for row in rows])
+    return buffer.getvalue()
+
+
+def json_text(record: Any) -> str:
+    """In ASCII, so that it is right in any locale, and with null for what is not a finite number."""
+    return json.dumps(_finite(record), indent=2, allow_nan=False) + "\n"
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(one) for one in value]
+    return None if isinstance(value, float) and value - value != 0 else value

@@ -1,0 +1,38 @@
+"""The columns that `predict` adds, worked out once for each distinct answer in a batch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from auc45cli.arrays import Ints
+from auc45cli.model.predicting import Predicted, reasons
+from auc45cli.model.trained import Trained
+from auc45cli.model.tree import BLEND
+
+
+@dataclass(frozen=True)
+class Added:
+    columns: list[list[Any]]  # In the order of `added_names`, each with one value for each distinct answer.
+    index: Ints  # [rows]. Each row's answer.
+
+
+def added_columns(model: Trained, done: Predicted, explain: bool) -> Added:
+    answers, n_outcomes = done.answers, len(model.classifier.outcomes.label)
+    blended = answers.outcome == BLEND
+    key = np.where(blended, n_outcomes + np.cumsum(blended) - 1, answers.outcome)  # Each blended row is its own answer.
+    example = np.full(n_outcomes + int(blended.sum()), -1)
+    example[key] = np.arange(len(key))
+    rows = example[example >= 0]
+    label, scores = answers.label[rows], answers.scores[rows]
+    columns = [
+        [model.schema.classes[one] for one in label.tolist()],
+        model.headline_scores(label, scores).tolist(),
+        [rule or None for rule in model.rule_ids[answers.outcome[rows]].tolist()],
+    ]
+    if explain:
+        texts, index = reasons(model, done)
+        columns.append([texts[at] for at in index[rows].tolist()])
+    if model.schema.positive is None:
+        columns += scores.T.tolist()
+    return Added(columns, (np.cumsum(example >= 0) - 1)[key])

@@ -1,0 +1,111 @@
+"""A scikit-learn estimator round the API. It needs the `sklearn` extra."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from auc45cli import api
+from auc45cli.arrays import Floats, shares
+
+_LABEL, _WEIGHT = "auc45 label", "auc45 weight"
+
+
+class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes arrays, or DataFrames with text and gaps. The parameters are `auc45cli.train`'s.
+
+    `predict` aims at AUC, so it flags a row whose `predict_proba` is above the base rate rather than above a half.
+    After `fit`, `model_` is the `auc45cli.Model`.
+    """
+
+    def __init__(
+        self,
+        algorithm: str = "auc45",
+        *,
+        positive: Any = None,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_leaf: int | None = None,
+        max_rules: int | None = None,
+        max_fpr: float | None = None,
+        rule_list: bool = False,
+        no_prune: bool = False,
+        criterion: str | None = None,
+        confidence: float | None = None,
+        nominal: Any = None,
+        seed: int = 0,
+        jobs: int | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.positive = positive
+        self.max_depth = max_depth
+        self.max_leaves = max_leaves
+        self.min_leaf = min_leaf
+        self.max_rules = max_rules
+        self.max_fpr = max_fpr
+        self.rule_list = rule_list
+        self.no_prune = no_prune
+        self.criterion = criterion
+        self.confidence = confidence
+        self.nominal = nominal
+        self.seed = seed
+        self.jobs = jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if y is None:
+            raise ValueError("AUC45Classifier requires y to be passed, but the target y is None.")
+        frame, y = self._frame(X, reset=True), column_or_1d(y, warn=True)
+        check_consistent_length(frame, y)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        options = self.get_params()
+        if options["positive"] is not None:
+            if len(self.classes_) != 2 or options["positive"] not in self.classes_.tolist():
+                raise ValueError(f"positive must be one of exactly two classes, not {options['positive']!r}.")
+            options["positive"] = self.classes_.tolist().index(options["positive"])
+        # An array's columns are all meant as features; a DataFrame may still hold its keys.
+        options["keep"] = None if isinstance(X, pd.DataFrame) else list(frame.columns)
+        frame[_LABEL] = pd.Categorical(labels)
+        if sample_weight is not None:
+            frame[_WEIGHT], options["weight"] = _check_sample_weight(sample_weight, frame), _WEIGHT
+        self.model_ = api.train(frame, _LABEL, estimate=False, **options)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        labels = self._answers(X)[0]
+        return self.classes_[labels]
+
+    def predict_proba(self, X: Any) -> Floats:
+        return shares(self._answers(X)[1])
+
+    def _answers(self, X: Any) -> tuple[Any, Any]:
+        check_is_fitted(self)
+        with self.model_.predictor(self._frame(X, reset=False)) as predictor:
+            answers = next(predictor.run(lambda done: done.answers))
+        for warning in predictor.warnings():
+            warnings.warn(warning, stacklevel=3)
+        return answers.label, answers.scores
+
+    def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            frame = X.reset_index(drop=True)
+        else:
+            frame = pd.DataFrame(validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False))
+        names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(frame.shape[1])])
+        return frame.set_axis(list(names), axis=1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
