@@ -23,7 +23,7 @@ class Settings:
     chance_penalty: float = 0.0  # Share of the AUC gain of a useless column that each column forfeits.
     placement: Literal["short", "midpoint", "value"] = "short"  # Where in a gap the threshold goes.
     min_leaf: float = 0.0
-    min_leaf_share: float = 0.0  # Raises min_leaf to this share of the rows.
+    min_leaf_share: float = 0.0  # A branch's least mean share of the classes: a few rare rows make a leaf.
     max_depth: int | None = None
     balance: bool = False  # Weigh the rows so that every class counts the same.
     distil: bool = False  # Grow on rows that a forest labels.

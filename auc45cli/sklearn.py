@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
-    _check_sample_weight,
+    assert_all_finite,
     check_consistent_length,
     check_is_fitted,
     column_or_1d,
@@ -18,7 +18,7 @@ from sklearn.utils.validation import (
 from auc45cli import api
 from auc45cli.arrays import Floats, shares
 
-_LABEL, _WEIGHT = "auc45 label", "auc45 weight"
+_LABEL = "auc45 label"
 
 
 class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -61,10 +61,11 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.jobs = jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:
         if y is None:
             raise ValueError("AUC45Classifier requires y to be passed, but the target y is None.")
         frame, y = self._frame(X, reset=True), column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
         check_consistent_length(frame, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -76,8 +77,6 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # An array's columns are all meant as features; a DataFrame may still hold its keys.
         options["keep"] = None if isinstance(X, pd.DataFrame) else list(frame.columns)
         frame[_LABEL] = pd.Categorical(labels)
-        if sample_weight is not None:
-            frame[_WEIGHT], options["weight"] = _check_sample_weight(sample_weight, frame), _WEIGHT
         self.model_ = api.train(frame, _LABEL, estimate=False, **options)
         return self
 

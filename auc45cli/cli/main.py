@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from auc45cli import __version__
-from auc45cli.cli.streams import warn
+from auc45cli.cli.streams import discard_output, warn
 from auc45cli.errors import Auc45Error
 
 COMMANDS = ("train", "predict", "evaluate", "rules", "compare", "export")
@@ -66,7 +66,7 @@ def run(arguments: list[str]) -> int:
         warn("Out of memory. Try fewer rows or columns, or --jobs 1.", kind="error")
     except OSError as error:
         warn(f"{error.strerror or error}.", kind="error")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What could not be written must not be tried again at exit.
+        discard_output()
     return 1
 
 

@@ -37,7 +37,7 @@ def predict(
         raise UsageError(f"predict writes delimited text or ARFF, so {output} would be misnamed. Use .csv or .arff.")
     check_outputs([output or "/dev/stdout"], [data, model_path])
     model = api.load(model_path)
-    with ExitStack() as stack:
+    with streams.until_closed(), ExitStack() as stack:
         progress = stack.enter_context(streams.progress(enabled=output is not None))
         predictor = stack.enter_context(model.predictor(data, progress, **given(options)))
         stream: Any = stack.enter_context(replacing(output)) if output else sys.stdout.buffer
@@ -49,5 +49,4 @@ def predict(
             write_arff(predictor, stream, explain)
         else:
             write_delimited(predictor, stream, explain, "\t" if name.endswith(".tsv") else ",")
-        stream.flush()
     streams.warn(*predictor.warnings())

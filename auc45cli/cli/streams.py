@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 import typer
@@ -49,23 +49,33 @@ def page() -> "Page":
     return Page(width, colour, unicode=sys.stdout.encoding.lower().startswith("utf"))
 
 
+@contextmanager
+def until_closed() -> Iterator[None]:
+    """A reader that has had enough, such as `head`, is no error."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        discard_output()
+
+
+def discard_output() -> None:
+    """So that what could not be written is not tried again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 def show(text: str) -> None:
     """For people: in the locale's encoding."""
-    sys.stdout.write(text)
-    sys.stdout.flush()
+    with until_closed():
+        sys.stdout.write(text)
 
 
 def emit(text: str, path: str | None = None) -> None:
     """For programs: UTF-8 in any locale, to a file or to standard output."""
     from auc45cli.files import replacing
 
-    content = text.encode("utf-8", "replace")
-    if path is None or path == "-":
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-        return
-    with replacing(path) as stream:
-        stream.write(content)
+    with until_closed(), nullcontext(sys.stdout.buffer) if path is None or path == "-" else replacing(path) as stream:
+        stream.write(text.encode("utf-8", "replace"))
 
 
 def warn(*messages: object, kind: str = "warning") -> None:

@@ -157,6 +157,8 @@ def _sniff(name: str, lines: list[str], separator: str | None, expected: Expecte
         return (agree / len(rows) if width > 1 else 0), mark in ";\t", width
 
     fits = {mark: fit(mark) for mark in ",;\t|"}
+    if fits["|"][2] == 2 and fits[","][0] > 0.5 and ".|" in text:
+        del fits["|"]  # It starts C4.5's comments.
     best = max(fits, key=lambda mark: fits[mark])
     if fits[best][0] == 0:
         best = " " if fit(" ")[0] > 0 else ","

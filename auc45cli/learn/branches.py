@@ -51,7 +51,7 @@ def _numeric(best: Best, won: Ints, column: Ints, ranks: Ranks, settings: Settin
     below, above = best.below[won], best.above[won]
     gaps_only = below == MISSING
     values = ranks.value(column, np.where(gaps_only, above, below)), ranks.value(column, above)
-    threshold = place(*values, short=settings.placement == "short")
+    threshold = place(*values, settings.placement)
     return np.where(gaps_only, np.inf, threshold), np.where(gaps_only, 1, best.missing[won])
 
 

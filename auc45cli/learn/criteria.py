@@ -74,7 +74,11 @@ class Criterion:
     @cached_property
     def mix(self) -> Floats:
         """Each node's class shares, had the root's classes been equally common."""
-        return shares(self.whole * _inverse(self.root), axis=0)
+        return shares(self.whole * self.per_root_class, axis=0)
+
+    @cached_property
+    def per_root_class(self) -> Floats:
+        return _inverse(self.root)
 
     @cached_property
     def _per_class(self) -> Floats:

@@ -1,5 +1,6 @@
 """AUC4.5's main algorithm, which every algorithm runs: grow, prune, validate, and finish the model."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -93,17 +94,17 @@ def _within_budgets(
         return finished(tried[at], allowance).answer(data.values, plan.trials[at].held)
 
     def allowance(judges: list[int]) -> float | None:
-        if settings.max_fpr is None:
+        if (budget := settings.max_fpr) is None:
             return None
+        if not judges:
+            return 1.0
         negative = [data.labels[plan.trials[at].held] != data.positive for at in judges]
-        for share in ALLOWANCES:
-            alarms = sum(
-                np.count_nonzero(answers(at, share * settings.max_fpr).label[flags] == data.positive)
-                for at, flags in zip(judges, negative, strict=True)
-            )
-            if alarms <= settings.max_fpr * sum(map(np.count_nonzero, negative)):
-                return share * settings.max_fpr
-        return -1.0  # Even leaves with no false alarm in training raise too many: flag nothing.
+
+        def fits(share: float) -> bool:
+            flagged = (answers(at, share).label[flags] == data.positive for at, flags in zip(judges, negative, strict=True))
+            return bool(sum(map(np.count_nonzero, flagged)) <= budget * sum(map(np.count_nonzero, negative)))
+
+        return ALLOWANCES[bisect_left(ALLOWANCES, True, hi=len(ALLOWANCES) - 1, key=fits)]
 
     trials = list(range(len(tried)))
     held = [answers(at, allowance([other for other in trials if other != at])) for at in trials]
@@ -118,10 +119,10 @@ def _finish(pruned: Pruned, data: Dataset, settings: Settings, allowance: float 
         return build_rule_list(pruned, data, settings, allowance)
     if allowance is None:
         return labelled.classifier(pruned.split)
-    flagged = flag_within(labelled, pruned.split, allowance)
+    flagged, split = flag_within(labelled, pruned.split, allowance, settings)
     label = np.full(len(labelled.label), 1 - labelled.positive)
     label[flagged] = labelled.positive
-    classifier = labelled.classifier(pruned.split, label)
+    classifier = labelled.classifier(split, label)
     # A blended row is flagged if it is as likely as the least likely flagged leaf.
     least = np.clip(
         shares(labelled.rates / classifier.class_weights)[flagged, labelled.positive].min(initial=1), 1e-9, 1 - 1e-9

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import Flags, Floats, Ints, cross_count
+from auc45cli.arrays import TINY, Flags, Floats, Ints, cross_count
 from auc45cli.learn.branches import make_tests
 from auc45cli.learn.criteria import Criterion
 from auc45cli.learn.ranks import Ranks
@@ -42,8 +42,7 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
         labels = data.labels.take(flow.row)
         here = cross_count(flow.node, labels, (len(root), data.n_classes), flow.weight)
         weights.append(here)
-        min_leaf = np.maximum(settings.min_leaf, np.floor(settings.min_leaf_share * weights[0].sum(axis=1)))[root]
-        is_open = _may_split(here, min_leaf) & (len(tests) != settings.max_depth) & (len(data.levels) > 0)
+        is_open = _may_split(here, weights[0][root], settings) & (len(tests) != settings.max_depth) & (len(data.levels) > 0)
         if not is_open.any():
             tests.append(_NO_TEST.take(root * 0, is_open))
             break
@@ -56,7 +55,7 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
         root = root[is_open]
         criterion = Criterion(settings.impurity, here[is_open].T.copy(), weights[0][root].T.copy())
         allowed = _draw_columns(len(data.levels), len(root), len(tests), settings)
-        frontier = Frontier(flow, labels, criterion, min_leaf[is_open], allowed)
+        frontier = Frontier(flow, labels, criterion, allowed)
         candidates = auc_split(ranks, frontier, root_rows[root], settings)
         found = make_tests(candidates, candidates.chosen, ranks, settings)
         if watch:
@@ -68,10 +67,11 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
     return Tree(Tests.join(tests), np.concatenate(weights))
 
 
-def _may_split(weights: Floats, min_leaf: Floats) -> Flags:
+def _may_split(weights: Floats, root: Floats, settings: Settings) -> Flags:
     size = weights.sum(axis=1)
     mixed: Flags = size - weights.max(axis=1) > WEIGHT_TOLERANCE
-    mixed &= size > 2 * min_leaf - WEIGHT_TOLERANCE
+    mixed &= size > 2 * settings.min_leaf - WEIGHT_TOLERANCE
+    mixed &= (weights / np.maximum(root, TINY)).mean(axis=1) >= 2 * settings.min_leaf_share
     return mixed
 
 

@@ -38,7 +38,7 @@ def _one_branch_each(
     is_branch = (code != MISSING) | (not segments.settings.c45_rules)
     gain = segments.impurity - total(segments.criterion.impurity(counts, segments.node[segment]) * is_branch)
     info = total(split_info(size / segments.size[segment]))
-    found = np.flatnonzero(total(segments.fits(segment, size) & is_branch) >= 2)
+    found = np.flatnonzero(total(segments.fits(segment, counts) & is_branch) >= 2)
     return found, gain[found], info[found], code - 1
 
 

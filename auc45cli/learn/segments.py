@@ -1,6 +1,7 @@
 """What the searches on numeric and on nominal columns share: scoring two-way cuts, and their result."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -56,12 +57,20 @@ class Segments:
         self.known = self.before_end - self.before_known
         # C4.5 measures a test on the rows that have a value.
         self.impurity = self.criterion.impurity(self.known + self.missing * (not settings.c45_rules), self.node)
-        self.min_side = frontier.min_leaf[self.node]
+        self.min_side = np.full(tally.n_segments, float(settings.min_leaf))
 
-    def fits(self, segment: Ints, size: Floats) -> Flags:
-        """Whether a branch of this weight is large enough."""
-        enough: Flags = size > np.maximum(self.min_side - WEIGHT_TOLERANCE, WEIGHT_TOLERANCE).take(segment)
+    def fits(self, segment: Ints, part: Floats) -> Flags:
+        """Whether a branch of these class weights is large enough."""
+        least = np.maximum(self.min_side - WEIGHT_TOLERANCE, WEIGHT_TOLERANCE)
+        enough: Flags = part.sum(axis=0) > least.take(segment)
+        if self.settings.min_leaf_share:
+            balanced = np.einsum("cn,cn->n", part, self._per_root_class.take(segment, axis=1))
+            enough &= balanced >= self.settings.min_leaf_share * len(part)
         return enough
+
+    @cached_property
+    def _per_root_class(self) -> Floats:
+        return self.criterion.per_root_class.take(self.node, axis=1)
 
     def gain(self, segment: Ints, left: Floats, right: Floats) -> Floats:
         node = self.node.take(segment)
@@ -83,8 +92,7 @@ class Segments:
         of any cut among those rows.
         """
         merit = self.gain(segment, left, right)
-        sizes = left.sum(axis=0), right.sum(axis=0)
         if self.settings.choice == "ratio":
-            smaller = np.minimum(*sizes) / self.size.take(segment)
+            smaller = np.minimum(left.sum(axis=0), right.sum(axis=0)) / self.size.take(segment)
             merit = auc_gain_ratio(merit, split_info(smaller) + split_info(1 - smaller))
-        return merit if ceiling else np.where(self.fits(segment, np.minimum(*sizes)), merit, -np.inf)
+        return merit if ceiling else np.where(self.fits(segment, left) & self.fits(segment, right), merit, -np.inf)

@@ -18,6 +18,7 @@ from auc45cli.threads import in_order
 _BLOCK_KEYS = 2**18  # Columns are searched together up to this many keys: few calls, yet still in cache.
 _AVERAGE_SLACK = 1e-3  # C4.5 lets a gain this far below the average pass.
 _MANY_VALUED = 0.3  # C4.5 leaves a column with this many values per training row out of the average.
+_NEARLY_PERFECT = 0.35  # Of the greatest AUC gain, 0.5.
 _MEMORY_MARGIN = 0.45  # Three standard deviations of a useless column's gain, in units of `chance_spread`.
 
 
@@ -55,7 +56,8 @@ def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Setti
         spread = frontier.criterion.chance_spread()
         excess = np.maximum(chance - CHANCE_OF_MANY * spread, 0)
         merit = peak - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
-        eligible &= merit > settings.tolerance
+        too_fine = (ranks.data.levels[:, None] > frontier.criterion.size) & (chance > _NEARLY_PERFECT)
+        eligible &= (merit > settings.tolerance) & ~too_fine
         merit = merit - settings.chance_penalty * (chance - excess)
     if settings.choice == "filtered-ratio":
         eligible &= _at_least_average(merit, ranks.data.levels[:, None] >= _MANY_VALUED * root_rows)

@@ -24,13 +24,12 @@ class Frontier:
     flow: Flow
     labels: Ints  # [rows in the flow]
     criterion: Criterion
-    min_leaf: Floats  # [nodes]
     allowed: Flags | None  # [columns, nodes]. Which columns each node may try; None for all.
     _stems: dict[tuple[int, type], Ints] = field(default_factory=dict)
 
     @property
     def n_nodes(self) -> int:
-        return len(self.min_leaf)
+        return len(self.criterion.size)
 
     def stem(self, node_shift: int, kind: type) -> Ints:
         """The node and class bits of each row's key, which columns of one width share."""

@@ -8,15 +8,20 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.model.tree import Tests
 
 
-def place(below: Floats, above: Floats, *, short: bool) -> Floats:
+_C45_TOLERANCE = 1e-6  # A training value that is the midpoint but for rounding counts as below it.
+
+
+def place(below: Floats, above: Floats, placement: str) -> Floats:
     """A finite threshold with below <= threshold < above.
 
-    It is the midpoint or, if `short`, the shortest decimal in the middle half of the gap.
+    `short` is the shortest decimal in the middle half of the gap; the others start from the midpoint.
     """
     with np.errstate(all="ignore"):
         middle = below / 2 + above / 2
         threshold = middle
-        if short:
+        if placement == "value":
+            threshold = middle + np.minimum(_C45_TOLERANCE, (above - below) / 1000)
+        if placement == "short":
             reach = above / 4 - below / 4
             digits = -np.floor(np.log10(2 * reach))  # With this many decimals, one is sure to fit.
             coarse = _rounded(middle, digits - 1)

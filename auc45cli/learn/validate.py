@@ -7,7 +7,7 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Flags, Floats, Ints, cross_count, shares
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.budgets import alarm_tilt, flag_within, leaf_flags
+from auc45cli.learn.budgets import USUAL_ALLOWANCE, alarm_tilt, flag_within, leaf_flags
 from auc45cli.learn.leaves import Labelled
 from auc45cli.learn.prune import NO_GAIN, best_subtree, prune_tree
 from auc45cli.model.tree import Tree, at_root
@@ -55,6 +55,10 @@ class Candidates:
         split = ~tree.is_leaf if price == -np.inf else self.strength > price
         return split if most is None or 1 + (tree.tests.branches[split] - 1).sum() <= most else self._best_that_fits
 
+    def flagged(self, split: Flags) -> Ints:
+        """The leaves that an FPR budget would call positive."""
+        return flag_within(self.labelled, split, USUAL_ALLOWANCE, self.settings)[0]
+
     @cached_property
     def _best_that_fits(self) -> Flags:
         labelled, settings = self.labelled, self.settings
@@ -66,7 +70,7 @@ class Candidates:
         tilt = alarm_tilt(labelled, budget)
         losses = (labelled.loss(settings.brier_weight, tilt * dearer ** (tilt != 1)) for dearer in (0.5, 1, 2, 4, 16))
         splits = [best_subtree(tree, loss, ~tree.is_leaf, most) for loss in losses]
-        caught = [labelled.mass[flag_within(labelled, split, budget), labelled.positive].sum() for split in splits]
+        caught = [labelled.mass[self.flagged(split), labelled.positive].sum() for split in splits]
         return splits[int(np.argmax(caught))]
 
 
@@ -100,7 +104,7 @@ def score_candidates(candidates: Candidates, prices: Floats, held: Floats, expec
         brier = (mass.sum(axis=1) * (1 + (rates**2).sum(axis=1)) - 2 * (mass * rates).sum(axis=1)) / 2
         merit = right / 4 + (_roc_auc(is_leaf, rates, held) - np.einsum("cn,n->c", is_leaf, brier)) / 2
     if settings.max_fpr is not None:
-        flagged = np.array([2 * mass[flag_within(labelled, split, settings.max_fpr)].sum(axis=0) for split in splits])
+        flagged = np.array([2 * mass[candidates.flagged(split)].sum(axis=0) for split in splits])
         if not settings.seeks_auc:
             flagged /= 2 * shares(expected)
         tpr, fpr = flagged[:, labelled.positive], flagged[:, 1 - labelled.positive]

@@ -1,10 +1,12 @@
 """Turn a pruned tree into a rule list, on the measure that its algorithm aims at."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from auc45cli.arrays import Floats, cross_count, shares
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.budgets import alarm_tilt
+from auc45cli.learn.budgets import alarm_tilt, flag_within
 from auc45cli.learn.rules.cover import Cover, Rule, union
 from auc45cli.learn.rules.limited import best_within
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
@@ -26,17 +28,19 @@ def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings, allowance
     rows = pruned.rows if len(pruned.rows) <= _MOST_ROWS else rng.choice(pruned.rows, _MOST_ROWS, replace=False)
     balance = settings.seeks_auc or allowance is not None
     cover = Cover(data, rows, balancing(class_weights(data, rows)) if balance else np.ones(data.n_classes))
+    if allowance is not None:
+        pruned = replace(pruned, split=flag_within(pruned.labelled, pruned.split, allowance, settings)[1])
     leaves, inner = _starting_rules(pruned, allowance is not None)
     most = min(settings.max_rules or len(leaves), (settings.max_leaves or len(leaves) + 1) - 1)
 
     if allowance is not None:
         assert settings.max_fpr is not None
-        default = 1 - pruned.labelled.positive
+        default, budget = 1 - pruned.labelled.positive, (settings.max_fpr, allowance)
         tilt = alarm_tilt(pruned.labelled, settings.max_fpr) * pruned.labelled.mass[0]
         measure: Measure = AucMeasure(cover, max(1.0, tilt[default] / max(tilt[1 - default], 1e-9)))
         general = drop_conditions(leaves + inner, cover, measure)
         exact = drop_conditions(leaves + inner, cover, AucMeasure(cover, alarm_cost=1e9))
-        rules = best_within(worth_keeping(exact + general, cover, measure), default, most, allowance, cover)
+        rules = best_within(worth_keeping(exact + general, cover, measure), default, most, budget, cover)
         return _scored(rules, default, pruned, data)
 
     if settings.labelling == "majority":

@@ -55,13 +55,18 @@ class Cover:
 
     def weigh(self, bits: Bits) -> Floats:
         """[..., classes]: the weight of each class among some rows."""
+        weighted: Floats = self.rows_of(bits) * self.class_weights
+        return weighted
+
+    def rows_of(self, bits: Bits) -> Floats:
+        """As `weigh`, but without the class weights."""
+        counts: Floats
         if self.data.weights is None:
             counts = np.add.reduceat(np.bitwise_count(bits), self._first_word, axis=-1, dtype=np.uint32)
         else:
             weights = np.unpackbits(bits.view(np.uint8), axis=-1) * self.data.weights.take(self._padded)
             counts = np.add.reduceat(weights, 64 * self._first_word, axis=-1)
-        weighted: Floats = counts * self.class_weights
-        return weighted
+        return counts
 
 
 def union(covered: Bits) -> Bits:

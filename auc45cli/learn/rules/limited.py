@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from auc45cli.learn.budgets import charge
 from auc45cli.learn.rules.cover import Cover, Rule
 from auc45cli.learn.rules.steps import covered_before, rightly_labelled
 
@@ -13,22 +14,26 @@ _LEAST_GAIN = 0.0005  # Of all weight.
 _PASSES = 3
 
 
-def best_within(pool: Sequence[Rule], default: int, most: int, allowance: float | None, cover: Cover) -> list[Rule]:
+def best_within(pool: Sequence[Rule], default: int, most: int, budget: tuple[float, float] | None, cover: Cover) -> list[Rule]:
     """Up to `most` of the pool's rules, in the pool's order, added greedily and then exchanged.
 
-    With an `allowance`, which is a training FPR, the rules are all positive and the aim is TPR.
+    With a `budget`, which is an FPR and an allowance, the rules are all positive and the aim is TPR.
     """
     covered, label = cover.of(pool), np.array([rule.label for rule in pool], np.intp)
     every = np.arange(len(pool))
 
     def with_best(chosen: list[int], alarm_cost: float) -> list[int]:
         before = covered_before(covered[chosen])
-        taken = covered & ~before[np.searchsorted(chosen, every) if allowance is None else -1]
+        taken = covered & ~before[np.searchsorted(chosen, every) if budget is None else -1]
         right = rightly_labelled(covered[chosen], label[chosen], default, cover)[0]
         saved, spoilt = cover.weigh(taken)[every, label], cover.weigh(taken & right).sum(axis=1)
         gain = saved - alarm_cost * spoilt
-        if allowance is not None:
-            gain[spoilt + cover.weigh(before[-1])[default] > allowance * cover.totals[default] + 1e-9] = 0
+        if budget is not None:
+            fpr, allowance = budget
+            spent, more = cover.rows_of(covered[chosen] & ~before[:-1]), cover.rows_of(taken)
+            room = fpr * cover.rows_of(cover.everything)[default] + 1e-9
+            charged = charge(spent[:, 1 - default], spent[:, default]).sum() + charge(more[:, 1 - default], more[:, default])
+            gain[(spent[:, default].sum() + more[:, default] > room) | (charged > allowance * room)] = 0
         if gain.max(initial=0) <= _LEAST_GAIN * cover.totals.sum():
             return chosen
         return sorted([*chosen, int(gain.argmax())])
@@ -44,7 +49,7 @@ def best_within(pool: Sequence[Rule], default: int, most: int, allowance: float 
                 break
         return chosen
 
-    if allowance is None:
+    if budget is None:
         return [pool[at] for at in search([], 1.0)]
     lists = [search(search([], alarm_cost), _ALARM_COSTS[0]) for alarm_cost in _ALARM_COSTS]
     found = [cover.weigh(covered_before(covered[chosen])[-1])[1 - default] for chosen in lists]

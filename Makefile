@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench quality
+
+demo: .venv/.base  ## Set up, and train on a real set.
+	$(BIN)/auc45 train datasets/yeast4.csv
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench  ## Speed and memory beside the peers. JOBS picks some, as in JOBS="small million".
+	$(BIN)/python benchmarks/speed.py $(JOBS)
+
+quality: .venv/.bench  ## AUC and size beside the peers. DATA is the folder that holds suite/.
+	$(BIN)/python benchmarks/suite.py $(DATA) auc45 auc45-distilled 'auc45 max_rules=5'
+
+.venv/.base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: .venv/.base
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@

@@ -1,0 +1,108 @@
+"""Score algorithms on the suite's fixed folds, beside the peers.
+
+python benchmarks/suite.py DATA auc45 'auc45 max_rules=5' 'c45 rule_list=True'
+python benchmarks/suite.py DATA --mends
+"""
+
+import argparse
+import ast
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from auc45cli.data.options import Reading, Task
+from auc45cli.data.training import load_training
+from auc45cli.experiment.resampling import judge
+from auc45cli.learn.fit import HeldOut, auc45
+from auc45cli.settings import USER_SETTINGS, configure
+
+# The default with one mend undone.
+MENDS = {
+    "the default": "",
+    "threshold and column by plain ratio": "choice='ratio' smoothing=0",
+    "column by gain alone": "choice='gain'",
+    "no minimum leaf": "min_leaf=1",
+    "no smoothing of thresholds": "smoothing=0",
+    "no charge for chance": "chance_penalty=0",
+    "one branch per value": "multiway=True",
+    "labels against the parent": "labelling='parent'",
+    "a third held out, not folds": "pruner='holdout' shrinkages=(90,)",
+    "no shrinkage": "shrinkages=(0,)",
+    "pruning on labels alone": "brier_weight=0",
+    "no cost for a leaf": "leaf_cost=0",
+}
+
+
+def settings_of(spec):
+    """An algorithm's name, then name=value for any user setting or field of Settings."""
+    algorithm, *pairs = spec.split()
+    given = {name: ast.literal_eval(value) for name, value in (pair.split("=") for pair in pairs)}
+    own = {name: given.pop(name) for name in list(given) if name in USER_SETTINGS}
+    return replace(configure(algorithm, jobs=1, **own), **given)
+
+
+def fixed_folds(suite, repeats):
+    """(name, path, for each fold the flags of its test rows)"""
+    for name, strings in json.loads((suite / "folds.json").read_text()).items():
+        digits = [np.array(list(strings[repeat - 1]), int) for repeat in repeats]
+        yield name, suite / f"{name}.csv", [fold == at for fold in digits for at in range(5)]
+
+
+def score_set(name, path, folds, settings, shuffle):
+    training = load_training(path, Task(positive="positive"), Reading())
+    data, rows = training.data, []
+    if shuffle:
+        data = replace(data, labels=np.random.default_rng(0).permutation(data.labels))
+    for held in folds:
+        fitted = auc45(data.take(np.flatnonzero(~held)), settings)
+        answers = fitted.classifier.answer(data.values, np.flatnonzero(held))
+        figures = judge(HeldOut("", data.labels[held], answers.label, answers.scores), training.schema)
+        estimate = judge(fitted.held_out, training.schema) if fitted.held_out else None
+        truth, score = data.labels[held] == data.positive, answers.scores[:, data.positive]
+        base_rate = np.mean(data.labels[~held] == data.positive)
+        rows.append(
+            {key: figures[key] for key in ("auc", "roc_auc", "tpr", "fpr", "accuracy")}
+            | {
+                "leaves": fitted.classifier.leaves,
+                "conditions": sum(len(conditions) for _, conditions in fitted.classifier.rules()),
+                "estimate_minus_test": estimate.auc - figures.auc if estimate else np.nan,
+                "beats_chance": float(estimate.beats_chance) if estimate else np.nan,
+                "score_over_base_rate": score.mean() / base_rate,
+                "brier_skill": np.mean((base_rate - truth) ** 2) - np.mean((score - truth) ** 2),
+            }
+        )
+    return pd.DataFrame(rows).mean().rename(name), len(data)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds suite/")
+    parser.add_argument("specs", nargs="*", default=["auc45"])
+    parser.add_argument("--mends", action="store_true", help="undo each of the default's mends in turn")
+    parser.add_argument("--repeat", type=int, choices=(1, 2), help="use just one repeat of the folds")
+    parser.add_argument("--shuffle", action="store_true", help="shuffle the labels first")
+    parser.add_argument("--sets", action="store_true", help="also print each set's figures")
+    args = parser.parse_intermixed_args()
+    suite = args.data / "suite"
+    specs = {title: f"auc45 {spec}" for title, spec in MENDS.items()} if args.mends else {s: s for s in args.specs}
+    sets = list(fixed_folds(suite, [args.repeat] if args.repeat else [1, 2]))
+
+    means = {}
+    for title, spec in specs.items():
+        found = Parallel(-1)(delayed(score_set)(*one, settings_of(spec), args.shuffle) for one in sets)
+        table, large = pd.DataFrame([row for row, _ in found]), [rows >= 1000 for _, rows in found]
+        if args.sets:
+            print(title, table.round(3).to_string(), sep="\n")
+        extra = {"sets_with_brier_skill": (table.brier_skill > 0).sum(), "worst_large_fpr": table.fpr[large].max()}
+        means[title] = dict(table.drop(columns="brier_skill").mean()) | extra
+    print(pd.DataFrame(means).T.round(4).to_string())
+    peers = pd.read_csv(suite / "peers.tsv", sep="\t").groupby("peer")[["auc", "roc_auc", "leaves"]].mean()
+    print("", peers.sort_values("auc").round(3).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

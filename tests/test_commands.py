@@ -1,0 +1,180 @@
+"""The command line's contract: flags, keys, statuses and outputs."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import arff
+import pandas as pd
+import pytest
+from tables import AWKWARD, DATASETS, ROOT, WEATHER, mixed_frame
+
+CHEAT, PIMA = DATASETS / "cheat.csv", DATASETS / "pima.csv"
+EVALUATE_KEYS = {
+    "rows", "positive", "confusion", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "pr_auc", "precision", "f1",
+    "accuracy", "error_rate", "g_mean", "mcc", "per_class", "micro", "macro",
+}  # fmt: skip
+
+
+@pytest.fixture
+def pima(cli):
+    cli("train", PIMA, "-m", "model.json")
+    return "model.json"
+
+
+def test_train_report(cli):
+    out = cli("train", CHEAT, "--target", "Cheat").out
+    for part in ("positive is Yes", "Tid (a row counter", "Taxable Income > 78K: Yes", "Rules", "ROC AUC", "Next"):
+        assert part in out
+    assert "\x1b" not in out
+    assert not list(Path().iterdir())
+
+
+def test_train_json(cli):
+    found = json.loads(cli("train", "--json", "--beta", 2, stdin=CHEAT.read_bytes()).out)
+    assert {key: found[key] for key in ("algorithm", "target", "positive", "rows", "classes", "leaves", "depth")} == {
+        "algorithm": "auc45", "target": "Cheat", "positive": "Yes", "rows": 15, "classes": {"No": 9, "Yes": 6},
+        "leaves": 2, "depth": 1,
+    }  # fmt: skip
+    assert found["columns"] == {"Refund": "nominal", "Marital Status": "nominal", "Taxable Income": "numeric"}
+    assert set(found["estimate"]) >= EVALUATE_KEYS | {"method", "f_beta", "intervals"}
+
+
+@pytest.mark.parametrize("algorithm", ["auc45", "auc45-paper", "gini"])
+def test_verbose_marks_one_candidate(cli, algorithm):
+    out = cli("train", PIMA, "-a", algorithm, "--verbose").out
+    (leaves,) = re.findall(r"(?m)^ *(\d+) .*<- chosen$", out)
+    assert f"{algorithm}: {leaves} lea" in out
+
+
+@pytest.mark.parametrize(("flag", "tables"), [(["--show-splits"], 3), (["--show-splits", 1], 1)])
+def test_show_splits(cli, write, flag, tables):
+    out = cli("train", *flag, write(WEATHER), "-a", "c45").out
+    assert out.count("Splits at") == tables
+    assert re.search(r"\* +outlook = overcast +0/4 +0.2467 +1.5774 +0.1564", out)
+
+
+def test_predict_keeps_the_input(cli, write):
+    cli("train", CHEAT, "-m", "model.json")
+    typed = 'score;Taxable Income;note\n007;"90K";a, b\n 1.50 ;;"x;""y"""\n'
+    lines = cli("predict", write(typed), "-m", "model.json", "--explain").out.splitlines()
+    assert [line[: len(own)] for line, own in zip(lines, typed.splitlines(), strict=True)] == typed.splitlines()
+    rows = list(csv.DictReader(lines, delimiter=";"))
+    assert list(rows[0])[3:] == ["prediction", "auc45_score", "rule", "reason"]
+    assert [(row["prediction"], row["rule"]) for row in rows] == [("Yes", "1"), ("No", "2")]
+    assert rows[0]["reason"] == "Taxable Income > 78K"
+
+
+def test_predict_without_a_header_or_rows(cli, pima):
+    header, *rows = PIMA.read_bytes().splitlines(keepends=True)
+    whole = cli("predict", PIMA, "-m", pima).out.splitlines()
+    assert cli("predict", "-m", pima, stdin=rows[0]).out.splitlines() == whole[:2]
+    assert cli("predict", "-m", pima, stdin=header).out.splitlines() == whole[:1]
+
+
+def test_output_files(cli, pima):
+    cli("predict", PIMA, "-m", pima, "-o", "out.csv.gz")
+    assert gzip.decompress(Path("out.csv.gz").read_bytes()).decode() == cli("predict", DATASETS / "pima.arff", "-m", pima).out
+
+
+def test_awkward_text_survives_every_output(cli, write):
+    frame = mixed_frame(colours=[*AWKWARD, "\x1b[31m"]).rename(columns={"x": "=<script>", "colour": "[bold]c"})
+    frame = frame.replace({"yes": "+", "no": "-1"})
+    path = write(frame.to_csv(index=False))
+    outputs = [cli("train", path, "-m", "m.json", "--show-splits", "--report", "r.html").out]
+    outputs += [cli("rules", "-m", "m.json", "--format", format).out for format in ("table", "text", "csv")]
+    assert all("[bold]c" in out and "\x1b" not in out for out in outputs)
+    assert "<script>" not in Path("r.html").read_text() + cli("rules", "-m", "m.json", "--format", "markdown").out
+    assert "&lt;script&gt;" in Path("r.html").read_text()
+
+    scored = pd.read_csv(io.StringIO(cli("predict", path, "-m", "m.json", "--explain").out), dtype=str)
+    assert set(scored.prediction) == {"+", "-1"}
+    assert not scored.reason.str.match("[-=+@]").any()
+    cli("predict", path, "-m", "m.json", "-o", "out.arff")
+    rows = arff.loads(Path("out.arff").read_text())["data"]
+    assert [row[2] or "" for row in rows] == frame["[bold]c"].fillna("").tolist()
+    assert [row[5] for row in rows] == scored.prediction.tolist()
+
+
+def test_report_needs_no_network(cli, pima):
+    cli("evaluate", PIMA, "-m", pima, "--report", "saved.html")
+    cli("evaluate", PIMA, "--cv", 2, "--report", "folds.html")
+    for page in (Path("saved.html").read_text(), Path("folds.html").read_text()):
+        assert "operating point" in page
+        assert not re.search(r"""(src|href)=["'][^#]|url\([^#]|@import""", page)
+    assert "Pruning curve" in page
+
+
+def test_evaluate(cli, pima):
+    found = json.loads(cli("evaluate", PIMA, "-m", pima, "--json").out)
+    assert set(found) >= EVALUATE_KEYS
+    assert found["confusion"]["positive"] == {"positive": found["tp"], "negative": found["fn"]}
+    assert float(cli("evaluate", PIMA, "-m", pima, "--metric", "auc").out) == found["auc"]
+    assert "operating point" in cli("evaluate", PIMA, "-m", pima, "--plot").out
+    assert json.loads(cli("evaluate", PIMA, "--holdout", 0.25, "--json").out)["rows"] == 192
+    assert "Used 6 folds, not 10" in cli("evaluate", CHEAT).err
+
+
+def test_require(cli, pima, write):
+    cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr <= 60%")
+    assert "fpr<=0.01" in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr<=0.01", status=3).err
+    negatives = write(re.sub(".*positive\n", "", PIMA.read_text()))
+    assert "undefined" in cli("evaluate", negatives, "-m", pima, "--require", "auc>0", status=3).err
+
+
+def test_rules(cli, pima, write):
+    found = json.loads(cli("rules", "-m", pima, "--format", "json").out)
+    assert found["default"] is None
+    assert set(found["rules"][0]) >= {"id", "conditions", "class", "rows", "precision"}
+    assert (found["rules"][0]["class"], sum(rule["rows"] for rule in found["rules"])) == ("positive", 768)
+    assert json.loads(cli("rules", PIMA, "--format", "json").out) == found
+    fresh = write("".join(PIMA.read_text().splitlines(keepends=True)[:101]))
+    assert sum(rule["rows"] for rule in json.loads(cli("rules", fresh, "-m", pima, "-f", "json").out)["rules"]) == 100
+    assert json.loads(cli("rules", PIMA, "--max-rules", 2, "-f", "json").out)["default"]["class"] == "negative"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["train", "absent.csv"], 1, "Cannot read absent.csv"),
+        (["train", "."], 1, "Cannot read"),
+        (["train", CHEAT, "-t", "Cheet"], 1, "Did you mean 'Cheat'"),
+        (["train", CHEAT, "-a", "c4.5"], 2, "Did you mean 'c45'"),
+        (["train", CHEAT, "--max-fpr", 5], 2, "--max-fpr must be"),
+        (["train", CHEAT, "--confidence", 0.1], 2, "setting of c45"),
+        (["train", CHEAT, "-m", "no/such/folder.json"], 1, "no such folder"),
+        (["train", CHEAT, "--bogus"], 2, "No such option"),
+        (["predict", CHEAT], 2, "--model"),
+        (["predict", CHEAT, "-m", CHEAT], 1, "not an auc45 model"),
+        (["evaluate", CHEAT, "--cv", 3, "--holdout", 0.3], 2, "not both"),
+        (["evaluate", CHEAT, "--require", "tpr"], 2, "in quotes"),
+        (["evaluate", CHEAT, "--metric", "auk"], 2, "Did you mean 'auc'"),
+    ],
+)
+def test_errors(cli, arguments, status, message):
+    run = cli(*arguments, status=status)
+    assert message in run.err
+    assert run.out == ""
+
+
+def test_an_input_is_never_overwritten(cli, pima, write):
+    path = write(PIMA.read_bytes())
+    Path("link.csv").symlink_to(path)
+    for arguments in (["train", path, "-m", "link.csv"], ["predict", path, "-m", pima, "-o", path], ["export", "-m", pima, "-o", pima]):
+        assert "also an input" in cli(*arguments, status=2).err
+    assert path.read_bytes() == PIMA.read_bytes()
+
+
+DOCUMENTED = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "\nauc45 " in path.read_text()]
+
+
+@pytest.mark.parametrize("path", DOCUMENTED, ids=lambda path: path.name)
+def test_documented_commands_run(cli, path):
+    shutil.copytree(DATASETS, "datasets")
+    for line in re.findall(r"(?m)^auc45 (.*)", path.read_text()):
+        cli(*shlex.split(line, comments=True))

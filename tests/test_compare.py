@@ -1,0 +1,83 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from tables import DATASETS, mixed_frame
+
+import auc45cli
+from auc45cli.experiment import significance
+
+# Ranks of four variants of C4.5 on 14 sets: the worked example of Demšar, JMLR 7, 2006.
+DEMSAR = np.array([
+    [4, 3, 2, 1], [1, 2, 3, 4], [4, 1, 2, 3], [4, 1, 3, 2], [4, 2, 3, 1], [1, 2.5, 4, 2.5], [3, 2, 4, 1],
+    [2.5, 2.5, 4, 1], [4, 3, 2, 1], [2.5, 2.5, 2.5, 2.5], [4, 2.5, 1, 2.5], [3, 2, 4, 1], [4, 1, 2, 3], [3, 1, 4, 2],
+])  # fmt: skip
+FILES = [DATASETS / name for name in ("haberman.csv", "hepatitis.arff", "ecoli.csv")]
+
+
+def test_the_published_example():
+    assert DEMSAR.mean(axis=0) == pytest.approx([3.143, 2.000, 2.893, 1.964], abs=1e-3)
+    ties = ((DEMSAR - 2.5) ** 2).sum() / (14 * 5)  # The paper does not correct for ties.
+    assert significance.friedman(DEMSAR).statistic * ties == pytest.approx(9.28, abs=0.01)
+    assert significance.critical_difference(DEMSAR) == pytest.approx(1.25, abs=0.005)
+    tests = [significance.rank_test(DEMSAR, other, 0) for other in (3, 1, 2)]
+    assert [test.statistic for test in tests] == pytest.approx([2.416, 2.342, 0.512], abs=2e-3)
+    assert (significance.holm(np.array([test.p for test in tests])) < 0.05).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_statistics_equal_scipys(seed):
+    scores = np.random.default_rng(seed).integers(0, 6, (12, 4)) / 10
+    ours = significance.friedman(significance.rank(scores))
+    assert (ours.statistic, ours.p) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
+    plain, corrected = (significance.corrected_t_test(scores[:, 0] - scores[:, 1], ratio) for ratio in (0, 1 / 9))
+    assert (plain.statistic, plain.p) == pytest.approx(tuple(stats.ttest_rel(scores[:, 0], scores[:, 1])))
+    assert corrected.statistic == pytest.approx(plain.statistic / np.sqrt(1 + 12 / 9))
+
+
+def test_holm():
+    assert significance.holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_folds_are_the_same_for_all_and_as_in_evaluate():
+    results = auc45cli.compare({"mixed": mixed_frame()}, ["c45", "id3"], cv=3, repeats=2, confidence=0.1)
+    assert len(results) == 12
+    assert (results.assign(p=results.tp + results.fn).groupby(["repeat", "fold"]).p.nunique() == 1).all()
+    first = results.query("algorithm == 'id3' and repeat == 1")
+    assert first.tp.sum() == auc45cli.evaluate(mixed_frame(), algorithm="id3", cv=3).tp
+
+
+def test_processes_give_the_same_results():
+    one, two = (auc45cli.compare(FILES[0], "auc45,c45", cv=3, jobs=jobs).drop(columns="seconds") for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one, two)
+
+
+def test_a_bad_file_does_not_stop_the_rest(cli):
+    run = cli("compare", *FILES, "absent.csv", "-a", "c45,id3,gini", "--cv", 3, "--json", "--positive", f"{FILES[2]}=om", status=1)
+    found = json.loads(run.out)
+    assert "absent.csv" in run.err
+    assert (found["test"], len(found["results"]), len(found["folds"])) == ("friedman", 9, 27)
+    assert found["sets"]["ecoli"]["positive"] == "om"
+    assert sum(found["mean_ranks"].values()) == pytest.approx(6)
+    assert all(pair["wins"] + pair["ties"] + pair["losses"] == 3 for pair in found["pairs"])
+
+
+def test_formats(cli, write):
+    path = write(FILES[0].read_bytes(), "50%_a.csv")
+
+    def output(format):
+        return cli("compare", path, "-a", "c45,id3", "--cv", 3, "--format", format).out
+
+    assert "corrected resampled t-test" in output("table")
+    assert "| 50%\\_a |" in output("markdown")
+    assert "50\\%\\_a &" in output("latex")
+    summary, folds = (pd.read_csv(io.StringIO(output(format))) for format in ("csv", "folds"))
+    assert summary["mean"].tolist() == pytest.approx(folds.groupby("algorithm").auc.mean().tolist())
+
+
+def test_report(cli, tmp_path):
+    cli("compare", *FILES[:2], "-a", "c45,id3", "--cv", 2, "--report", "report.html")
+    assert "critical difference" in (tmp_path / "report.html").read_text()

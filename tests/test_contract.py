@@ -1,0 +1,129 @@
+"""What every algorithm must do, as a tree and as a rule list."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import hard_rows, matching, mixed_frame
+
+import auc45cli
+from auc45cli.learn import ranks, split
+from auc45cli.settings import ALGORITHMS
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
+both_forms = pytest.mark.parametrize("rule_list", [False, True])
+
+
+@cache
+def trained(algorithm, rule_list, gaps=0.1):
+    return auc45cli.train(mixed_frame(gaps=gaps), algorithm=algorithm, rule_list=rule_list)
+
+
+@every_algorithm
+@both_forms
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_rules_give_predicts_answer_on_every_row(algorithm, rule_list, gaps):
+    model = trained(algorithm, rule_list, gaps)
+    rules = json.loads(json.dumps([rule.to_dict() for rule in model.all_rules]))
+    rows = hard_rows(model, mixed_frame(1, rows=150))
+    for row, answer in zip(rows.to_dict("records"), model.predict(rows, explain=True).itertuples(), strict=True):
+        found = matching(rules, row)
+        if pd.isna(answer.rule):
+            assert algorithm.startswith("c45") and not rule_list and not found
+            assert "blends" in answer.reason
+        else:
+            assert rule_list or len(found) == 1
+            assert (found[0]["id"], found[0]["class"], found[0]["score"]) == (answer.rule, answer.prediction, answer.score)
+
+
+@every_algorithm
+@both_forms
+def test_learns_and_estimates_fairly(algorithm, rule_list):
+    model = trained(algorithm, rule_list)
+    fresh = model.evaluate(mixed_frame(0, rows=4000))
+    assert fresh.auc > 0.7
+    assert abs(model.estimate.auc - fresh.auc) < 0.08
+    assert model.estimate.rows == 600
+
+
+@every_algorithm
+@both_forms
+def test_counts_are_real_rows(algorithm, rule_list):
+    frame = mixed_frame().assign(w=np.random.default_rng(0).choice([0, 0.5, 7], 600))
+    model = auc45cli.train(frame, "y", algorithm=algorithm, rule_list=rule_list, weight="w", estimate=False)
+    fired = model.predict(frame).rule.value_counts()
+    assert {rule.id: rule.rows for rule in model.all_rules if rule.rows} == fired.to_dict()
+
+
+@every_algorithm
+@both_forms
+def test_survives_saving(algorithm, rule_list, tmp_path):
+    model, rows = trained(algorithm, rule_list), mixed_frame(2)
+    model.save(tmp_path / "one.json")
+    loaded = auc45cli.load(tmp_path / "one.json")
+    loaded.save(tmp_path / "two.json")
+    pd.testing.assert_frame_equal(loaded.predict(rows, explain=True), model.predict(rows, explain=True))
+    assert (tmp_path / "one.json").read_bytes() == (tmp_path / "two.json").read_bytes()
+
+
+@every_algorithm
+def test_same_bytes_at_any_thread_count(algorithm, monkeypatch, tmp_path):
+    monkeypatch.setattr(split, "_BLOCK_KEYS", 1)
+    for module in (split, ranks):
+        monkeypatch.setattr(module, "WORTH_THREADS", 0)
+    for jobs in (1, 3):
+        auc45cli.train(mixed_frame(rows=200), algorithm=algorithm, jobs=jobs).save(tmp_path / str(jobs))
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+
+
+@every_algorithm
+@both_forms
+def test_many_classes(algorithm, rule_list):
+    frame = mixed_frame(classes=4, gaps=0.03)
+    if algorithm == "auc45-paper":
+        with pytest.raises(auc45cli.UsageError, match="--positive"):
+            auc45cli.train(frame, algorithm=algorithm)
+        model = auc45cli.train(frame, positive="d", algorithm=algorithm, rule_list=rule_list)
+        assert set(model.predict(frame).prediction) == {"d", "not d"}
+        return
+    model = auc45cli.train(frame, algorithm=algorithm, rule_list=rule_list)
+    assert model.estimate.macro["recall"] > 0.55
+    assert model.predict(frame).filter(like="score_").sum(axis=1).to_numpy() == pytest.approx(1)
+
+
+@every_algorithm
+@pytest.mark.parametrize(
+    "budget",
+    [{"max_leaves": 4}, {"max_depth": 2}, {"max_rules": 2}, {"max_fpr": 0.05}, {"max_fpr": 0.1, "max_rules": 3, "max_leaves": 8}],
+    ids=str,
+)
+def test_budgets_hold(algorithm, budget):
+    model = auc45cli.train(mixed_frame(rows=1000), algorithm=algorithm, estimate=False, **budget)
+    fresh = model.evaluate(mixed_frame(0, rows=6000))
+    assert model.leaves <= budget.get("max_leaves", np.inf)
+    assert model.depth <= budget.get("max_depth", np.inf)
+    assert len(model.rules) <= budget.get("max_rules", np.inf)
+    assert fresh.fpr <= 1.5 * budget.get("max_fpr", 1)
+    assert fresh.roc_auc > 0.6
+
+
+@every_algorithm
+@pytest.mark.parametrize("scale", [1e-9, 1e298])
+def test_scale_does_not_matter(algorithm, scale):
+    x = np.append(np.arange(60) % 30 * scale + 1000 * scale, [np.inf, -np.inf])
+    frame = pd.DataFrame({"x": x, "y": x > 1020.5 * scale})
+    model = auc45cli.train(frame, algorithm=algorithm, estimate=False)
+    assert model.evaluate(frame).auc > 0.95
+
+
+@every_algorithm
+@both_forms
+@pytest.mark.parametrize("labels", ["ab", "aab", "aaaaab", "aaaabb"])
+def test_tiny_tables(algorithm, rule_list, labels):
+    frame = pd.DataFrame({"x": np.arange(len(labels)) * 1.5, "y": list(labels)})
+    model = auc45cli.train(frame, algorithm=algorithm, rule_list=rule_list)
+    assert len(model.predict(frame)) == len(labels)
+    assert (model.estimate is None) == (labels.count("b") < 2)

@@ -1,0 +1,70 @@
+import json
+import random
+
+import pytest
+from tables import DATASETS, ROOT, mixed_frame
+
+import auc45cli
+from auc45cli import ModelError
+
+
+@pytest.fixture(scope="module", params=[{"algorithm": "c45"}, {"max_leaves": 6}, {"rule_list": True}], ids=str)
+def saved(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.json"
+    auc45cli.train(mixed_frame(rows=200), **request.param).save(path)
+    return path.read_text()
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests" / "models").glob("*.json")), ids=lambda path: path.name)
+def test_released_models_still_open(path):
+    """These files are as released versions wrote them. Never regenerate one."""
+    model, data = auc45cli.load(path), DATASETS / f"{path.stem.split('-')[1]}.arff"
+    stored = json.loads(path.read_text())["outcomes"]["counts"]
+    assert [rule.rows for rule in model.rules_on(data)] == [sum(stored[rule.outcome]) for rule in model.all_rules]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "not valid JSON"),
+        (lambda text: "[" * 100_000, "not valid JSON"),
+        (lambda text: "{}", "not an auc45 model"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"label": [', '"label": [9, '), "damaged"),
+        (lambda text: text.replace('"column": [', '"column": [9').replace('{"column": ', '{"column": 9'), "damaged"),
+    ],
+)
+def test_refusals(saved, write, change, message):
+    with pytest.raises(ModelError, match=message):
+        auc45cli.load(write(change(saved)))
+
+
+def test_a_node_that_is_its_own_child_is_refused(write, tmp_path):
+    auc45cli.train(DATASETS / "cheat.csv").save(tmp_path / "model.json")
+    record = json.loads((tmp_path / "model.json").read_text())
+    for key in ("column", "branches", "threshold", "missing", "other", "n_listed"):
+        record["tree"][key][:2] = record["tree"][key][1::-1]
+    with pytest.raises(ModelError, match="branches"):
+        auc45cli.load(write(json.dumps(record)))
+
+
+def places(value):
+    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_changed_model_is_refused_or_works(saved, write):
+    rng, rows, refused = random.Random(0), mixed_frame(rows=40), 0
+    for _ in range(150):
+        record = json.loads(saved)
+        holder, key = rng.choice(list(places(record)))
+        holder[key] = rng.choice([None, -1, 0, 1, 2, 10**30, 0.5, float("nan"), "", "x", "\ud800", True, [], {}, [[]]])
+        try:
+            model = auc45cli.load(write(json.dumps(record)))
+            assert len(model.predict(rows, explain=True)) == 40
+            assert model.export("svg")
+        except auc45cli.Auc45Error:
+            refused += 1
+    assert refused > 60

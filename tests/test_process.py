@@ -1,0 +1,131 @@
+"""As a real process: pipes, terminals, signals, locales and imports."""
+
+import os
+import pty
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from tables import DATASETS
+
+import auc45cli
+
+COMMAND = [sys.executable, "-m", "auc45cli"]
+PIMA = DATASETS / "pima.csv"
+HEADER, BODY = PIMA.read_bytes().split(b"\n", 1)
+MANY_ROWS = HEADER + b"\n" + BODY * 500
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("process") / "model.json"
+    auc45cli.train(PIMA).save(path)
+    return path
+
+
+def on_terminal(*arguments, **environment):
+    ours, theirs = pty.openpty()
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm", "COLUMNS": "80", **environment}
+    process = subprocess.Popen([*COMMAND, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+    os.close(theirs)
+    output = b""
+    try:
+        while chunk := os.read(ours, 65536):
+            output += chunk
+    except OSError:
+        os.close(ours)
+    return process.wait(), output.decode()
+
+
+def test_silent_under_head(model, write):
+    process = subprocess.Popen([*COMMAND, "predict", write(MANY_ROWS), "-m", model], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert process.stdout.readline().startswith(HEADER)
+    process.stdout.close()
+    assert process.stderr.read() == b""
+    assert process.wait() == 0
+
+
+def limit_file_size():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
+
+
+@pytest.mark.parametrize(("tail", "before"), [(b"1,2\n", None), (b"", limit_file_size)], ids=["bad row", "full disk"])
+def test_a_failure_half_way_leaves_the_old_file(model, write, tmp_path, tail, before):
+    old = write("old", "out.csv")
+    run = subprocess.run([*COMMAND, "predict", "-m", model, "-o", old], input=MANY_ROWS + tail, capture_output=True, preexec_fn=before)
+    assert (run.returncode, run.stderr.count(b"\n")) == (1, 1)
+    assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_the_old_file(model, write, tmp_path, number):
+    old = write("old", "out.csv")
+    process = subprocess.Popen(
+        [*COMMAND, "predict", "-m", model, "-o", old],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    process.stdin.write(MANY_ROWS)
+    while len(list(tmp_path.iterdir())) < 2:
+        time.sleep(0.01)
+    process.send_signal(number)
+    assert process.communicate()[1].strip() == b""
+    assert process.returncode == 128 + number
+    assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
+
+
+def test_a_terminal_on_stdin_gets_usage():
+    status, output = on_terminal("train")
+    assert status == 2
+    assert "Usage" in output
+
+
+def test_colour_only_where_wanted():
+    assert "\x1b[1m" in on_terminal("train", PIMA)[1]
+    assert "\x1b" not in on_terminal("train", PIMA, NO_COLOR="1")[1]
+
+
+def test_nineteen_classes_fit_eighty_columns(write):
+    frame = pd.DataFrame({"x": [at % 19 for at in range(1900)]}).assign(y=lambda f: "a-rather-long-class-name-" + f.x.astype(str))
+    _, output = on_terminal("train", write(frame.to_csv(index=False)), NO_COLOR="1")
+    assert max(len(line.rpartition("\r")[2]) for line in output.split("\r\n")) <= 80
+    assert "…" not in output
+    assert output.count(" 100") >= 19
+
+
+def test_an_ascii_locale(write, tmp_path):
+    path = write("größe,年\n" + "klein,да\ngroß,нет\n" * 10)
+    environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+
+    def output(*arguments):
+        return subprocess.run([*COMMAND, *arguments, "-m", tmp_path / "m.json"], env=environment, capture_output=True, check=True).stdout
+
+    assert b"`- gr\\xf6\\xdfe" in output("train", path, "--target", "年")
+    assert "klein,да,да," in output("predict", path).decode()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "spared"),
+    [
+        (["--help"], ["numpy", "pyarrow"]),
+        (["rules", "-m", "MODEL"], ["pyarrow"]),
+        (["export", "-m", "MODEL"], ["pyarrow"]),
+        (["train", DATASETS / "cheat.csv"], []),
+        (["train", DATASETS / "hepatitis.arff", "--rule-list"], []),
+        (["predict", DATASETS / "pima.arff", "-m", "MODEL", "--explain"], []),
+        (["predict", PIMA, "-m", "MODEL", "-o", "out.arff"], []),
+        (["evaluate", PIMA, "-m", "MODEL"], []),
+    ],
+)
+def test_heavy_imports_are_spared(model, tmp_path, arguments, spared):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *(model if one == "MODEL" else one for one in arguments)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "auc45cli" in imported
+    assert not imported & {"pandas", "scipy", "matplotlib", "joblib", *spared}

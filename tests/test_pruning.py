@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from tables import random_dataset
+
+from auc45cli.learn.grow import grow_tree
+from auc45cli.learn.pessimistic import errors, estimated_errors
+from auc45cli.learn.prune import best_subtree, prune_tree
+from auc45cli.learn.ranks import rank_columns
+from auc45cli.learn.samples import at_roots
+from auc45cli.learn.validate import valid_trees
+from auc45cli.settings import Settings
+
+
+def small_tree(seed):
+    data = random_dataset(seed, weighted=True)
+    settings = Settings("test", "gini", multiway=seed % 2, max_depth=3)
+    tree = grow_tree(rank_columns(data, 1), at_roots(data, [np.arange(len(data))]), settings)
+    return tree, errors(tree.weights)
+
+
+def least_loss_by_size(tree, loss, node=0):
+    """Over every subtree."""
+    joint = {0: 0.0} if not tree.is_leaf[node] else {}
+    for child in tree.children(node):
+        sums = [(a + b, x + y) for a, x in joint.items() for b, y in least_loss_by_size(tree, loss, child).items()]
+        joint = dict(sorted(sums, reverse=True))
+    return joint | {1: loss[node]}
+
+
+def size_and_loss(tree, loss, split):
+    subtree, nodes = tree.subtree(split=split)
+    return subtree.is_leaf.sum(), loss[nodes][subtree.is_leaf].sum()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_each_candidate_is_the_best_subtree_at_its_price(seed):
+    tree, loss = small_tree(seed)
+    strength, least = prune_tree(tree, loss), least_loss_by_size(tree, loss)
+    assert (strength <= strength[tree.parent]).all()
+    for price in np.geomspace(0.01, 30, 25):
+        leaves, lost = size_and_loss(tree, loss, strength > price)
+        assert lost + price * leaves == pytest.approx(min(one + price * size for size, one in least.items()))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_leaf_budget_gives_the_best_subtree_of_its_size(seed):
+    tree, loss = small_tree(seed)
+    least = least_loss_by_size(tree, loss)
+    for most in range(1, 9):
+        leaves, lost = size_and_loss(tree, loss, best_subtree(tree, loss, ~tree.is_leaf, most))
+        assert leaves <= most
+        assert lost == pytest.approx(min(one for size, one in least.items() if size <= most))
+
+
+def test_validation_takes_the_smaller_on_a_tie():
+    assert valid_trees([np.array([0.5, 0.8, 0.7, 0.8])]) == 1
+
+
+def test_c45_error_estimates():
+    size, wrong = np.array([[1, 6, 2, 16, 14, 100, 3.5, 0], [0, 0, 1, 1, 5, 10, 0.5, 0]])
+    expected = [0.75, 1.237797, 1.791493, 2.475715, 6.761120, 12.749611, 1.630790, 0]
+    assert estimated_errors(size, wrong, 0.25) == pytest.approx(expected, abs=1e-6)
