@@ -27,13 +27,12 @@ class Settings:
     max_depth: int | None = None
     balance: bool = False  # Weigh the rows so that every class counts the same.
     distil: bool = False  # Grow on rows that a forest labels.
-    column_share: float = 1.0  # Below 1, each node tries this share of the columns, drawn at random.
-    random_cuts: int = 0
+    random_cut: bool = False  # Try one threshold of each column, drawn at random.
     # Labelling and pruning
     labelling: Literal["majority", "parent", "root"] = "majority"  # Whose class totals a leaf is held against.
     shrinkages: tuple[float, ...] = (0.0,)  # A split of this many rows is half believed. Validation picks one.
-    leaf_cost: float = 0.0  # The validation merit that a leaf must earn.
-    pruner: Literal["none", "pessimistic", "holdout", "folds"] = "none"
+    leaf_cost: float = 0.0  # What a leaf must earn: in validation merit or, if pruning is by price, in loss.
+    pruner: Literal["none", "pessimistic", "holdout", "folds", "price"] = "none"
     brier_weight: float = 0.0  # Weight of the Brier score, beside errors, in the order of collapses.
     confidence: float = 0.25
     valid_fraction: float = 1 / 3
@@ -74,9 +73,9 @@ _ROWS = (
         min_leaf_share=0.003,
         distil=True,
         labelling="root",
-        leaf_cost=0.0001,
-        pruner="folds",
-        brier_weight=4,
+        leaf_cost=0.00045,
+        pruner="price",
+        brier_weight=2,
     ),
     _C45,
     replace(_C45, algorithm="c45-cost", balance=True),
@@ -122,6 +121,13 @@ def configure(algorithm: str = "auc45", **given: Any) -> Settings:
     return replace(row, **changes)
 
 
+def undistilled(settings: Settings) -> Settings:
+    """For data with so many rare rows that a teacher has nothing to add: the default, allowed more leaves."""
+    method = ("impurity", "choice", "smoothing", "chance_penalty", "distil", "shrinkages", "brier_weight")
+    pruner: Any = "none" if settings.pruner == "none" else _AUC45.pruner
+    return replace(settings, **{name: getattr(_AUC45, name) for name in method}, pruner=pruner, leaf_cost=0.0001)
+
+
 def _row(algorithm: str) -> Settings:
     if algorithm not in ALGORITHMS:
         raise UsageError(f"There is no algorithm {quoted(algorithm)}. {suggestion(algorithm, ALGORITHMS)}")
@@ -140,6 +146,3 @@ def _check(name: str, value: Any, algorithm: str) -> None:
     if not applies(name, algorithm):
         takers = " and ".join(other for other in ALGORITHMS if applies(name, other))
         raise UsageError(f"{flag(name)} is a setting of {takers}, not of {algorithm}.")
-
-
-KN: dict = {}

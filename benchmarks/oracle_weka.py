@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,11 @@ def write_arff(data, path):
         ["?" if x != x else f"v{int(x)}" if n else repr(x) for x in values.tolist()]
         for values, n in zip(data.values, data.levels, strict=True)
     ]
-    lines = ["@relation r", *(f"@attribute a{at} {kind}" for at, kind in enumerate(kinds)), f"@attribute y {{{classes}}}"]
+    lines = [
+        "@relation r",
+        *(f"@attribute a{at} {kind}" for at, kind in enumerate(kinds)),
+        f"@attribute y {{{classes}}}",
+    ]
     rows = map(",".join, zip(*cells, (f"c{label}" for label in data.labels), strict=True))
     path.write_text("\n".join([*lines, "@data", *rows, ""]))
 
@@ -70,13 +75,21 @@ def weka_lines(text):
 
 
 def check(path, title, jar):
-    options, (learner, *flags) = CHECKS[title]
     try:
         data = load_training(path, Task(), Reading()).data
     except DataError:
         return None
-    if learner == "Id3" and (not data.levels.all() or np.isnan(data.values).any()):
+    if title == "id3" and (not data.levels.all() or np.isnan(data.values).any()):
         return None
+    verdict = difference(data, title, jar)
+    magnified = replace(data, values=data.values * np.where(data.levels, 1, 2**20)[:, None])
+    if verdict != "same" and difference(magnified, title, jar) == "same":
+        return "Weka's least gap of 1e-5 between values; the same once the values are scaled up"
+    return verdict
+
+
+def difference(data, title, jar):
+    options, (learner, *flags) = CHECKS[title]
     with tempfile.TemporaryDirectory() as folder:
         write_arff(data, arff := Path(folder, "data.arff"))
         command = ["java", "-cp", jar, f"weka.classifiers.trees.{learner}", *flags, "-t", str(arff)]

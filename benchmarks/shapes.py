@@ -15,7 +15,9 @@ def table(rng, rows, *, columns=20, nominal=0, levels=8, positives=0.02, classes
     """The class depends on four columns, through a sum, a product and a fold, and on noise."""
     x = rng.normal(size=(columns, rows))
     risk = x[0] + x[1] * x[2] + np.abs(x[3]) + noise * rng.normal(size=rows)
-    label = np.searchsorted(np.quantile(risk, [1 - positives] if classes == 2 else np.arange(1, classes) / classes), risk)
+    label = np.searchsorted(
+        np.quantile(risk, [1 - positives] if classes == 2 else np.arange(1, classes) / classes), risk
+    )
     names = np.array([f"v{at}" for at in np.random.default_rng(0).permutation(levels)])
     made = {}
     for at, values in enumerate(x):

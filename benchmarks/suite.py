@@ -52,13 +52,13 @@ def fixed_folds(suite, repeats):
         yield name, suite / f"{name}.csv", [fold == at for fold in digits for at in range(5)]
 
 
-def score_set(name, path, folds, settings, shuffle):
+def score_set(name, path, folds, settings, args):
     training = load_training(path, Task(positive="positive"), Reading())
     data, rows = training.data, []
-    if shuffle:
+    if args.shuffle:
         data = replace(data, labels=np.random.default_rng(0).permutation(data.labels))
     for held in folds:
-        fitted = auc45(data.take(np.flatnonzero(~held)), settings)
+        fitted = auc45(data.take(np.flatnonzero(~held)), settings, estimate=args.estimate)
         answers = fitted.classifier.answer(data.values, np.flatnonzero(held))
         figures = judge(HeldOut("", data.labels[held], answers.label, answers.scores), training.schema)
         estimate = judge(fitted.held_out, training.schema) if fitted.held_out else None
@@ -85,6 +85,7 @@ def main():
     parser.add_argument("--mends", action="store_true", help="undo each of the default's mends in turn")
     parser.add_argument("--repeat", type=int, choices=(1, 2), help="use just one repeat of the folds")
     parser.add_argument("--shuffle", action="store_true", help="shuffle the labels first")
+    parser.add_argument("--estimate", action="store_true", help="grow the folds that only the estimate needs")
     parser.add_argument("--sets", action="store_true", help="also print each set's figures")
     args = parser.parse_intermixed_args()
     suite = args.data / "suite"
@@ -93,7 +94,7 @@ def main():
 
     means = {}
     for title, spec in specs.items():
-        found = Parallel(-1)(delayed(score_set)(*one, settings_of(spec), args.shuffle) for one in sets)
+        found = Parallel(-1)(delayed(score_set)(*one, settings_of(spec), args) for one in sets)
         table, large = pd.DataFrame([row for row, _ in found]), [rows >= 1000 for _, rows in found]
         if args.sets:
             print(title, table.round(3).to_string(), sep="\n")

@@ -21,7 +21,9 @@ THESIS = {
 
 def mean_auc(name, positive, algorithm):
     path = DATASETS / f"{name}.csv"
-    return np.mean([auc45cli.evaluate(path, None, positive, algorithm, holdout=1 / 3, seed=s).auc for s in range(SPLITS)])
+    return np.mean(
+        [auc45cli.evaluate(path, None, positive, algorithm, holdout=1 / 3, seed=s).auc for s in range(SPLITS)]
+    )
 
 
 if __name__ == "__main__":

@@ -41,7 +41,10 @@ def one_hot(data):
 
 def tuned(x, y, judge):
     """The best tree by `judge`, which gives a merit and anything else from held-out probabilities."""
-    trees = [DecisionTreeClassifier(class_weight="balanced", ccp_alpha=a, min_samples_leaf=n, random_state=0) for a, n in GRID]
+    trees = [
+        DecisionTreeClassifier(class_weight="balanced", ccp_alpha=a, min_samples_leaf=n, random_state=0)
+        for a, n in GRID
+    ]
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     verdicts = [judge(cross_val_predict(tree, x, y, cv=folds, method="predict_proba")) for tree in trees]
     best = max(range(len(trees)), key=lambda at: verdicts[at][0])
@@ -70,12 +73,18 @@ def fpr_fold(data, held, specs):
     tree, cut = tuned(x[~held], y[~held], within_budget)
     flags = {"scikit-learn": tree.predict_proba(x[held])[:, 1] > cut}
     flags |= {name: labels == data.positive for name, (labels, _) in ours(data, held, specs).items()}
-    return {(name, rate): one[rows].mean() for name, one in flags.items() for rate, rows in (("tpr", y[held]), ("fpr", ~y[held]))}
+    return {
+        (name, rate): one[rows].mean()
+        for name, one in flags.items()
+        for rate, rows in (("tpr", y[held]), ("fpr", ~y[held]))
+    }
 
 
 def ours(data, held, specs):
     models = {spec: auc45(data.take(np.flatnonzero(~held)), settings_of(spec)).classifier for spec in specs}
-    return {spec: (model.answer(data.values, np.flatnonzero(held)).label, model.leaves) for spec, model in models.items()}
+    return {
+        spec: (model.answer(data.values, np.flatnonzero(held)).label, model.leaves) for spec, model in models.items()
+    }
 
 
 def main(folder, job, *specs):

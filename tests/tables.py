@@ -11,7 +11,18 @@ from auc45cli.data.training import load_training
 
 ROOT = Path(__file__).parents[1]
 DATASETS = ROOT / "datasets"
-AWKWARD = ["weight [kg]", "rate [/min]", "a:b:c", "Cote d'Ivoire", "<script>", "50%_a", 'say "hi"', "x, y", "=1+1", "é\\n"]
+AWKWARD = [
+    "weight [kg]",
+    "rate [/min]",
+    "a:b:c",
+    "Cote d'Ivoire",
+    "<script>",
+    "50%_a",
+    'say "hi"',
+    "x, y",
+    "=1+1",
+    "é\\n",
+]
 
 WEATHER = """outlook,temperature,humidity,windy,play
 sunny,hot,high,false,no
@@ -57,7 +68,9 @@ def random_dataset(seed, rows=80, classes=2, gaps=0.15, weighted=False, distinct
     rng = np.random.default_rng(seed)
     levels = np.array([0, 0, 0, 3, 5])
     values = np.array([rng.integers(0, n or distinct, rows) for n in levels], float)
-    labels = np.where(rng.random(rows) < 0.5, values[0] * classes // distinct, rng.integers(0, classes, rows)).astype(int)
+    labels = np.where(rng.random(rows) < 0.5, values[0] * classes // distinct, rng.integers(0, classes, rows)).astype(
+        int
+    )
     values[rng.random(values.shape) < gaps] = np.nan
     weights = rng.uniform(0.2, 3, rows) if weighted else None
     return Dataset(values, levels, labels, classes, 1 if classes == 2 else None, weights)

@@ -13,7 +13,9 @@ HEAD = "@relation r\n@attribute x numeric\n@attribute kind {a,'b c','?'}\n@attri
 CLEAN = HEAD + "1.5,a,no\n0,'b c',yes\n?,'?',no\n4,?,yes\n"
 FORMS = {
     "clean": CLEAN,
-    "capitals and tabs": CLEAN.replace("@attribute ", "@ATTRIBUTE\t").replace("numeric", "REAL").replace("@data", "@Data"),
+    "capitals and tabs": CLEAN.replace("@attribute ", "@ATTRIBUTE\t")
+    .replace("numeric", "REAL")
+    .replace("@data", "@Data"),
     "comments": "% a {note}\n" + CLEAN.replace("\n", " % it's, here\n") + "%\n",
     "double quotes": CLEAN.replace("'", '"'),
     "spaces": CLEAN.replace(",", " , "),
@@ -21,7 +23,9 @@ FORMS = {
     "trailing commas": CLEAN.replace("no\n", "no,\n"),
     "tight": CLEAN.replace("kind {", "kind{").replace("numeric", "integer [1,10]"),
     "sparse": HEAD + "{0 1.5}\n{1 'b c', 2 yes}\n{0 ?, 1 '?'}\n{0 4,1 ?,2 yes}\n",
-    "keel": CLEAN.replace("numeric", "real[0,4]").replace("@data", "@inputs x, kind\n@output y\n@data").replace("\n?", "\n<null>"),
+    "keel": CLEAN.replace("numeric", "real[0,4]")
+    .replace("@data", "@inputs x, kind\n@output y\n@data")
+    .replace("\n?", "\n<null>"),
     "escapes": CLEAN.replace("0,'b c'", "0,'b\\u0020\\143'"),
 }
 
@@ -70,15 +74,25 @@ def test_refusals(write, content, message):
         load(write(content))
 
 
-@given(st.lists(st.tuples(st.floats(-1e9, 1e9) | st.none(), st.sampled_from([*AWKWARD, "{x}", "a\tb", None])), min_size=2, max_size=20))
+@given(
+    st.lists(
+        st.tuples(st.floats(-1e9, 1e9) | st.none(), st.sampled_from([*AWKWARD, "{x}", "a\tb", None])),
+        min_size=2,
+        max_size=20,
+    )
+)
 def test_agrees_with_liac_arff(write, rows):
     rows = [[*row, "pq"[at % 2]] for at, row in enumerate([(0.5, "<script>"), *rows])]
     kinds = [("the size", "REAL"), ("word", "STRING"), ("y", ["p", "q"])]
-    content = arff.dumps({"relation": "r", "attributes": kinds, "data": [row for row in rows if row[1] != "{x}"] + [[1, "a", "q"]]})
+    content = arff.dumps(
+        {"relation": "r", "attributes": kinds, "data": [row for row in rows if row[1] != "{x}"] + [[1, "a", "q"]]}
+    )
     training, theirs = load(write(content), keep="1,2"), arff.loads(content)["data"]
     np.testing.assert_array_equal(training.data.values[0], np.array([row[0] for row in theirs], float))
     words = training.schema.columns[1].values
-    assert [None if np.isnan(code) else words[int(code)] for code in training.data.values[1]] == [row[1] for row in theirs]
+    assert [None if np.isnan(code) else words[int(code)] for code in training.data.values[1]] == [
+        row[1] for row in theirs
+    ]
 
 
 def test_either_format_trains_and_predicts_the_other():

@@ -79,7 +79,10 @@ def test_predict_without_a_header_or_rows(cli, pima):
 
 def test_output_files(cli, pima):
     cli("predict", PIMA, "-m", pima, "-o", "out.csv.gz")
-    assert gzip.decompress(Path("out.csv.gz").read_bytes()).decode() == cli("predict", DATASETS / "pima.arff", "-m", pima).out
+    assert (
+        gzip.decompress(Path("out.csv.gz").read_bytes()).decode()
+        == cli("predict", DATASETS / "pima.arff", "-m", pima).out
+    )
 
 
 def test_awkward_text_survives_every_output(cli, write):
@@ -122,7 +125,10 @@ def test_evaluate(cli, pima):
 
 def test_require(cli, pima, write):
     cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr <= 60%")
-    assert "fpr<=0.01" in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr<=0.01", status=3).err
+    assert (
+        "fpr<=0.01"
+        in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr<=0.01", status=3).err
+    )
     negatives = write(re.sub(".*positive\n", "", PIMA.read_text()))
     assert "undefined" in cli("evaluate", negatives, "-m", pima, "--require", "auc>0", status=3).err
 
@@ -165,7 +171,11 @@ def test_errors(cli, arguments, status, message):
 def test_an_input_is_never_overwritten(cli, pima, write):
     path = write(PIMA.read_bytes())
     Path("link.csv").symlink_to(path)
-    for arguments in (["train", path, "-m", "link.csv"], ["predict", path, "-m", pima, "-o", path], ["export", "-m", pima, "-o", pima]):
+    for arguments in (
+        ["train", path, "-m", "link.csv"],
+        ["predict", path, "-m", pima, "-o", path],
+        ["export", "-m", pima, "-o", pima],
+    ):
         assert "also an input" in cli(*arguments, status=2).err
     assert path.read_bytes() == PIMA.read_bytes()
 
@@ -178,3 +188,11 @@ def test_documented_commands_run(cli, path):
     shutil.copytree(DATASETS, "datasets")
     for line in re.findall(r"(?m)^auc45 (.*)", path.read_text()):
         cli(*shlex.split(line, comments=True))
+
+
+@pytest.mark.parametrize("path", [ROOT / "README.md", ROOT / "docs" / "python.md"], ids=lambda path: path.name)
+def test_documented_python_runs(cli, capsys, path):
+    shutil.copytree(DATASETS, "datasets")
+    for code in re.findall(r"(?s)```python\n(.*?)```", path.read_text()):
+        exec(code, {})
+        assert capsys.readouterr().out

@@ -56,7 +56,19 @@ def test_processes_give_the_same_results():
 
 
 def test_a_bad_file_does_not_stop_the_rest(cli):
-    run = cli("compare", *FILES, "absent.csv", "-a", "c45,id3,gini", "--cv", 3, "--json", "--positive", f"{FILES[2]}=om", status=1)
+    run = cli(
+        "compare",
+        *FILES,
+        "absent.csv",
+        "-a",
+        "c45,id3,gini",
+        "--cv",
+        3,
+        "--json",
+        "--positive",
+        f"{FILES[2]}=om",
+        status=1,
+    )
     found = json.loads(run.out)
     assert "absent.csv" in run.err
     assert (found["test"], len(found["results"]), len(found["folds"])) == ("friedman", 9, 27)

@@ -36,7 +36,11 @@ def test_rules_give_predicts_answer_on_every_row(algorithm, rule_list, gaps):
             assert "blends" in answer.reason
         else:
             assert rule_list or len(found) == 1
-            assert (found[0]["id"], found[0]["class"], found[0]["score"]) == (answer.rule, answer.prediction, answer.score)
+            assert (found[0]["id"], found[0]["class"], found[0]["score"]) == (
+                answer.rule,
+                answer.prediction,
+                answer.score,
+            )
 
 
 @every_algorithm
@@ -97,7 +101,13 @@ def test_many_classes(algorithm, rule_list):
 @every_algorithm
 @pytest.mark.parametrize(
     "budget",
-    [{"max_leaves": 4}, {"max_depth": 2}, {"max_rules": 2}, {"max_fpr": 0.05}, {"max_fpr": 0.1, "max_rules": 3, "max_leaves": 8}],
+    [
+        {"max_leaves": 4},
+        {"max_depth": 2},
+        {"max_rules": 2},
+        {"max_fpr": 0.05},
+        {"max_fpr": 0.1, "max_rules": 3, "max_leaves": 8},
+    ],
     ids=str,
 )
 def test_budgets_hold(algorithm, budget):

@@ -15,7 +15,10 @@ from tables import AWKWARD, load
 from auc45cli import DataError
 from auc45cli.data import text
 
-ROWS = [[f"{(at * 37) % 101 / 4 + 0.25}", ["Köln", "Orléans", "Bern"][at % 3], "yes" if at % 4 == 0 else "no"] for at in range(40)]
+ROWS = [
+    [f"{(at * 37) % 101 / 4 + 0.25}", ["Köln", "Orléans", "Bern"][at % 3], "yes" if at % 4 == 0 else "no"]
+    for at in range(40)
+]
 CLEAN = "dose,town,sick\n" + "".join(",".join(row) + "\n" for row in ROWS)
 HEADER, BODY = CLEAN.split("\n", 1)
 FORMS = {
@@ -48,7 +51,9 @@ FORMS = {
 
 
 def same_table(one, other):
-    assert [(c.name, c.kind, c.values) for c in one.schema.columns] == [(c.name, c.kind, c.values) for c in other.schema.columns]
+    assert [(c.name, c.kind, c.values) for c in one.schema.columns] == [
+        (c.name, c.kind, c.values) for c in other.schema.columns
+    ]
     assert one.schema.classes == other.schema.classes
     np.testing.assert_array_equal(one.data.values, other.data.values)
     np.testing.assert_array_equal(one.data.labels, other.data.labels)
@@ -77,6 +82,17 @@ def test_other_formats(write, tmp_path, suffix):
         frame.to_parquet(path)
     same_table(load(path), load(write(CLEAN)))
     same_table(load(frame), load(write(CLEAN)))
+
+
+@pytest.mark.parametrize("word", ["\u22125", "é", "№", "€", "Ã", "ß\u00a0"])
+def test_one_odd_character_is_read_as_utf8(write, word):
+    assert word.strip() in load(write(f"town,y\n{word},a\n" + "Köln,a\nWien,b\n" * 5)).schema.columns[0].values
+
+
+def test_numbers_stored_as_text_in_a_sheet(tmp_path):
+    frame = pd.DataFrame({"a": ["1,5", "2,25"], "b": ["27.000", "950"], "c": [1.234, 2], "y": ["p", "q"]})
+    frame.to_excel(tmp_path / "data.xlsx", index=False)
+    assert load(tmp_path / "data.xlsx").data.values.tolist() == [[1.5, 2.25], [27000, 950], [1.234, 2]]
 
 
 def test_an_accent_far_into_a_windows_file(write, block_size):
@@ -129,7 +145,9 @@ def test_refusals(write, content, options, message):
         load(write(content), **options)
 
 
-@pytest.mark.parametrize("content", [BODY, "|a comment\n" + BODY.replace("\n", ".|17\n"), re.sub(r"(?m)^[^,]*,", "", BODY)])
+@pytest.mark.parametrize(
+    "content", [BODY, "|a comment\n" + BODY.replace("\n", ".|17\n"), re.sub(r"(?m)^[^,]*,", "", BODY)]
+)
 def test_no_row_is_lost_without_a_header(write, content):
     training = load(write(content), target=content.splitlines()[-1].count(",") + 1)
     assert (len(training.data), training.schema.classes) == (40, ("no", "yes"))
@@ -141,7 +159,10 @@ def test_headers_that_look_like_data(write, header):
     assert len(load(write(f"{header}\n{body}")).data) == 20
 
 
-@pytest.mark.parametrize(("names", "found"), [("no, yes.\ndose: continuous.\ntown: Bern,\n Köln. | a note\n", "dose"), ("Just prose.", "column1")])
+@pytest.mark.parametrize(
+    ("names", "found"),
+    [("no, yes.\ndose: continuous.\ntown: Bern,\n Köln. | a note\n", "dose"), ("Just prose.", "column1")],
+)
 def test_names_file(write, names, found):
     write(names, "trial.names")
     assert load(write(BODY, "trial.data"), target=3).schema.columns[0].name == found
@@ -151,7 +172,9 @@ WORDS = st.sampled_from([*AWKWARD, "two\nlines", "a;b", "a\tb", "a|b", "None"])
 
 
 @given(
-    st.lists(st.tuples(st.floats(allow_nan=False) | st.none(), WORDS, st.sampled_from(["-1", "+"])), min_size=5, max_size=30),
+    st.lists(
+        st.tuples(st.floats(allow_nan=False) | st.none(), WORDS, st.sampled_from(["-1", "+"])), min_size=5, max_size=30
+    ),
     st.sampled_from(",;\t|"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(["utf-8", "utf-16", "cp1252"]),

@@ -64,7 +64,11 @@ def test_same_answers(algorithm, rule_list):
 
 def test_units_markers_codes_and_dates():
     agrees(auc45cli.train(DATASETS / "tax.csv", algorithm="id3"), pd.read_csv(DATASETS / "tax.csv"))
-    frame = mixed_frame().fillna({"x": -999}).assign(when=lambda f: (pd.Timestamp("2020") + pd.to_timedelta(f.n, "D")).dt.strftime("%F"))
+    frame = (
+        mixed_frame()
+        .fillna({"x": -999})
+        .assign(when=lambda f: (pd.Timestamp("2020") + pd.to_timedelta(f.n, "D")).dt.strftime("%F"))
+    )
     agrees(auc45cli.train(frame, "y", na=-999, nominal="n"), frame)
     agrees(auc45cli.train(frame, "y", keep="when", ignore="n"), frame)
 

@@ -72,7 +72,7 @@ def test_a_tree_over_a_thousand_levels_deep(tmp_path):
 
 @pytest.mark.parametrize("abundant", [100, 10**6])
 def test_plenty_of_positives_need_only_a_holdout(monkeypatch, abundant):
-    monkeypatch.setattr(trials, "_PLENTY", 100)
+    monkeypatch.setattr(trials, "PLENTY", 100)
     monkeypatch.setattr(trials, "_ABUNDANT", abundant)
     model = auc45cli.train(mixed_frame(rows=3000))
     assert (model.estimate.method, model.estimate.rows) == ("20% holdout", 600)
@@ -81,7 +81,9 @@ def test_plenty_of_positives_need_only_a_holdout(monkeypatch, abundant):
 
 def test_says_when_nothing_fits_the_budget():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"kind": rng.choice(["a", "b"], 400)}).assign(y=lambda f: (f.kind == "a") & (rng.random(400) < 0.3))
+    frame = pd.DataFrame({"kind": rng.choice(["a", "b"], 400)}).assign(
+        y=lambda f: (f.kind == "a") & (rng.random(400) < 0.3)
+    )
     model = auc45cli.train(frame, max_fpr=0.01)
     assert not model.predict(frame).prediction.any()
     assert "Nothing useful fits" in model.record.warnings[0]
@@ -89,7 +91,9 @@ def test_says_when_nothing_fits_the_budget():
 
 @pytest.mark.parametrize("algorithm", ["auc45", "c45"])
 def test_a_rule_list_is_shorter_than_its_tree(algorithm):
-    tree, rules = (auc45cli.train(DATASETS / "german.arff", algorithm=algorithm, rule_list=one) for one in (False, True))
+    tree, rules = (
+        auc45cli.train(DATASETS / "german.arff", algorithm=algorithm, rule_list=one) for one in (False, True)
+    )
     assert sum(len(rule.conditions) for rule in rules.rules) < sum(len(rule.conditions) for rule in tree.rules) / 1.5
     assert rules.default.conditions == ()
 

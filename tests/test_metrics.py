@@ -9,7 +9,9 @@ from auc45cli.metrics.intervals import wilson
 
 def evaluation(actual, predicted, scores, **options):
     classes = list("abcd")[: scores.shape[1]]
-    return Evaluation(classes, 1 if len(classes) == 2 else None, np.array(actual), np.array(predicted), scores, "", **options)
+    return Evaluation(
+        classes, 1 if len(classes) == 2 else None, np.array(actual), np.array(predicted), scores, "", **options
+    )
 
 
 def drawn(seed, n_classes):
@@ -63,4 +65,6 @@ def test_one_class_leaves_auc_undefined():
 
 @pytest.mark.parametrize(("hits", "total"), [(0, 5), (3, 10), (40, 40)])
 def test_wilson_equals_scipy(hits, total):
-    assert wilson(hits, total) == pytest.approx(tuple(stats.binomtest(hits, total).proportion_ci(method="wilson")), abs=1e-6)
+    assert wilson(hits, total) == pytest.approx(
+        tuple(stats.binomtest(hits, total).proportion_ci(method="wilson")), abs=1e-6
+    )

@@ -29,7 +29,11 @@ def model(tmp_path_factory):
 
 def on_terminal(*arguments, **environment):
     ours, theirs = pty.openpty()
-    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm", "COLUMNS": "80", **environment}
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {
+        "TERM": "xterm",
+        "COLUMNS": "80",
+        **environment,
+    }
     process = subprocess.Popen([*COMMAND, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
     os.close(theirs)
     output = b""
@@ -42,7 +46,9 @@ def on_terminal(*arguments, **environment):
 
 
 def test_silent_under_head(model, write):
-    process = subprocess.Popen([*COMMAND, "predict", write(MANY_ROWS), "-m", model], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = subprocess.Popen(
+        [*COMMAND, "predict", write(MANY_ROWS), "-m", model], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
     assert process.stdout.readline().startswith(HEADER)
     process.stdout.close()
     assert process.stderr.read() == b""
@@ -57,7 +63,9 @@ def limit_file_size():
 @pytest.mark.parametrize(("tail", "before"), [(b"1,2\n", None), (b"", limit_file_size)], ids=["bad row", "full disk"])
 def test_a_failure_half_way_leaves_the_old_file(model, write, tmp_path, tail, before):
     old = write("old", "out.csv")
-    run = subprocess.run([*COMMAND, "predict", "-m", model, "-o", old], input=MANY_ROWS + tail, capture_output=True, preexec_fn=before)
+    run = subprocess.run(
+        [*COMMAND, "predict", "-m", model, "-o", old], input=MANY_ROWS + tail, capture_output=True, preexec_fn=before
+    )
     assert (run.returncode, run.stderr.count(b"\n")) == (1, 1)
     assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
 
@@ -92,7 +100,9 @@ def test_colour_only_where_wanted():
 
 
 def test_nineteen_classes_fit_eighty_columns(write):
-    frame = pd.DataFrame({"x": [at % 19 for at in range(1900)]}).assign(y=lambda f: "a-rather-long-class-name-" + f.x.astype(str))
+    frame = pd.DataFrame({"x": [at % 19 for at in range(1900)]}).assign(
+        y=lambda f: "a-rather-long-class-name-" + f.x.astype(str)
+    )
     _, output = on_terminal("train", write(frame.to_csv(index=False)), NO_COLOR="1")
     assert max(len(line.rpartition("\r")[2]) for line in output.split("\r\n")) <= 80
     assert "…" not in output
@@ -104,7 +114,9 @@ def test_an_ascii_locale(write, tmp_path):
     environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
     def output(*arguments):
-        return subprocess.run([*COMMAND, *arguments, "-m", tmp_path / "m.json"], env=environment, capture_output=True, check=True).stdout
+        return subprocess.run(
+            [*COMMAND, *arguments, "-m", tmp_path / "m.json"], env=environment, capture_output=True, check=True
+        ).stdout
 
     assert b"`- gr\\xf6\\xdfe" in output("train", path, "--target", "年")
     assert "klein,да,да," in output("predict", path).decode()
@@ -124,7 +136,13 @@ def test_an_ascii_locale(write, tmp_path):
     ],
 )
 def test_heavy_imports_are_spared(model, tmp_path, arguments, spared):
-    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *(model if one == "MODEL" else one for one in arguments)]
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        *COMMAND[1:],
+        *(model if one == "MODEL" else one for one in arguments),
+    ]
     lines = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "auc45cli" in imported

@@ -70,14 +70,14 @@ def test_one_test_separates_the_cheats(algorithm):
 @pytest.mark.parametrize(
     ("name", "options", "leaves", "right"),
     [
-        ('pima.arff', {}, 20, 646),
-        ('german.arff', {}, 98, 855),
-        ('german.arff', {'no_prune': True}, 334, 940),
-        ('german.arff', {'confidence': 0.1, 'min_leaf': 5}, 12, 760),
-        ('hepatitis.arff', {}, 11, 143),
-        ('hepatitis.arff', {'no_prune': True}, 16, 149),
-        ('hepatitis.arff', {'confidence': 0.1, 'min_leaf': 5}, 4, 135),
-        ('winequality-red-4.arff', {}, 1, 1546),
+        ("pima.arff", {}, 20, 646),
+        ("german.arff", {}, 98, 855),
+        ("german.arff", {"no_prune": True}, 334, 940),
+        ("german.arff", {"confidence": 0.1, "min_leaf": 5}, 12, 760),
+        ("hepatitis.arff", {}, 11, 143),
+        ("hepatitis.arff", {"no_prune": True}, 16, 149),
+        ("hepatitis.arff", {"confidence": 0.1, "min_leaf": 5}, 4, 135),
+        ("winequality-red-4.arff", {}, 1, 1546),
     ],
 )
 def test_c45_is_j48(name, options, leaves, right):

@@ -20,7 +20,9 @@ from auc45cli.settings import ALGORITHMS, Settings
 
 def enumerated_auc(negatives, positives):
     labellings = [np.array(flags) for flags in product([False, True], repeat=len(positives))][1:-1]
-    return max((1 + positives[on].sum() / positives.sum() - negatives[on].sum() / negatives.sum()) / 2 for on in labellings)
+    return max(
+        (1 + positives[on].sum() / positives.sum() - negatives[on].sum() / negatives.sum()) / 2 for on in labellings
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=6), st.floats(0.1, 5))
@@ -28,7 +30,9 @@ def test_max_auc_equals_enumeration(children, weight):
     negatives, positives = np.array([*children, (weight, 1)], float).T
     best, flagged = max_auc(np.array([negatives, positives]))
     assert best == pytest.approx(enumerated_auc(negatives, positives))
-    assert best == pytest.approx((1 + positives[flagged].sum() / positives.sum() - negatives[flagged].sum() / negatives.sum()) / 2)
+    assert best == pytest.approx(
+        (1 + positives[flagged].sum() / positives.sum() - negatives[flagged].sum() / negatives.sum()) / 2
+    )
 
 
 @pytest.mark.parametrize(("counts", "expected"), [((0, 6), 0), ((1, 5), 0.278), ((2, 4), 0.444), ((3, 3), 0.5)])
@@ -76,7 +80,9 @@ def search_path(request, monkeypatch):
 @pytest.mark.parametrize("impurity", ["auc", "entropy", "gini"])
 @pytest.mark.parametrize("seed", range(8))
 def test_search_equals_brute_force(search_path, impurity, seed):
-    data = random_dataset(seed, classes=2 + seed % 2, weighted=seed % 4 > 1, gaps=0.15 * (seed % 3 > 0), distinct=(4, 30)[seed > 2])
+    data = random_dataset(
+        seed, classes=2 + seed % 2, weighted=seed % 4 > 1, gaps=0.15 * (seed % 3 > 0), distinct=(4, 30)[seed > 2]
+    )
     settings = Settings("test", impurity, "ratio" if seed == 4 else "gain", multiway=seed % 2 or seed == 4, max_depth=3)
     settings = replace(settings, min_leaf=3 if settings.multiway else 0)
     weights = np.ones(len(data)) if data.weights is None else data.weights
@@ -128,6 +134,8 @@ def test_threshold_parts_its_neighbours(one, other, placement):
         assert np.isfinite(threshold)
 
 
-@pytest.mark.parametrize(("low", "high", "expected"), [(75, 80, 78), (80, 150, 100), (1, 2, 1.5), (0.11, 0.19, 0.15), (-3, 4, 0)])
+@pytest.mark.parametrize(
+    ("low", "high", "expected"), [(75, 80, 78), (80, 150, 100), (1, 2, 1.5), (0.11, 0.19, 0.15), (-3, 4, 0)]
+)
 def test_shortest_decimal(low, high, expected):
     assert place(np.array([low], float), np.array([high], float), "short")[0] == expected

@@ -11,7 +11,8 @@ from auc45cli.errors import DataError, UsageError, quoted
 from auc45cli.limits import MAX_LINE_BYTES
 
 BLOCK_BYTES = 2**21
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Given more to choose from, the detector misreads short files.
+# The first that fits is taken. Left to rank them, or given more, the detector misreads files with few accents.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,8 @@ def _utf8(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[bytes]
 
             while data[-1] >= 0x80 and len(data) < 2 * BLOCK_BYTES and (more := stream.read(2)):
                 data += more  # Do not show it half a character.
-            found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf).best()
-            encoding = found.encoding if found else "utf_8"
+            found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf)
+            encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default="utf_8")
             decoder = _decoder(encoding)
         try:
             yield data if decoder is None else decoder.decode(data, final=not data).encode()

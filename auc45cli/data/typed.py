@@ -10,6 +10,7 @@ import pyarrow as pa
 from auc45cli.data import arrow
 from auc45cli.data.dense import columns_of
 from auc45cli.data.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
+from auc45cli.data.numbers import decimal_mark
 from auc45cli.data.options import Reading
 from auc45cli.data.source import Batch, Expected, Field, Source, Wanted
 from auc45cli.data.spelling import fold
@@ -45,7 +46,10 @@ def open_sheet(name: str, stream: IO[bytes], reading: Reading, expected: Expecte
     except calamine.CalamineError as error:
         raise DataError(f"{name} is not a spreadsheet that can be read: {error}") from None
 
-    numbered = enumerate(([_cell_text(cell) for cell in row] for row in cells), start[0] + 1 if start else 1)
+    # Some numbers may be stored as text. Spell the real ones with the same decimal mark.
+    typed = [cell for row in cells[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
+    decimal = reading.decimal or decimal_mark(typed, ",") or "."
+    numbered = enumerate(([_cell_text(cell, decimal) for cell in row] for row in cells), start[0] + 1 if start else 1)
     rows = [(number, row) for number, row in numbered if filled_width(row)]
     if not rows:
         raise DataError(f"{name} is empty.")
@@ -62,14 +66,14 @@ def open_sheet(name: str, stream: IO[bytes], reading: Reading, expected: Expecte
     notes = [f"sheet {quoted(title)}"] * (len(book.sheet_names) > 1) + layout.notes()
     return Source(
         name, layout.fields, lambda wanted: iter([partial(parse, wanted)]), layout.has_names, layout.has_header,
-        unit="row", notes=notes,
+        decimal=decimal, unit="row", notes=notes,
     )  # fmt: skip
 
 
-def _cell_text(cell: object) -> str:
+def _cell_text(cell: object, decimal: str) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return repr(cell).removesuffix(".0").replace(".", decimal) if isinstance(cell, float) else str(cell)
 
 
 def open_parquet(name: str, stream: IO[bytes]) -> Source:

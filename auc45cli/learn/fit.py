@@ -11,14 +11,15 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.errors import UsageError
 from auc45cli.learn.budgets import ALLOWANCES, flag_within
 from auc45cli.learn.calibrate import best_power, sharpened
+from auc45cli.learn.folds import scarcity
 from auc45cli.learn.ranks import rank_columns
 from auc45cli.learn.samples import class_weights
 from auc45cli.learn.sizing import Pruned, Sizing, grow_and_size
-from auc45cli.learn.trials import Plan, plan_trials
+from auc45cli.learn.trials import PLENTY, Plan, plan_trials
 from auc45cli.learn.watch import Watcher
 from auc45cli.model.classifier import Answers, Classifier, count_rows
 from auc45cli.model.tree import BLEND
-from auc45cli.settings import Settings
+from auc45cli.settings import Settings, undistilled
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher:
     rows = _weighted_rows(data, settings)
     if settings.rule_list and settings.labelling == "majority" and not settings.max_fpr:
         settings = replace(settings, pruner="none")  # C4.5 takes its rules from the unpruned tree.
+    if settings.distil and scarcity(rows) >= PLENTY:
+        settings = undistilled(settings)
     plan = plan_trials(rows, settings, estimate)
     watcher.progress("Sorting the columns")
     model, tried, sizing = grow_and_size(rank_columns(rows, settings.jobs), plan, settings, watcher)
@@ -101,7 +104,9 @@ def _within_budgets(
         negative = [data.labels[plan.trials[at].held] != data.positive for at in judges]
 
         def fits(share: float) -> bool:
-            flagged = (answers(at, share).label[flags] == data.positive for at, flags in zip(judges, negative, strict=True))
+            flagged = (
+                answers(at, share).label[flags] == data.positive for at, flags in zip(judges, negative, strict=True)
+            )
             return bool(sum(map(np.count_nonzero, flagged)) <= budget * sum(map(np.count_nonzero, negative)))
 
         return ALLOWANCES[bisect_left(ALLOWANCES, True, hi=len(ALLOWANCES) - 1, key=fits)]

@@ -42,7 +42,9 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
         labels = data.labels.take(flow.row)
         here = cross_count(flow.node, labels, (len(root), data.n_classes), flow.weight)
         weights.append(here)
-        is_open = _may_split(here, weights[0][root], settings) & (len(tests) != settings.max_depth) & (len(data.levels) > 0)
+        is_open = (
+            _may_split(here, weights[0][root], settings) & (len(tests) != settings.max_depth) & (len(data.levels) > 0)
+        )
         if not is_open.any():
             tests.append(_NO_TEST.take(root * 0, is_open))
             break
@@ -54,8 +56,7 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
             flow = flow.moved(number.take(flow.node))
         root = root[is_open]
         criterion = Criterion(settings.impurity, here[is_open].T.copy(), weights[0][root].T.copy())
-        allowed = _draw_columns(len(data.levels), len(root), len(tests), settings)
-        frontier = Frontier(flow, labels, criterion, allowed)
+        frontier = Frontier(flow, labels, criterion)
         candidates = auc_split(ranks, frontier, root_rows[root], settings)
         found = make_tests(candidates, candidates.chosen, ranks, settings)
         if watch:
@@ -73,10 +74,3 @@ def _may_split(weights: Floats, root: Floats, settings: Settings) -> Flags:
     mixed &= size > 2 * settings.min_leaf - WEIGHT_TOLERANCE
     mixed &= (weights / np.maximum(root, TINY)).mean(axis=1) >= 2 * settings.min_leaf_share
     return mixed
-
-
-def _draw_columns(n_columns: int, n_nodes: int, depth: int, settings: Settings) -> Flags | None:
-    if settings.column_share >= 1:
-        return None
-    tried = np.arange(n_columns) < max(2, round(settings.column_share * n_columns))
-    return np.random.default_rng([settings.seed, depth]).permuted(np.tile(tried[:, None], n_nodes), axis=0)

@@ -106,11 +106,10 @@ def _promising_cuts(segments: Segments, floor: Floats, window: Floats) -> tuple[
     _, low, high = tally.bounds
     segment = np.flatnonzero((high > low) & np.isfinite(floor))
     low, high = low[segment], high[segment]
-    if segments.settings.random_cuts:
-        rng = np.random.default_rng(len(tally.keys))
-        n = segments.settings.random_cuts
-        cut = (low[:, None] + 1 + np.sort(rng.random((len(low), n)), axis=1) * (high - low - 1)[:, None]).astype(int)
-        return tally.cell_start(np.minimum(cut, high[:, None] - 1).ravel()), np.repeat(segment, n)
+    if segments.settings.random_cut:
+        first, stop = tally.cell_starts.searchsorted(low) + 1, tally.cell_starts.searchsorted(high)
+        drawn = np.random.default_rng([segments.settings.seed, len(tally.keys)]).random(len(segment))
+        return tally.cell_starts[np.minimum(first + (drawn * (stop - first)).astype(np.intp), stop - 1)], segment
     for stride in _STRIDES:
         lengths = high - low
         if lengths.sum() * tally.n_classes < _WORTH_PROBING or lengths.sum() < 2 * stride * len(lengths):

@@ -1,6 +1,6 @@
 """Each column coded once as small integers, so that the search sorts and counts integers only."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,15 @@ class Ranks:
     codes: list[Ints]  # For each column, [rows]: a value's rank among the distinct ones, or its category.
     n_codes: Ints  # [columns]. MISSING counts as one.
     examples: list[Ints]  # For each ordered column, a row that holds each distinct value.
+
+    def of(self, columns: Ints) -> "Ranks":
+        """Just these columns, which are in order."""
+        if len(columns) == len(self.codes):
+            return self
+        data = replace(self.data, values=self.data.values[columns], levels=self.data.levels[columns])
+        return Ranks(
+            data, [self.codes[at] for at in columns], self.n_codes[columns], [self.examples[at] for at in columns]
+        )
 
     def value(self, column: Ints, code: Ints) -> Floats:
         """The values that some codes of ordered columns stand for."""

@@ -66,7 +66,7 @@ def grow_and_size(ranks: Ranks, plan: Plan, settings: Settings, watch: Watcher) 
     sized = []
     for at, (tree, rows) in enumerate(zip(trees, samples, strict=True)):
         candidates = _candidates(tree, data, rows, settings)[0]
-        price = NO_GAIN if settings.pruner == "folds" else -np.inf
+        price = {"folds": NO_GAIN, "price": settings.leaf_cost}.get(settings.pruner, -np.inf)
         sizing = Sizing(len(rows))
         if valid and len(valid[at]):
             prices, held = candidates.prices(), reach(tree, data, valid[at])
@@ -97,7 +97,7 @@ def _by_folds(trees: list[Tree], data: Dataset, plan: Plan, settings: Settings) 
     sets = [_candidates(tree, data, rows, settings) for tree, rows in zip(trees, plan.samples, strict=True)]
     held = [reach(trees[trial.sample], data, trial.held) for trial in plan.trials]
     rows = list(plan.samples)
-    if plan.trials[0].sample == 0 and not settings.distil:  # One tree serves both: the model's leaves get all rows.
+    if plan.trials[0].sample == 0:  # One tree serves both: the model's leaves get all rows.
         rows.append(np.arange(len(data)))
         sets.append(_candidates(replace(trees[0], weights=trees[0].weights + sum(held)), data, rows[-1], settings))
     model = 0 if len(sets) == len(trees) else len(trees)

@@ -24,7 +24,6 @@ class Frontier:
     flow: Flow
     labels: Ints  # [rows in the flow]
     criterion: Criterion
-    allowed: Flags | None  # [columns, nodes]. Which columns each node may try; None for all.
     _stems: dict[tuple[int, type], Ints] = field(default_factory=dict)
 
     @property
@@ -134,9 +133,6 @@ def tally(ranks: Ranks, columns: Ints, frontier: Frontier) -> Tally:
     keys[1:] += (np.arange(1, len(columns), dtype=kind) * column_span)[:, None]
     flat: Ints = keys.ravel()
     weights = None if flow.weight is None else np.broadcast_to(flow.weight, keys.shape).ravel()
-    if frontier.allowed is not None:
-        tried = frontier.allowed[columns].take(flow.node, axis=1).ravel()
-        flat, weights = flat[tried], None if weights is None else weights[tried]
 
     if span * (4 if weights is None else 1) <= len(flat):
         counts = np.bincount(flat, weights)

@@ -7,7 +7,6 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints
 from auc45cli.model.tree import Tests
 
-
 _C45_TOLERANCE = 1e-6  # A training value that is the midpoint but for rounding counts as below it.
 
 

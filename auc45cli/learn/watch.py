@@ -1,11 +1,11 @@
 """Looking on as the trees grow: progress, and the tables of `--show-splits`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from auc45cli.arrays import Floats, cross_count
+from auc45cli.arrays import Floats, Ints, cross_count
 from auc45cli.learn.branches import make_tests
 from auc45cli.learn.criteria import BASELINE, auc_gain_ratio, max_auc
 from auc45cli.learn.grow import Level
@@ -44,19 +44,19 @@ class Watcher:
     _paths: dict[int, Conditions] = field(default_factory=lambda: {0: ()})  # By place in the coming level.
     _rows: Floats | None = None
 
-    def __call__(self, level: Level, is_first: bool) -> None:
-        """`is_first` says that root 0 is the model's tree."""
+    def __call__(self, level: Level, is_first: bool, columns: Ints | None = None) -> None:
+        """`is_first` says that root 0 is the model's tree; `columns`, that it is grown on just these."""
         self.progress(f"Growing: depth {level.depth + 1}, {len(level.frontier.flow):,} rows still to place")
         if is_first:
             self.grown_leaves += int(np.maximum(level.tests.branches[level.root == 0] - 1, 0).sum())
             if level.depth < self.show_levels:
-                self._record(level)
+                self._record(level, np.arange(len(level.ranks.codes)) if columns is None else columns)
 
-    def _record(self, level: Level) -> None:
+    def _record(self, level: Level, columns: Ints) -> None:
         flow, mine = level.frontier.flow, np.flatnonzero(level.root == 0).tolist()
         self._rows = flow.row[flow.node == 0] if self._rows is None else self._rows
         offers: dict[int, list[Offer]] = {node: [] for node in mine}
-        for column in range(len(level.ranks.codes)):
+        for column, real in enumerate(columns.tolist()):
             valid = ~np.isnan(level.candidates.gain[column]) & (level.root == 0)
             tests = self._placed(
                 make_tests(level.candidates, np.where(valid, column, LEAF), level.ranks, self.settings), level
@@ -67,7 +67,8 @@ class Watcher:
             for node in np.flatnonzero(valid).tolist():
                 own = weights[tests.child_owner == node]
                 figures, chosen = self._figures(level, column, node, own), bool(level.candidates.chosen[node] == column)
-                offers[node].append(Offer(column, branch_conditions(tests, node), own, figures, chosen))
+                branches = [replace(one, column=real) for one in branch_conditions(tests, node)]
+                offers[node].append(Offer(real, branches, own, figures, chosen))
 
         paths, self._paths = self._paths, {}
         for node in mine:

@@ -58,11 +58,8 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
     page.heading("Grow, prune, validate")
     facts = [("Grow", f"{count(record.grown_leaves, 'leaf', 'leaves')} on {count(sizing.grow_rows, 'row')}")]
     if not sizing.candidates:
-        pruned = (
-            f"by C4.5's error estimates, to {record.model.leaves:,}"
-            if record.settings.pruner == "pessimistic"
-            else "none"
-        )
+        how = {"pessimistic": "by C4.5's error estimates", "price": "at a fixed price for each leaf"}
+        pruned = f"{how.get(record.settings.pruner, 'without validation')}, to {record.model.leaves:,}"
         page.facts([*facts, ("Prune", "into a rule list" if record.model.is_list else pruned)])
         return
     page.facts(

@@ -14,7 +14,9 @@ _LEAST_GAIN = 0.0005  # Of all weight.
 _PASSES = 3
 
 
-def best_within(pool: Sequence[Rule], default: int, most: int, budget: tuple[float, float] | None, cover: Cover) -> list[Rule]:
+def best_within(
+    pool: Sequence[Rule], default: int, most: int, budget: tuple[float, float] | None, cover: Cover
+) -> list[Rule]:
     """Up to `most` of the pool's rules, in the pool's order, added greedily and then exchanged.
 
     With a `budget`, which is an FPR and an allowance, the rules are all positive and the aim is TPR.
@@ -32,7 +34,9 @@ def best_within(pool: Sequence[Rule], default: int, most: int, budget: tuple[flo
             fpr, allowance = budget
             spent, more = cover.rows_of(covered[chosen] & ~before[:-1]), cover.rows_of(taken)
             room = fpr * cover.rows_of(cover.everything)[default] + 1e-9
-            charged = charge(spent[:, 1 - default], spent[:, default]).sum() + charge(more[:, 1 - default], more[:, default])
+            charged = charge(spent[:, 1 - default], spent[:, default]).sum() + charge(
+                more[:, 1 - default], more[:, default]
+            )
             gain[(spent[:, default].sum() + more[:, default] > room) | (charged > allowance * room)] = 0
         if gain.max(initial=0) <= _LEAST_GAIN * cover.totals.sum():
             return chosen
