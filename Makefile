@@ -24,6 +24,7 @@ quality: .venv/.bench  ## AUC and size beside the peers. DATA is the folder that
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
+	$(BIN)/python -m compileall -q auc45cli
 	touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: .venv/.base

@@ -56,7 +56,7 @@ class Settings:
 
 
 _AUC45 = Settings(
-    "auc45", "auc", "filtered-ratio", smoothing=1.3, chance_penalty=0.5, min_leaf=2, min_leaf_share=0.003,
+    "auc45", "auc", smoothing=1.3, chance_penalty=0.5, min_leaf=2, min_leaf_share=0.003,
     labelling="root", shrinkages=(10, 30, 90, 270), leaf_cost=0.0006, pruner="folds", brier_weight=1,
 )  # fmt: skip
 _C45 = Settings(
@@ -73,7 +73,7 @@ _ROWS = (
         min_leaf_share=0.003,
         distil=True,
         labelling="root",
-        leaf_cost=0.00045,
+        leaf_cost=0.00053,
         pruner="price",
         brier_weight=2,
     ),

@@ -17,7 +17,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 OURS = str(Path(sys.executable).with_name("auc45"))
 WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
-SHAPES = ["nominal", "missing", "balanced", "rare", "20-classes", "2000-columns", "10000-categories", "noise", "deep", "fars", "hiva", "sylva"]
+SHAPES = ["nominal", "missing", "balanced", "rare", "20-classes", "2000-columns", "10000-categories", "noise", "deep"]
+SHAPES += ["fars", "hiva", "sylva"]  # Real sets.
 PATIENCE = 10  # On the shapes, a peer is stopped once it has taken this many times as long as we did.
 
 

@@ -24,7 +24,7 @@ from auc45cli.settings import USER_SETTINGS, configure
 MENDS = {
     "the default": "",
     "threshold and column by plain ratio": "choice='ratio' smoothing=0",
-    "column by gain alone": "choice='gain'",
+    "column by C4.5's ratio": "choice='filtered-ratio'",
     "no minimum leaf": "min_leaf=1",
     "no smoothing of thresholds": "smoothing=0",
     "no charge for chance": "chance_penalty=0",

@@ -16,8 +16,8 @@ from tables import AWKWARD, DATASETS, ROOT, WEATHER, mixed_frame
 
 CHEAT, PIMA = DATASETS / "cheat.csv", DATASETS / "pima.csv"
 EVALUATE_KEYS = {
-    "rows", "positive", "confusion", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "pr_auc", "precision", "f1",
-    "accuracy", "error_rate", "g_mean", "mcc", "per_class", "micro", "macro",
+    "rows", "positive", "confusion", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "pr_auc", "precision",
+    "f1", "accuracy", "error_rate", "g_mean", "mcc", "per_class", "micro", "macro",
 }  # fmt: skip
 
 

@@ -1,11 +1,12 @@
 """`auc45 compare`"""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import COLUMNS, JOBS, LEARNING, READING, Beta, Folds, Json, Report, given, with_options
+from auc45cli.cli.options import BETA, COLUMNS, FOLDS, JOBS, JSON, LEARNING, READING, REPORT, given, with_options
 from auc45cli.errors import Auc45Error, DataError
 from auc45cli.metrics.names import metric_key
 from auc45cli.settings import COMPARED
@@ -13,25 +14,37 @@ from auc45cli.settings import COMPARED
 _PER_FILE = "Once for all files, once for each in order, or as FILE={} for some."
 
 
-@with_options({"Columns": COLUMNS, "Learning": LEARNING | JOBS, "Reading": READING})
+@click.command()
+@click.argument("files", nargs=-1)
+@click.option("--algorithms", "-a", default=",".join(COMPARED), show_default=True, metavar="A,B,...")
+@FOLDS
+@click.option("--repeats", default=1, metavar="R", help="Of the whole cross-validation, on new folds.")
+@click.option("--metric", default="auc", show_default=True, metavar="NAME", help="What to rank by.")
+@click.option(
+    "--format",
+    "-f",
+    type=click.Choice(["table", "markdown", "latex", "csv", "folds", "json"]),
+    default="table",
+    help="folds is CSV with every metric of every fold.",
+)
+@JSON
+@REPORT
+@click.option("--target", "-t", multiple=True, metavar="COLUMN", help=_PER_FILE.format("COLUMN"))
+@click.option("--positive", multiple=True, metavar="LABEL", help=_PER_FILE.format("LABEL"))
+@BETA
+@with_options(COLUMNS | LEARNING | JOBS | READING)
 def compare(
-    context: typer.Context,
-    files: Annotated[list[str] | None, typer.Argument(metavar="FILES...", show_default=False)] = None,
-    algorithms: Annotated[str, typer.Option("--algorithms", "-a", metavar="A,B,...")] = ",".join(COMPARED),
-    cv: Folds = None,
-    repeats: Annotated[int, typer.Option(metavar="R", help="Of the whole cross-validation, on new folds.")] = 1,
-    metric: Annotated[str, typer.Option(metavar="NAME", help="What to rank by.")] = "auc",
-    format: Annotated[
-        Literal["table", "markdown", "latex", "csv", "folds", "json"],
-        typer.Option("--format", "-f", help="folds is CSV with every metric of every fold."),
-    ] = "table",
-    as_json: Json = False,
-    report: Report = None,
-    target: Annotated[
-        list[str] | None, typer.Option("--target", "-t", metavar="COLUMN", help=_PER_FILE.format("COLUMN"))
-    ] = None,
-    positive: Annotated[list[str] | None, typer.Option(metavar="LABEL", help=_PER_FILE.format("LABEL"))] = None,
-    beta: Beta = None,
+    files: Sequence[str],
+    algorithms: str,
+    cv: int | None,
+    repeats: int,
+    metric: str,
+    format: str,
+    as_json: bool,
+    report: str | None,
+    target: Sequence[str],
+    positive: Sequence[str],
+    beta: float | None,
     **options: Any,
 ) -> None:
     """Cross-validate algorithms on the same folds, rank them, and test the differences.
@@ -46,7 +59,7 @@ def compare(
     from auc45cli.files import check_outputs
     from auc45cli.render.comparison import comparison_text
 
-    files, metric = files or [streams.data_or_stdin(context, None)], metric_key(metric, beta)
+    files, metric = files or [streams.data_or_stdin(None)], metric_key(metric, beta)
     check_outputs([report], files)
     errors: list[Auc45Error] = []
     with streams.progress() as progress:
@@ -75,10 +88,10 @@ def compare(
         streams.warn(*(f"{name}: {warning}" for name, one in summary.sets.items() for warning in one["warnings"]))
     if errors:
         streams.warn(*errors, kind="error")
-        raise typer.Exit(DataError.status)
+        raise SystemExit(DataError.status)
 
 
-def _per_file(values: list[str] | None, files: list[str]) -> Any:
+def _per_file(values: Sequence[str], files: Sequence[str]) -> Any:
     """Values given as FILE=VALUE go to their files, and a plain one beside them to the rest."""
     if not values:
         return None

@@ -1,34 +1,42 @@
 """`auc45 evaluate`"""
 
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import TRAINING, Beta, Data, Folds, Json, Report, SavedModel, given, with_options
+from auc45cli.cli.options import BETA, DATA, DATA_HELP, FOLDS, JSON, REPORT, SAVED_MODEL, TRAINING, given, with_options
 from auc45cli.errors import UsageError
 from auc45cli.metrics.names import Requirement, metric_key
 
 NOT_MET = 3
 
 
+@click.command(epilog=DATA_HELP)
+@DATA
+@SAVED_MODEL
+@FOLDS
+@click.option("--holdout", type=float, metavar="X", help="Test on this share of the rows, not on folds.")
+@click.option(
+    "--require", multiple=True, metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. Repeat it for more."
+)
+@click.option("--metric", metavar="NAME", help="Print just this figure, such as auc.")
+@click.option("--plot", is_flag=True, help="Draw the ROC curve.")
+@JSON
+@REPORT
+@BETA
 @with_options(TRAINING)
 def evaluate(
-    context: typer.Context,
-    data: Data = None,
-    model_path: SavedModel = None,
-    cv: Folds = None,
-    holdout: Annotated[
-        float | None, typer.Option(metavar="X", help="Test on this share of the rows, not on folds.")
-    ] = None,
-    require: Annotated[
-        list[str] | None, typer.Option(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. Repeat it for more.")
-    ] = None,
-    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Print just this figure, such as auc.")] = None,
-    plot: Annotated[bool, typer.Option("--plot", help="Draw the ROC curve.")] = False,
-    as_json: Json = False,
-    report: Report = None,
-    beta: Beta = None,
+    data: str | None,
+    model_path: str | None,
+    cv: int | None,
+    holdout: float | None,
+    require: tuple[str, ...],
+    metric: str | None,
+    plot: bool,
+    as_json: bool,
+    report: str | None,
+    beta: float | None,
     **options: Any,
 ) -> None:
     """Measure a saved model on labelled rows or, with no model, an algorithm by resampling.
@@ -43,11 +51,11 @@ def evaluate(
     from auc45cli.render.evaluation import show_evaluation, show_roc
     from auc45cli.render.markup import json_text
 
-    requirements = [Requirement.parse(text, beta) for text in require or []]
+    requirements = [Requirement.parse(text, beta) for text in require]
     metric = metric and metric_key(metric, beta)
     if bool(metric) + as_json + plot > 1:
         raise UsageError("Give just one of --metric, --json and --plot.")
-    data = streams.data_or_stdin(context, data)
+    data = streams.data_or_stdin(data)
     check_outputs([report], [data, model_path])
     options = given(options)
     resampling = given({"cv": cv, "holdout": holdout})
@@ -77,4 +85,4 @@ def evaluate(
     streams.warn(*figures.warnings)
     if failures := [failure for one in requirements if (failure := one.failure(figures))]:
         streams.warn(*failures, kind="not met")
-        raise typer.Exit(NOT_MET)
+        raise SystemExit(NOT_MET)

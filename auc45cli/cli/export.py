@@ -1,28 +1,36 @@
 """`auc45 export`"""
 
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import typer
+import click
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import TRAINING, Data, Output, SavedModel, given, with_options
+from auc45cli.cli.options import DATA, DATA_HELP, OUTPUT, SAVED_MODEL, TRAINING, given, with_options
 from auc45cli.errors import UsageError
 
 _BY_SUFFIX = {"py": "python", "dot": "dot", "gv": "dot", "svg": "svg"}
 
 
+@click.command(epilog=DATA_HELP)
+@DATA
+@SAVED_MODEL
+@click.option(
+    "--format",
+    "-f",
+    type=click.Choice(["sql", "python", "dot", "svg"]),
+    help="By default what the output's name suggests, else sql.",
+)
+@click.option("--table", default="data", show_default=True, metavar="NAME", help="The table that the SQL reads.")
+@click.option("--dialect", type=click.Choice(["standard", "mysql"]), default="standard", help="Of the SQL.")
+@OUTPUT
 @with_options(TRAINING)
 def export(
-    context: typer.Context,
-    data: Data = None,
-    model_path: SavedModel = None,
-    format: Annotated[
-        Literal["sql", "python", "dot", "svg"] | None,
-        typer.Option("--format", "-f", help="By default what the output's name suggests, else sql."),
-    ] = None,
-    table: Annotated[str, typer.Option(metavar="NAME", help="The table that the SQL reads.")] = "data",
-    dialect: Annotated[Literal["standard", "mysql"], typer.Option(help="Of the SQL.")] = "standard",
-    output: Output = None,
+    data: str | None,
+    model_path: str | None,
+    format: str | None,
+    table: str,
+    dialect: str,
+    output: str | None,
     **options: Any,
 ) -> None:
     """Write a model as SQL, a Python function, DOT or SVG.
@@ -41,6 +49,6 @@ def export(
     if model_path:
         api.refuse_settings(options)
     check_outputs([output], [model_path or data or "-"])
-    model = streams.saved_or_trained(context, data, model_path, options)
+    model = streams.saved_or_trained(data, model_path, options)
     chosen = format or _BY_SUFFIX.get((output or "").rpartition(".")[2].lower(), "sql")
     streams.emit(model.export(chosen, table=table, dialect=dialect), output)

@@ -5,30 +5,24 @@ import os
 import signal
 import sys
 import warnings
-from importlib import import_module
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from auc45cli import __version__
+from auc45cli.cli import compare, evaluate, export, predict, rules, train
 from auc45cli.cli.streams import discard_output, warn
 from auc45cli.errors import Auc45Error
 
-COMMANDS = ("train", "predict", "evaluate", "rules", "compare", "export")
 _SIGNALLED = 128  # Plus the signal's number, as shells report it.
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"auc45 {__version__}")
-        raise typer.Exit
-
-
-def _top(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+@click.group(
+    commands=[train.train, predict.predict, evaluate.evaluate, rules.rules, compare.compare, export.export],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, message="auc45 %(version)s")
+def auc45() -> None:
     """Turn an imbalanced table into one small, readable decision tree that finds the rare class.
 
     \b
@@ -38,25 +32,11 @@ def _top(
     """
 
 
-def build(arguments: list[str]) -> typer.Typer:
-    """Only the command that is to run is set up, since each costs start-up time."""
-    app = typer.Typer(
-        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )  # fmt: skip
-    app.callback()(_top)
-    for name in [one for one in COMMANDS if [one] == arguments[:1]] or COMMANDS:
-        app.command(name)(getattr(import_module(f"auc45cli.cli.{name}"), name))
-    return app
-
-
 def run(arguments: list[str]) -> int:
-    from auc45cli.cli.train import with_default_depth
-
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(message)
-            build(arguments)(with_default_depth(arguments), prog_name="auc45")
+            auc45(train.with_default_depth(arguments), prog_name="auc45")
     except SystemExit as stop:
         return int(stop.code or 0)
     except Auc45Error as error:
@@ -79,8 +59,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads are not used here, and take time to start.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So that NumPy can reuse what Arrow frees.
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _stop)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

@@ -1,31 +1,22 @@
 """Options that several commands share, each declared once."""
 
-import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-import typer
+import click
 
 from auc45cli.settings import ALGORITHMS, flag
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-Data = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="DATA", help="CSV, ARFF, KEEL, xlsx or Parquet; - or nothing is standard input.", show_default=False
-    ),
-]
-SavedModel = Annotated[str | None, typer.Option("--model", "-m", metavar="FILE", help="A saved model.")]
-Output = Annotated[
-    str | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Report = Annotated[
-    str | None, typer.Option("--report", metavar="FILE.html", help="Also write a self-contained HTML report.")
-]
-Beta = Annotated[float | None, typer.Option("--beta", metavar="X", help="Also give F-beta, at this beta.")]
-Folds = Annotated[int | None, typer.Option("--cv", metavar="K", help="Folds of cross-validation; 10 by default.")]
+DATA = click.argument("data", required=False)
+DATA_HELP = "DATA is CSV, ARFF, KEEL, xlsx or Parquet; - or nothing is standard input."
+SAVED_MODEL = click.option("--model", "-m", "model_path", metavar="FILE", help="A saved model.")
+OUTPUT = click.option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+REPORT = click.option("--report", metavar="FILE.html", help="Also write a self-contained HTML report.")
+BETA = click.option("--beta", type=float, metavar="X", help="Also give F-beta, at this beta.")
+FOLDS = click.option("--cv", type=int, metavar="K", help="Folds of cross-validation; 10 by default.")
 
 # name: (type, metavar, help, other spellings)
 _Group = dict[str, tuple[Any, ...]]
@@ -34,9 +25,9 @@ TARGET: _Group = {
     "positive": (str, "LABEL", "The class to find; by default the rarer of two. Of more, it stands against the rest."),
 }
 COLUMNS: _Group = {
-    "ignore": (list[str], "COLUMN", "Leave out. Repeat it, or put commas between."),
-    "keep": (list[str], "COLUMN", "Use although it looks like a key, a name or a date."),
-    "nominal": (list[str], "COLUMN", "Read codes as categories."),
+    "ignore": (list, "COLUMN", "Leave out. Repeat it, or put commas between."),
+    "keep": (list, "COLUMN", "Use although it looks like a key, a name or a date."),
+    "nominal": (list, "COLUMN", "Read codes as categories."),
     "weight": (str, "COLUMN", "Row weights for training."),
     "group": (str, "COLUMN", "Keep rows that share this value in one fold."),
     "case_sensitive": (bool, None, "Keep Yes and yes, 1 and 1.0, apart."),
@@ -60,35 +51,27 @@ READING: _Group = {
     "header": (bool, None, "Whether the first row holds names, if that is in doubt."),
     "separator": (str, "CHAR", "A character, tab or space."),
     "decimal": (str, "CHAR", "The decimal mark: . or ,"),
-    "na": (list[str], "TEXT", "Another spelling of a missing value. Repeat it for more."),
+    "na": (list, "TEXT", "Another spelling of a missing value. Repeat it for more."),
     "encoding": (str, "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
     "sheet": (str, "NAME", "Of a workbook."),
     "date_order": (str, "ORDER", "dmy, mdy or ymd, for dates that are kept."),
 }
-TRAINING = {"Columns": TARGET | COLUMNS, "Learning": ALGORITHM | LEARNING | JOBS, "Reading": READING}
+TRAINING = TARGET | COLUMNS | ALGORITHM | LEARNING | JOBS | READING
 
 
-def with_options(panels: dict[str, _Group]) -> Callable[[Command], Command]:
-    """Add groups of options to a command, which gets them as `**options`, with None for those not given."""
+def with_options(group: _Group) -> Callable[[Command], Command]:
+    """Add a group of options to a command, which takes them as `**options`."""
 
     def add(command: Command) -> Command:
-        parameters = [one for one in inspect.signature(command).parameters.values() if one.kind != one.VAR_KEYWORD]
-        for panel, group in panels.items():
-            for name, (kind, metavar, text, *spellings) in group.items():
-                spelling = "--header/--no-header" if name == "header" else flag(name)
-                option = typer.Option(
-                    spelling, *spellings, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
-                )
-                annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
-                parameters.append(
-                    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-                )
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {one.name: one.annotation for one in parameters}
+        for name, (kind, metavar, text, *spellings) in reversed(group.items()):
+            spelling = "--header/--no-header" if name == "header" else flag(name)
+            form: dict[str, Any] = {"multiple": True} if kind is list else {"type": kind, "default": None}
+            form |= {"is_flag": True} if kind is bool else {"metavar": metavar}
+            command = click.option(spelling, *spellings, help=text, **form)(command)
         return command
 
     return add
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None and value != []}
+    return {name: value for name, value in options.items() if value is not None and value != ()}

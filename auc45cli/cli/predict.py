@@ -2,24 +2,22 @@
 
 import sys
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import JOBS, READING, Data, Output, given, with_options
+from auc45cli.cli.options import DATA, DATA_HELP, JOBS, OUTPUT, READING, given, with_options
 from auc45cli.errors import UsageError
 
 
-@with_options({"Reading": READING | JOBS})
-def predict(
-    context: typer.Context,
-    model_path: Annotated[str, typer.Option("--model", "-m", metavar="FILE", help="The model that `train -m` saved.")],
-    data: Data = None,
-    output: Output = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the reason for each prediction.")] = False,
-    **options: Any,
-) -> None:
+@click.command(epilog=DATA_HELP)
+@DATA
+@click.option("--model", "-m", "model_path", required=True, metavar="FILE", help="The model that `train -m` saved.")
+@OUTPUT
+@click.option("--explain", is_flag=True, help="Add the reason for each prediction.")
+@with_options(READING | JOBS)
+def predict(data: str | None, model_path: str, output: str | None, explain: bool, **options: Any) -> None:
     """Add a prediction, a score and a rule to each row.
 
     \b
@@ -31,7 +29,7 @@ def predict(
     from auc45cli.files import check_outputs, replacing
     from auc45cli.render.rows import write_arff, write_delimited
 
-    data, output = streams.data_or_stdin(context, data), None if output == "-" else output
+    data, output = streams.data_or_stdin(data), None if output == "-" else output
     name = (output or "").lower().removesuffix(".gz")
     if name.endswith((".xlsx", ".xls", ".parquet", ".json")):
         raise UsageError(f"predict writes delimited text or ARFF, so {output} would be misnamed. Use .csv or .arff.")

@@ -1,21 +1,19 @@
 """`auc45 rules`"""
 
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import typer
+import click
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import TRAINING, Data, SavedModel, given, with_options
+from auc45cli.cli.options import DATA, DATA_HELP, SAVED_MODEL, TRAINING, given, with_options
 
 
+@click.command(epilog=DATA_HELP)
+@DATA
+@SAVED_MODEL
+@click.option("--format", "-f", type=click.Choice(["table", "text", "json", "csv", "markdown"]), default="table")
 @with_options(TRAINING)
-def rules(
-    context: typer.Context,
-    data: Data = None,
-    model_path: SavedModel = None,
-    format: Annotated[Literal["table", "text", "json", "csv", "markdown"], typer.Option("--format", "-f")] = "table",
-    **options: Any,
-) -> None:
+def rules(data: str | None, model_path: str | None, format: str, **options: Any) -> None:
     """Print a model as if-then rules, the best for the positive class first.
 
     \b
@@ -27,7 +25,7 @@ def rules(
     from auc45cli.render.rules import rules_text
 
     options = given(options)
-    model = streams.saved_or_trained(context, data, model_path, options)
+    model = streams.saved_or_trained(data, model_path, options)
     found, counted_on = model.all_rules, "the training rows"
     if model_path and data:
         found, counted_on = model.rules_on(data, **options), "standard input" if data == "-" else data

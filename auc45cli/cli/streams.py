@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-import typer
-
-from auc45cli.errors import UsageError
+import click
 
 if TYPE_CHECKING:
     from auc45cli.api import Model
@@ -19,22 +17,20 @@ if TYPE_CHECKING:
 _PATIENCE, _REFRESH = 0.7, 0.1  # Seconds before progress shows, and between its updates.
 
 
-def data_or_stdin(context: typer.Context, data: str | None) -> str:
+def data_or_stdin(data: str | None) -> str:
     """With no file and a person at the keyboard, show usage rather than wait."""
     if data is None and (sys.stdin is None or sys.stdin.isatty()):
-        raise UsageError(
-            f"Name a data file, or pipe one in.\n{context.get_usage()}\nSee `{context.command_path} --help`."
-        )
+        raise click.UsageError("Name a data file, or pipe one in.", click.get_current_context())
     return "-" if data is None else data
 
 
-def saved_or_trained(context: typer.Context, data: str | None, path: str | None, options: dict[str, object]) -> "Model":
+def saved_or_trained(data: str | None, path: str | None, options: dict[str, object]) -> "Model":
     from auc45cli import api
 
     if path is not None:
         return api.load(path)
     with progress() as show:
-        model = api.train(data_or_stdin(context, data), estimate=False, progress=show, **options)  # type: ignore[arg-type]
+        model = api.train(data_or_stdin(data), estimate=False, progress=show, **options)  # type: ignore[arg-type]
     assert model.record is not None
     warn(*model.record.assumed, *model.record.warnings)
     return model

@@ -1,38 +1,39 @@
 """`auc45 train`"""
 
 import shlex
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import TRAINING, Beta, Data, Json, Report, given, with_options
+from auc45cli.cli.options import BETA, DATA, DATA_HELP, JSON, REPORT, TRAINING, given, with_options
 
 _DEFAULT_LEVELS = "2"
 
 
+@click.command(epilog=DATA_HELP)
+@DATA
+@click.option("--model", "-m", "model_path", metavar="FILE", help="Save the model here.")
+@JSON
+@REPORT
+@click.option("--verbose", "-v", is_flag=True, help="Show each pruned candidate, and the one chosen.")
+@click.option(
+    "--show-splits",
+    type=int,
+    default=0,
+    metavar="[DEPTH]",
+    help="Show every column's best test, at the top 2 levels or DEPTH.",
+)
+@BETA
 @with_options(TRAINING)
 def train(
-    context: typer.Context,
-    data: Data = None,
-    model_path: Annotated[
-        str | None, typer.Option("--model", "-m", metavar="FILE", help="Save the model here.")
-    ] = None,
-    as_json: Json = False,
-    report: Report = None,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="Show each pruned candidate, and the one chosen.")
-    ] = False,
-    show_splits: Annotated[
-        int,
-        typer.Option(
-            metavar="[DEPTH]",
-            min=0,
-            show_default=False,
-            help="Show every column's best test, at the top 2 levels or DEPTH.",
-        ),
-    ] = 0,
-    beta: Beta = None,
+    data: str | None,
+    model_path: str | None,
+    as_json: bool,
+    report: str | None,
+    verbose: bool,
+    show_splits: int,
+    beta: float | None,
     **options: Any,
 ) -> None:
     """Learn a tree, and report how well it does on rows that it did not see.
@@ -47,7 +48,7 @@ def train(
     from auc45cli.render.markup import json_text
     from auc45cli.render.training import training_json, training_report
 
-    data = streams.data_or_stdin(context, data)
+    data = streams.data_or_stdin(data)
     check_outputs([model_path, report], [data])
     with streams.progress() as progress:
         model = api.train(data, beta=beta, show_splits=show_splits, progress=progress, **given(options))
@@ -70,7 +71,7 @@ def train(
 
 
 def with_default_depth(arguments: list[str]) -> list[str]:
-    """Typer has no options whose value may be left out, so give a bare `--show-splits` its value."""
+    """Give a bare `--show-splits` its value. Click would take a file name after it for the depth."""
     following = [*arguments[1:], ""]
     return [
         f"{one}={_DEFAULT_LEVELS}" if one == "--show-splits" and not after.isdecimal() else one

@@ -75,6 +75,11 @@ def distinct(array: Array) -> tuple[Array, Ints]:
     return encoded.dictionary, to_numpy(encoded.indices, np.int32, -1)
 
 
+def release_memory() -> None:
+    """Give back what freed arrays held, which would otherwise stay with the threads that read them."""
+    pa.default_memory_pool().release_unused()
+
+
 def concatenated_bytes(array: Array) -> bytes:
     """All the strings of an array, end to end."""
     if not len(array):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints
+from auc45cli.arrays import Floats, Ints, run_firsts
 from auc45cli.data import arrow, convert
 from auc45cli.data.dates import date_order, looks_like_date
 from auc45cli.data.numbers import are_codes
@@ -113,17 +113,17 @@ def _dates(cells: Cells, hints: Hints) -> tuple[Column, Floats]:
 
 def _is_counter(values: Floats, cells: Cells) -> bool:
     """Whole numbers that count the rows, or that are nearly all distinct under the name of a key."""
-    if (values[:100] != np.floor(values[:100])).any() or not np.isfinite(values).all() or (values % 1).any():
+    if (values[:100] != np.floor(values[:100])).any() or not np.isfinite(values).all():
         return False
     named = _KEY_NAME.fullmatch(cells.name) is not None
     leads = cells.position == 0 and not cells.source.has_names
-    span = values.max() - values.min() + 1
-    if span < _NEARLY_ALL * len(values) or (len(values) < _FEW_ROWS and not named):
+    span = float(values.max()) - float(values.min()) + 1
+    if span < _NEARLY_ALL * len(values) or (len(values) < _FEW_ROWS and not named) or (values % 1).any():
         return False
-    steps = np.diff(np.sort(values))
+    steps = run_firsts(np.sort(values))[1:]
     if named:
         return bool(np.count_nonzero(steps) + 1 >= _NEARLY_ALL * len(values))
-    in_file_order = bool((np.diff(values) > 0).all())
+    in_file_order = bool((values[1:] > values[:-1]).all())
     if leads:
         return bool(steps.all() and (span == len(values) or (in_file_order and span < 2 * len(values))))
     # Rows left out for want of a label leave holes in a counter.

@@ -11,6 +11,7 @@ from auc45cli.data.spelling import MISSING_NUMBER, fold, without_full_stop
 from auc45cli.errors import DataError
 
 SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 10_000
 _NUMBER_LIKE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[-.,]?\d|[-+]?inf(inity)?$", re.IGNORECASE)
 _MOSTLY = 0.8
 
@@ -118,7 +119,7 @@ def _is_header(first: Sequence[str], body: Rows, name: str, expected: Expected) 
 
 def _votes(first: Sequence[str], body: Rows) -> list[int]:
     """For each cell: 2 if it is a word above numbers, 1 if it is new to a repetitive column, -1 if it fits in."""
-    votes = []
+    votes, body = [], body[: max(20, _SAMPLE_CELLS // len(first))]
     for position, cell in enumerate(map(without_full_stop, first)):
         below = [row[position] for row in body if position < len(row) and row[position] not in MISSING_NUMBER]
         if cell in MISSING_NUMBER or not below:

@@ -18,6 +18,7 @@ _PARTS = (
     rf"^(?P<sign>[-+(]?) ?(?P<prefix>{_CURRENCY}|) ?(?P<inner>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
     r"(?P<exponent>[eE][-+]?\d+|)(?P<suffix> ?[\pL%°$€£¥₹₫₩₽][\pL/%° ]{0,11}[23]?\.?|)(?P<end>[-)]?)$"
 )
+PLAIN_NUMBER = r"^-?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 _EITHER_MARK = r"^[1-9]\d{0,2}[.,]\d{3}$"  # 1,200 or 1.200
 _CODE = r"^\s*(0\d+|[-+]?(9\d{15}|\d{17,}))\s*$"  # 007, or an integer too long for a float.
 
@@ -68,6 +69,16 @@ def plain_numbers(texts: arrow.Array, na: Sequence[str], decimal: str | None) ->
         return arrow.floats(texts)
     except pa.ArrowInvalid:
         return None
+
+
+def each_if_plain(texts: arrow.Array, na: Sequence[str]) -> tuple[Floats, Flags]:
+    """The number that each text is, and whether it is missing or a number that can be nothing else."""
+    texts = pc.utf8_trim_whitespace(texts)
+    missing = arrow.flags(pc.is_in(texts, arrow.texts([*MISSING_NUMBER, *na])))
+    number = arrow.matches(texts, PLAIN_NUMBER) & ~missing
+    values = np.full(len(texts), np.nan)
+    values[number] = arrow.floats(texts.take(arrow.from_numpy(np.flatnonzero(number))))
+    return values, number | missing
 
 
 def are_codes(texts: arrow.Array, values: Floats) -> bool:

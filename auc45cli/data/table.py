@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
-from auc45cli.data.numbers import are_codes, plain_numbers
+from auc45cli.data.numbers import each_if_plain
 from auc45cli.data.options import Reading
 from auc45cli.data.source import Batch, Source, Wanted
 from auc45cli.errors import DataError, quoted
@@ -94,27 +94,27 @@ def read_table(
     numeric: set[int] = set()
     work = source.chunks(Wanted(positions, numeric))
 
-    def compact(parse: Callable[[], Batch]) -> Batch:
+    def compact(parse: Callable[[], Batch], plain: dict[int, Floats] | None = None) -> Batch:
         batch = parse()
-        return Batch({at: _encoded(array) for at, array in batch.columns.items()}, batch.lines, batch.weights)
+        # One untidy line makes a reader give a whole batch as text; win back its numeric columns.
+        plain = _plain_columns(batch, numeric, reading) if plain is None else plain
+        columns = {
+            at: arrow.from_numpy(plain[at]) if at in plain else _encoded(one) for at, one in batch.columns.items()
+        }
+        return Batch(columns, batch.lines, batch.weights)
 
-    batches: list[Batch] = []
     first = next((batch for batch in (parse() for parse in work) if len(batch)), None)
     if first is None:
         raise DataError(f"{source.name} has no rows.")
-    columns = dict(first.columns)
-    for at, array in columns.items():
-        if arrow.is_text(array) and at not in as_text and (reading.decimal or source.decimal) != ",":
-            values = plain_numbers(array, reading.na, ".")
-            if values is not None and not np.isnan(values).all() and not are_codes(array, values):
-                numeric.add(at)
-                columns[at] = arrow.from_numpy(values)
     n_rows = len(first)
-    batches.append(compact(lambda: replace(first, columns=columns)))
+    undecided = [] if (reading.decimal or source.decimal) == "," else [at for at in positions if at not in as_text]
+    plain = _plain_columns(first, undecided, reading)
+    numeric.update(at for at, values in plain.items() if not np.isnan(values).all())
+    batches = [compact(lambda: first, {at: plain[at] for at in numeric})]
     for batch in in_order(compact, work, jobs):
         n_rows += len(batch)
         progress(f"Reading: {n_rows:,} rows")
-        batches.append(_numbers_where_plain(batch, numeric, reading))
+        batches.append(batch)
 
     weights = None
     if any(batch.weights is not None for batch in batches):
@@ -127,11 +127,14 @@ def _encoded(array: arrow.Array) -> arrow.Array:
     return array.dictionary_encode() if arrow.is_text(array) else array
 
 
-def _numbers_where_plain(batch: Batch, numeric: Collection[int], reading: Reading) -> Batch:
-    """One untidy line makes a reader give a whole batch as text; win back its numeric columns."""
-    for at in numeric:
-        if pa.types.is_dictionary(batch.columns[at].type):
-            values = plain_numbers(batch.columns[at].dictionary_decode(), reading.na, ".")
-            if values is not None:
-                batch.columns[at] = arrow.from_numpy(values)
-    return batch
+def _plain_columns(batch: Batch, positions: Collection[int], reading: Reading) -> dict[int, Floats]:
+    """Of some columns, the text ones that hold only plain numbers and gaps. They are read all at once."""
+    textual = [at for at in positions if arrow.is_text(batch.columns[at])]
+    if not textual:
+        return {}
+    texts, index = arrow.distinct(pa.concat_arrays([batch.columns[at] for at in textual]))
+    values, plain = each_if_plain(texts, reading.na)
+    rows = index.reshape(len(textual), len(batch))
+    all_plain = np.flatnonzero(np.append(plain, True).take(rows).all(axis=1))
+    values = np.append(values, np.nan)
+    return {textual[place]: values.take(rows[place]) for place in all_plain.tolist()}

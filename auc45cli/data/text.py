@@ -11,6 +11,7 @@ from auc45cli.errors import DataError, UsageError, quoted
 from auc45cli.limits import MAX_LINE_BYTES
 
 BLOCK_BYTES = 2**21
+_LONG_LINE, _MOST_GROWTH = 2000, 6
 # The first that fits is taken. Left to rank them, or given more, the detector misreads files with few accents.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -75,14 +76,16 @@ def blocks(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Block
 
 def _utf8(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[bytes]:
     decoder = None if encoding is None else _decoder(encoding)
-    offset = 0
+    offset, size = 0, BLOCK_BYTES
     while True:
-        data = stream.read(BLOCK_BYTES)
+        data = stream.read(size)
+        if not offset:  # Each block has a cost for each column, so wide tables get larger ones.
+            size *= min(1 + len(data) // (data.count(b"\n") + 1) // _LONG_LINE, _MOST_GROWTH)
         # ASCII says nothing about the encoding, so the detector is shown the first block that is not.
         if decoder is None and not data.isascii():
             import charset_normalizer
 
-            while data[-1] >= 0x80 and len(data) < 2 * BLOCK_BYTES and (more := stream.read(2)):
+            while data[-1] >= 0x80 and len(data) < 2 * size and (more := stream.read(2)):
                 data += more  # Do not show it half a character.
             found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf)
             encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default="utf_8")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data import convert
+from auc45cli.data import arrow, convert
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.kinds import COUNTER, Hints, categories, decide
 from auc45cli.data.opening import Data, open_source
@@ -142,6 +142,7 @@ def _assemble(
         tuple(columns), target.column, target.classes, target.label_class, target.positive, tuple(source.names),
         ignored, tuple(reading.na), task.case_sensitive, source.label_types.get(target_at, "text"),
     )  # fmt: skip
+    arrow.release_memory()
     notes = source.notes + ["decimal commas"] * ((reading.decimal or source.decimal) == ",")
     return Training(source.name, schema, dataset, len(table.lines) - len(target.rows), notes)
 

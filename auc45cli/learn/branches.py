@@ -13,8 +13,10 @@ from auc45cli.settings import Settings
 _MOST_EMPTY_BRANCHES = 100  # Past this many values, those that a node has not seen share one branch.
 
 
-def make_tests(candidates: Candidates, chosen: Ints, ranks: Ranks, settings: Settings) -> Tests:
-    """The best test of the chosen column at each node."""
+def make_tests(
+    candidates: Candidates, chosen: Ints, ranks: Ranks, settings: Settings, smoothed: Best | None = None
+) -> Tests:
+    """The best test of the chosen column at each node, or its `smoothed` threshold."""
     n_nodes = len(chosen)
     branches, missing, other = np.zeros((3, n_nodes), np.intp)
     threshold = np.full(n_nodes, np.nan)
@@ -25,12 +27,15 @@ def make_tests(candidates: Candidates, chosen: Ints, ranks: Ranks, settings: Set
         return won, node[won]
 
     parts = [Cells()]
+    ordered = [(smoothed, np.arange(len(smoothed.segment)), smoothed.segment)] if smoothed else []
     for columns, best in candidates.blocks:
         if ranks.data.levels[columns[0]]:
             won, node = winners(columns, best.cells.segment)
             parts.append(Cells(node, best.cells.code[won], best.cells.branch[won], best.cells.size[won]))
-        else:
-            won, node = winners(columns, best.segment)
+        elif smoothed is None:
+            ordered.append((best, *winners(columns, best.segment)))
+    for best, won, node in ordered:
+        if len(won):
             branches[node] = 2
             threshold[node], missing[node] = _numeric(best, won, chosen[node], ranks, settings)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Floats, Ints, shares
+from auc45cli.arrays import TINY, Floats, Ints, cross_count, shares
 
 _POWERS = 2.0 ** np.linspace(-2, 2, 13)  # Above 1 sharpens the scores; below 1 flattens them.
 _MOST_ROWS = 20_000  # Plenty to fit one number.
@@ -26,12 +26,13 @@ def best_power(scores: Floats, labels: Ints, prior: Floats) -> float:
     """The power with the least log loss on held-out rows."""
     step = len(labels) // _MOST_ROWS + 1
     # Rows of one leaf share their scores, so count them together.
-    _, first, group = np.unique(scores[::step, -1] + scores[::step, 0] * np.pi, return_index=True, return_inverse=True)
-    counts = np.zeros((len(first), len(prior)))
-    np.add.at(counts, (group, labels[::step]), 1)
+    order = np.lexsort(scores[::step].T) * step
+    first = np.append(True, np.diff(scores[order], axis=0).any(axis=1))
+    distinct = scores[order[first]]
+    counts = cross_count(np.cumsum(first) - 1, labels[order], distinct.shape)
 
     def loss(power: float) -> float:
-        fitted = sharpened(scores[::step][first], counts.sum(axis=1), prior, power)
+        fitted = sharpened(distinct, counts.sum(axis=1), prior, power)
         return float(_DOUBT * np.log2(power) ** 2 - (counts * np.log(np.maximum(fitted, TINY))).sum())
 
     best: float = min(_POWERS.tolist(), key=loss)

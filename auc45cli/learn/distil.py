@@ -102,7 +102,7 @@ def _made_up(ranks: Ranks, rows: Ints, size: int, rng: np.random.Generator) -> I
         rows = rng.permutation(rows)[:_MOST_ANCHORS]
     else:
         rows = _drawn(ranks.data, rows, min(4 * len(rows), _MOST_ANCHORS), rng)
-    codes = np.array([column.take(rows) for column in ranks.codes], np.intp)
+    codes = ranks.codes.take(rows, axis=1).astype(np.intp)
     near = _nearest(ranks, codes)
     anchor = np.arange(size) % len(rows)
     own, other = codes[:, anchor], codes[:, near[anchor, rng.integers(near.shape[1], size=size)]]

@@ -10,11 +10,12 @@ from auc45cli.learn.branches import make_tests
 from auc45cli.learn.criteria import Criterion
 from auc45cli.learn.ranks import Ranks
 from auc45cli.learn.segments import WEIGHT_TOLERANCE
-from auc45cli.learn.split import Candidates, auc_split
+from auc45cli.learn.split import Candidates, auc_split, smoothed
 from auc45cli.learn.tally import Frontier
 from auc45cli.model.tree import LEAF, Flow, Tests, Tree
 from auc45cli.settings import Settings
 
+_STRAY_ROWS, _STRAY_SHARE = 2, 0.01  # A class with no more than these in a node is a stray there.
 _NO_TEST = Tests(*(np.array([value]) for value in (LEAF, 0, np.nan, 0, 0, 0)), *np.empty((2, 0), np.intp))
 
 
@@ -58,7 +59,9 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
         criterion = Criterion(settings.impurity, here[is_open].T.copy(), weights[0][root].T.copy())
         frontier = Frontier(flow, labels, criterion)
         candidates = auc_split(ranks, frontier, root_rows[root], settings)
-        found = make_tests(candidates, candidates.chosen, ranks, settings)
+        found = make_tests(
+            candidates, candidates.chosen, ranks, settings, smoothed(ranks, frontier, candidates.chosen, settings)
+        )
         if watch:
             watch(Level(len(tests), ranks, frontier, candidates, found, np.flatnonzero(is_open), root))
 
@@ -72,5 +75,9 @@ def _may_split(weights: Floats, root: Floats, settings: Settings) -> Flags:
     size = weights.sum(axis=1)
     mixed: Flags = size - weights.max(axis=1) > WEIGHT_TOLERANCE
     mixed &= size > 2 * settings.min_leaf - WEIGHT_TOLERANCE
-    mixed &= (weights / np.maximum(root, TINY)).mean(axis=1) >= 2 * settings.min_leaf_share
+    if settings.min_leaf_share:
+        share = weights / np.maximum(root, TINY)
+        mixed &= share.mean(axis=1) >= 2 * settings.min_leaf_share
+        # Chasing a stray row or two through many of another class costs whole levels, and pruning undoes it.
+        mixed &= ((weights > _STRAY_ROWS) | (share > _STRAY_SHARE)).sum(axis=1) >= 2
     return mixed

@@ -15,8 +15,10 @@ _C45_SIDE_SHARE, _C45_MOST_SIDE = 0.1, 25  # C4.5 wants a tenth of an even class
 CHANCE_OF_MANY, _CHANCE_RELIEF = 0.435, 0.33
 
 
-def best_thresholds(segments: Segments, n_distinct: Ints, n_classes: int, known_rows: Floats | None) -> Best:
-    """Search every segment exactly.
+def best_thresholds(
+    segments: Segments, n_distinct: Ints, n_classes: int, known_rows: Floats | None, smoothing: float
+) -> Best:
+    """Search every segment exactly or, with `smoothing`, find the middle of its nearly best cuts.
 
     `n_distinct` is given for each segment. C4.5 also needs `n_classes`, as declared, and with
     weighted rows the number of `known_rows` in each segment.
@@ -24,13 +26,13 @@ def best_thresholds(segments: Segments, n_distinct: Ints, n_classes: int, known_
     tally, settings = segments.tally, segments.settings
     penalty = _c45_penalty(segments, n_classes, known_rows) if settings.c45_rules else np.zeros(tally.n_segments)
     spread = segments.criterion.chance_spread()[segments.node]
-    window = settings.smoothing * spread**2
+    window = smoothing * spread**2
     cut, segment = _promising_cuts(segments, penalty, window)
     merit, missing_right = _score(segments, segment, *_sides(segments, segment, cut, cut))
     won = first_best(merit, segment, tally.n_segments, settings.tolerance)
     won = won[merit[won] > penalty[segment[won]] + settings.tolerance]
-    peak = merit[won]
-    if settings.smoothing:
+    if smoothing:
+        peak = merit[won]
         # The window narrows as the cut nears perfection, so classes that can be parted are parted.
         width = np.minimum(window[segment[won]], segments.impurity[segment[won]] - peak) + settings.tolerance
         won = _middle_cuts(merit, segment, segment[won], peak - np.minimum(width, peak), tally.n_segments)
@@ -49,7 +51,6 @@ def best_thresholds(segments: Segments, n_distinct: Ints, n_classes: int, known_
     return Best(
         segment,
         gain,
-        peak if settings.smoothing else gain,
         segments.split_info(segment, left.sum(axis=0), right.sum(axis=0)),
         chance * spread[segment],
         below=np.where(cut > known[segment], tally.code_at(cut - 1), MISSING),

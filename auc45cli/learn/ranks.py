@@ -15,7 +15,7 @@ WORTH_THREADS = 2**17  # Fewer array elements than this are done before a thread
 @dataclass(frozen=True)
 class Ranks:
     data: Dataset
-    codes: list[Ints]  # For each column, [rows]: a value's rank among the distinct ones, or its category.
+    codes: Ints  # [columns, rows]. A value's rank among the distinct ones, or its category.
     n_codes: Ints  # [columns]. MISSING counts as one.
     examples: list[Ints]  # For each ordered column, a row that holds each distinct value.
 
@@ -24,9 +24,7 @@ class Ranks:
         if len(columns) == len(self.codes):
             return self
         data = replace(self.data, values=self.data.values[columns], levels=self.data.levels[columns])
-        return Ranks(
-            data, [self.codes[at] for at in columns], self.n_codes[columns], [self.examples[at] for at in columns]
-        )
+        return Ranks(data, self.codes[columns], self.n_codes[columns], [self.examples[at] for at in columns])
 
     def value(self, column: Ints, code: Ints) -> Floats:
         """The values that some codes of ordered columns stand for."""
@@ -39,19 +37,34 @@ class Ranks:
 
 
 def rank_columns(data: Dataset, jobs: int | None) -> Ranks:
-    def code(column: int) -> tuple[Ints, int, Ints]:
-        values, levels = data.values[column], int(data.levels[column])
-        if levels:
-            return np.fmax(values + 1, MISSING).astype(np.min_scalar_type(levels)), levels + 1, np.empty(0, np.intp)
-        order, ordered = _sort_known(values)
-        new = run_firsts(ordered)
-        n_distinct = int(np.count_nonzero(new))
-        codes = np.zeros(len(values), np.min_scalar_type(n_distinct))
-        codes[order] = np.cumsum(new, dtype=codes.dtype)
-        return codes, n_distinct + 1, order[new].astype(np.min_scalar_type(len(values)))
+    widest = max(len(data) * (not data.levels.all()), data.levels.max(initial=0))
+    codes = np.zeros(data.values.shape, np.min_scalar_type(widest))
 
-    coded = list(in_order(code, range(len(data.levels)), jobs if len(data) * 8 > WORTH_THREADS else 1))
-    return Ranks(data, [one[0] for one in coded], np.array([one[1] for one in coded]), [one[2] for one in coded])
+    def code(column: int) -> Ints:
+        if data.levels[column]:
+            codes[column] = np.fmax(data.values[column] + 1, MISSING)
+            return np.empty(0, np.intp)
+        if (small := _small_integers(data.values[column])) is not None:  # Counting beats sorting.
+            holder = np.full(small.max() + 1, -1)
+            holder[small] = np.arange(len(small))
+            codes[column] = np.cumsum(holder >= 0).take(small)
+            return holder[holder >= 0]
+        order, ordered = _sort_known(data.values[column])
+        new = run_firsts(ordered)
+        codes[column][order] = np.cumsum(new, dtype=codes.dtype)
+        examples: Ints = order.astype(codes.dtype)[new]
+        return examples
+
+    examples = list(in_order(code, range(len(codes)), jobs if len(data) * 8 > WORTH_THREADS else 1))
+    return Ranks(data, codes, data.levels + np.array([len(rows) + 1 for rows in examples]), examples)
+
+
+def _small_integers(values: Floats) -> Ints | None:
+    """The values less the least, if they are all whole and span no more than their number."""
+    if not values[0].is_integer() or not float(values.max()) - float(least := values.min()) <= len(values):
+        return None
+    small: Ints = (values - least).astype(np.intp)
+    return small if (small + least == values).all() else None
 
 
 def _sort_known(values: Floats) -> tuple[Ints, Floats]:

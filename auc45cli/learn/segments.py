@@ -33,7 +33,6 @@ class Best:
 
     segment: Ints
     gain: Floats
-    peak: Floats  # The column's greatest gain. A smoothed threshold gives up a little of it.
     split_info: Floats
     chance: Floats  # The AUC gain to expect of a useless column like this one.
     # Numeric columns only:

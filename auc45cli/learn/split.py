@@ -15,7 +15,7 @@ from auc45cli.model.tree import LEAF
 from auc45cli.settings import Settings
 from auc45cli.threads import in_order
 
-_BLOCK_KEYS = 2**18  # Columns are searched together up to this many keys: few calls, yet still in cache.
+_BLOCK_KEYS = 2**20  # Columns are searched together up to this many keys: few calls, yet still in cache.
 _AVERAGE_SLACK = 1e-3  # C4.5 lets a gain this far below the average pass.
 _MANY_VALUED = 0.3  # C4.5 leaves a column with this many values per training row out of the average.
 _NEARLY_PERFECT = 0.35  # Of the greatest AUC gain, 0.5.
@@ -43,19 +43,19 @@ def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Setti
             settings.jobs if large else 1,
         )
     )
-    gain, peak, info, chance = np.full((4, len(ranks.codes), frontier.n_nodes), np.nan)
+    gain, info, chance = np.full((3, len(ranks.codes), frontier.n_nodes), np.nan)
     for columns, best in blocks:
         place, node = np.divmod(best.segment, frontier.n_nodes)
         at = columns[place], node
-        gain[at], peak[at], info[at], chance[at] = best.gain, best.peak, best.split_info, best.chance
+        gain[at], info[at], chance[at] = best.gain, best.split_info, best.chance
 
     eligible = gain > settings.tolerance
-    merit = peak
+    merit = gain
     if settings.chance_penalty:
         # A column with more values than any threshold search tries can memorise, so it pays in full.
         spread = frontier.criterion.chance_spread()
         excess = np.maximum(chance - CHANCE_OF_MANY * spread, 0)
-        merit = peak - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
+        merit = gain - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
         too_fine = (ranks.data.levels[:, None] > frontier.criterion.size) & (chance > _NEARLY_PERFECT)
         eligible &= (merit > settings.tolerance) & ~too_fine
         merit = merit - settings.chance_penalty * (chance - excess)
@@ -64,6 +64,20 @@ def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Setti
     merit = np.where(eligible, merit if settings.choice == "gain" else auc_gain_ratio(merit, info), -np.inf)
     first_best = (merit >= merit.max(axis=0) - settings.tolerance).argmax(axis=0)
     return Candidates(blocks, gain, info, merit, np.where(eligible.any(axis=0), first_best, LEAF))
+
+
+def smoothed(ranks: Ranks, frontier: Frontier, chosen: Ints, settings: Settings) -> Best | None:
+    """Search each node's chosen column again, if it is ordered, for a steadier threshold. Segments are nodes."""
+    ordered = (chosen != LEAF) & (ranks.data.levels[chosen] == 0)
+    if not settings.smoothing or not ordered.any():
+        return None
+    kept = np.flatnonzero(ordered.take(frontier.flow.node))
+    theirs = (
+        frontier
+        if ordered.all()
+        else Frontier(frontier.flow.take(kept), frontier.labels.take(kept), frontier.criterion)
+    )
+    return _search(ranks, np.where(ordered, chosen, chosen[ordered][0])[None], theirs, settings, settings.smoothing)
 
 
 def _at_least_average(gain: Floats, many_valued: Flags) -> Flags:
@@ -79,18 +93,22 @@ def _blocks(ranks: Ranks, n_rows: int) -> list[Ints]:
     by_width = np.argsort(ranks.n_codes, kind="stable")
     nominal = ranks.data.levels[by_width] > 0
     most = max(1, _BLOCK_KEYS // n_rows)
+    if n_rows * len(by_width) > 2 * WORTH_THREADS:  # Leave something for a second thread.
+        most = min(most, (len(by_width) + 1) // 2)
     kinds = by_width[~nominal], by_width[nominal]
     return [block for kind in kinds if len(kind) for block in np.array_split(kind, -(-len(kind) // most))]
 
 
-def _search(ranks: Ranks, columns: Ints, frontier: Frontier, settings: Settings) -> Best:
+def _search(ranks: Ranks, columns: Ints, frontier: Frontier, settings: Settings, smoothing: float = 0) -> Best:
     data, flow = ranks.data, frontier.flow
     segments = Segments(tally(ranks, columns, frontier), frontier, settings)
-    if data.levels[columns[0]]:
+    if data.levels[columns].all():
         return best_values(segments)
     known_rows = None
     if settings.c45_rules and flow.weight is not None:
         known = (ranks.codes[column].take(flow.row) != MISSING for column in columns)
         known_rows = np.concatenate([np.bincount(flow.node, flags, frontier.n_nodes) for flags in known])
-    n_distinct = np.repeat(ranks.n_codes[columns] - 1, frontier.n_nodes)
-    return best_thresholds(segments, n_distinct, max(data.declared_classes, data.n_classes), known_rows)
+    n_distinct = np.broadcast_to(
+        ranks.n_codes[columns].reshape(len(columns), -1) - 1, (len(columns), frontier.n_nodes)
+    ).ravel()
+    return best_thresholds(segments, n_distinct, max(data.declared_classes, data.n_classes), known_rows, smoothing)

@@ -117,7 +117,10 @@ class Tally:
 
 
 def tally(ranks: Ranks, columns: Ints, frontier: Frontier) -> Tally:
-    """Count the keys when few are possible, and sort them otherwise."""
+    """Count the keys when few are possible, and sort them otherwise.
+
+    `columns` is a block of columns or, as [1, nodes], each node's own column.
+    """
     flow, n_classes = frontier.flow, ranks.data.n_classes
     class_bits = (n_classes - 1).bit_length()
     code_bits = max(1, (int(ranks.n_codes[columns].max()) - 1).bit_length())
@@ -126,9 +129,12 @@ def tally(ranks: Ranks, columns: Ints, frontier: Frontier) -> Tally:
     kind = np.uint32 if span < 2**32 else np.int64
 
     keys = np.empty((len(columns), len(flow)), kind)
-    for place, column in enumerate(columns.tolist()):
-        keys[place] = ranks.codes[column].take(flow.row)
-    keys <<= class_bits
+    for place, column in enumerate(columns):
+        if columns.ndim == 1:
+            codes = ranks.codes[column].take(flow.row)
+        else:
+            codes = ranks.codes.take((column * len(ranks.data)).take(flow.node) + flow.row)
+        np.left_shift(codes, class_bits, out=keys[place], dtype=kind, casting="unsafe")
     keys |= frontier.stem(code_bits + class_bits, kind)
     keys[1:] += (np.arange(1, len(columns), dtype=kind) * column_span)[:, None]
     flat: Ints = keys.ravel()

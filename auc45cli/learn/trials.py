@@ -10,7 +10,7 @@ from auc45cli.learn.folds import assign_folds, scarcity
 from auc45cli.settings import Settings
 
 FOLDS = 5
-_LARGE = 100_000  # Rows. From here on, every extra tree is felt.
+_LARGE = 2_000_000  # Cells. From here on, every extra tree is felt.
 _FOLDS_WHEN_LARGE = 3
 PLENTY, _PLENTY_WHEN_LARGE = 2500, 1000  # Minority rows that make one held-out fifth as good as five folds.
 _ABUNDANT = 5000  # Minority rows past which the held-out fifth would not change the tests.
@@ -34,7 +34,7 @@ def plan_trials(data: Dataset, settings: Settings, estimate: bool) -> Plan:
     scarce = scarcity(data)
     if scarce < 2 or not (estimate or settings.pruner == "folds" or settings.max_fpr):
         return Plan([everything], [], "none")
-    large = len(data) >= _LARGE
+    large = data.values.size >= _LARGE
     if scarce >= (_PLENTY_WHEN_LARGE if large else PLENTY):
         # Two halves, so that each can be scored at the size that the other chooses.
         half = assign_folds(data, 2 * FOLDS, settings.seed)

@@ -32,6 +32,7 @@ class NodeSearch:
     path: Conditions
     weights: Floats  # [classes]
     offers: list[Offer]  # Columns with no valid test make none.
+    taken: list[Condition]  # The node's branches. Smoothing may have moved the winner's threshold.
 
 
 @dataclass
@@ -71,10 +72,18 @@ class Watcher:
                 offers[node].append(Offer(real, branches, own, figures, chosen))
 
         paths, self._paths = self._paths, {}
+        winners = self._placed(level.tests, level)
         for node in mine:
             path = paths[int(level.place[node])]
-            self.searches.append(NodeSearch(level.depth, path, level.frontier.criterion.whole[:, node], offers[node]))
-            for branch, condition in enumerate(next((one.branches for one in offers[node] if one.chosen), [])):
+            taken = (
+                [replace(one, column=int(columns[one.column])) for one in branch_conditions(winners, node)]
+                if winners.branches[node]
+                else []
+            )
+            self.searches.append(
+                NodeSearch(level.depth, path, level.frontier.criterion.whole[:, node], offers[node], taken)
+            )
+            for branch, condition in enumerate(taken):
                 self._paths[int(level.tests.child_start[node]) + branch] = merged(path, condition)
 
     def _placed(self, tests: Tests, level: Level) -> Tests:
@@ -86,7 +95,11 @@ class Watcher:
     def _figures(self, level: Level, column: int, node: int, weights: Floats) -> dict[str, float]:
         found, criterion, settings = level.candidates, level.frontier.criterion, self.settings
         gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, found.merit))
-        ratio = {"Split info": info, "Ratio": auc_gain_ratio(gain, info)} if settings.choice != "gain" else {}
+        ratio = (
+            {"Split info": info, "Ratio": auc_gain_ratio(gain, info)}
+            if settings.choice != "gain" or settings.impurity == "auc"
+            else {}
+        )
         if settings.impurity == "gini":
             figures = {
                 "Gini": criterion.impurity(criterion.whole[:, [node]], np.array([node]))[0] - gain,
@@ -97,6 +110,6 @@ class Watcher:
         else:
             best = max_auc(weights.T)[0] if weights.shape[1] == 2 else BASELINE + gain
             figures = {"mAUC": best, "AUC gain": gain, **ratio}
-        if settings.choice == "filtered-ratio":
+        if settings.choice == "filtered-ratio" or settings.chance_penalty:
             figures["Merit"] = merit if np.isfinite(merit) else np.nan
         return {title: float(value) for title, value in figures.items()}

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from auc45cli.data import arrow
+from auc45cli.data.numbers import PLAIN_NUMBER
 from auc45cli.data.spelling import MISSING, MISSING_NUMBER
 from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions import added_columns
 
 _ARFF_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _MOST_DECLARED = 1000  # A column with more distinct texts is written as a string attribute.
-_ARFF_NUMBER = r"^[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 
 
 def _joined(fields: Sequence[arrow.Array], separator: str) -> arrow.Array:
@@ -92,7 +92,7 @@ class _Attribute:
         texts = pc.if_else(pc.is_in(texts, declared), texts, trimmed)
         texts = pc.if_else(pc.is_in(texts, arrow.texts(self.gaps)), arrow.text(None), texts)
         known = texts.drop_null().unique()
-        self.numeric = self.numeric and bool(arrow.matches(known, _ARFF_NUMBER).all())
+        self.numeric = self.numeric and bool(arrow.matches(known, PLAIN_NUMBER).all())
         if self.values is not None:
             more = dict.fromkeys(known[: _MOST_DECLARED + 1].to_pylist())
             self.values = (

@@ -30,7 +30,10 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
         offered = {offer.column for offer in search.offers}
         if idle := [printable(column.name) for at, column in enumerate(model.schema.columns) if at not in offered]:
             page.line((f"No valid test: {', '.join(idle)}.", "dim"))
-        if not any(offer.chosen for offer in search.offers):
+        if search.taken and not any(offer.branches == search.taken for offer in search.offers):
+            middle = model.words(search.taken[0], brief=True)
+            page.line((f"The winner's cut then moves to the middle of its nearly best: {middle}.", "dim"))
+        if not search.taken:
             page.line(("No test is good enough, so this is a leaf.", "dim"))
     if record.searches:
         page.line(("* marks the winner. These are the splits as grown, before any pruning.", "dim"))
