@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -221,13 +222,14 @@ def compare(
 
 
 def _named(data: Any) -> dict[str, Data]:
-    """Name files by their stems, or by their paths where two stems are the same."""
+    """Name files by their stems, or by as much of their paths as tells them apart."""
     if isinstance(data, Mapping):
         return dict(data)
     sets = list(data) if isinstance(data, list | tuple | Iterator) else [data]
     paths = [str(one) if isinstance(one, str | os.PathLike) else f"set {at}" for at, one in enumerate(sets, 1)]
-    stems = [Path(path.removesuffix(".gz")).stem for path in paths]
-    names = [stem if stems.count(stem) == 1 else path for stem, path in zip(stems, paths, strict=True)]
+    spellings = [(Path(path.removesuffix(".gz")).stem, Path(path).name, path) for path in paths]
+    taken = Counter(name for some in spellings for name in set(some))
+    names = [next((name for name in some if taken[name] == 1), some[-1]) for some in spellings]
     return {name if names.count(name) == 1 else f"{name} ({at + 1})": sets[at] for at, name in enumerate(names)}
 
 

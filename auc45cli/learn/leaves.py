@@ -10,6 +10,8 @@ from auc45cli.model.classifier import Outcomes, TreeClassifier, majority
 from auc45cli.model.tree import Tree
 from auc45cli.settings import Settings
 
+_JUST_BELOW = 0.98
+
 
 @dataclass(frozen=True)
 class Labelled:
@@ -58,6 +60,10 @@ def label_nodes(tree: Tree, prior: Floats, positive: int | None, shrinkage: floa
     size = weights.sum(axis=1)
     rates = _shrunk(tree, shares(mass), size, shrinkage)
     if settings.labelling == "root":
+        # However much a node borrows from its ancestors, it never names a class of which it has no rows.
+        likeliest_seen = (rates * (weights > 0)).max(axis=1, keepdims=True)
+        unseen = (weights == 0) & (size > 0)[:, None]
+        rates = shares(np.where(unseen, np.minimum(rates, _JUST_BELOW * likeliest_seen), rates))
         by_size = np.argsort(-prior, kind="stable")  # A tie, as at the root, goes to the commonest class.
         label = by_size[majority(rates[:, by_size])]
     else:

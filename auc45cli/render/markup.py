@@ -60,7 +60,7 @@ def latex_table(grid: Grid, caption: str) -> str:
     columns = "".join("l" if column in grid.left else "r" for column in range(len(grid.titles)))
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\small",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{latex_text(caption)}}}",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\hline",

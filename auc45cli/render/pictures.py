@@ -13,7 +13,8 @@ _INNER, _POSITIVE, _EDGE = "#ffffff", "#fcdcd4", "#8a94a0"
 _CLASS_FILLS = ("#e4ebf3", "#dcf0dc", "#fbf0c8", "#eadcf4", "#d4f0f0", "#fae0c4", "#f6dce8", "#e6e6d2")
 _CHARACTER, _LINE, _PAD = 7.3, 15, 6  # Pixels, for a 12-pixel monospace font.
 _ACROSS, _BETWEEN = 22, 6  # From a box to its children, and from one to the next below it.
-_WRAP_LEAF, _WRAP_INNER = 44, 22  # Characters. Inner boxes stand side by side, so they are kept narrow.
+_WRAP_LEAF, _WRAP_INNER, _WRAP_OUTLINE = 44, 28, 70  # Characters. Inner boxes stand side by side, so are narrow.
+_PAGE_WIDTH = 1150  # Pixels. A tree that would fan out further is drawn as an outline.
 
 
 def _fill(model: Trained, box: Box) -> str:
@@ -23,9 +24,9 @@ def _fill(model: Trained, box: Box) -> str:
     return _POSITIVE if box.is_positive else _CLASS_FILLS[label % len(_CLASS_FILLS) * (model.schema.positive is None)]
 
 
-def _lines(box: Box) -> list[tuple[str, str]]:
+def _lines(box: Box, width: int | None = None) -> list[tuple[str, str]]:
     """(text, its part): a test, the verdict, or the tally."""
-    width = _WRAP_INNER if box.label is None else _WRAP_LEAF
+    width = width or (_WRAP_INNER if box.label is None else _WRAP_LEAF)
     tests = [
         (part, "test")
         for line in box.lines
@@ -52,60 +53,73 @@ def dot(model: Trained) -> str:
 @dataclass
 class _Placed:
     box: Box
-    lines: list[tuple[str, str]]
+    lines: list[list[tuple[str, str]]]  # The pieces of each line.
     x: float = _PAD
-    top: float = _PAD  # Of the band that it and all below it take.
-    band: float = 0
-    below: float = 0  # The sum of its children's bands.
     y: float = 0  # Its middle.
+    link: str = ""  # The path from its parent.
 
     @property
     def width(self) -> float:
-        return max(cell_len(text) for text, _ in self.lines) * _CHARACTER + 2 * _PAD
+        return max(cell_len("".join(text for text, _ in line)) for line in self.lines) * _CHARACTER + 2 * _PAD
 
     @property
     def height(self) -> float:
         return len(self.lines) * _LINE + _PAD
 
 
-def _lay_out(model: Trained) -> dict[int, _Placed]:
-    """Left to right, one leaf below another: the picture grows down the page, and stays legible at any size."""
-    placed = {box.number: _Placed(box, _lines(box)) for box in boxes(model)}
-    for one in reversed(placed.values()):
-        one.band = max(one.below, one.height + _BETWEEN)
-        placed[one.box.parent].below += one.band * (one.box.depth > 0)
-    free: dict[int, float] = {}  # In each box's band, the top of its next child.
-    for one in placed.values():
+def _fanned(found: list[Box]) -> list[_Placed]:
+    """Left to right, with each box in the middle of a band that holds all below it."""
+    placed = {box.number: _Placed(box, [[piece] for piece in _lines(box)]) for box in found}
+    band, below = dict.fromkeys(placed, 0.0), dict.fromkeys(placed, 0.0)
+    for box in reversed(found):
+        band[box.number] = max(below[box.number], placed[box.number].height + _BETWEEN)
+        below[box.parent] += band[box.number] * (box.depth > 0)
+    free = {0: 0.0}  # In each box's band, the top of its next child.
+    for number, one in placed.items():
+        parent, top = placed[one.box.parent], free[one.box.parent]
+        free[one.box.parent] += band[number]
+        free[number], one.y = top + (band[number] - below[number]) / 2, top + band[number] / 2
         if one.box.depth:
-            parent = placed[one.box.parent]
-            one.x, one.top = parent.x + parent.width + _ACROSS, free[one.box.parent]
-            free[one.box.parent] += one.band
-        free[one.box.number] = one.top + (one.band - one.below) / 2
-        one.y = one.top + one.band / 2
-    return placed
+            one.x = parent.x + parent.width + _ACROSS
+            one.link = f"M{one.x - _ACROSS:.1f} {parent.y:.1f}h{_ACROSS / 2}V{one.y:.1f}h{_ACROSS / 2}"
+    return list(placed.values())
+
+
+def _indented(found: list[Box]) -> list[_Placed]:
+    """One box below another, like an outline: it grows down the page, and stays legible at any size."""
+    placed: dict[int, _Placed] = {}
+    top = _BETWEEN / 2
+    for box in found:
+        *tests, (tally, part) = _lines(box, _WRAP_OUTLINE)
+        one = placed[box.number] = _Placed(box, [[piece] for piece in tests], _PAD + box.depth * _ACROSS)
+        one.lines[-1].append((f"  {tally}", part))
+        one.y, top = top + one.height / 2, top + one.height + _BETWEEN
+        if box.depth:
+            parent = placed[box.parent]
+            one.link = f"M{one.x - _ACROSS / 2:.1f} {parent.y + parent.height / 2:.1f}V{one.y:.1f}h{_ACROSS / 2}"
+    return list(placed.values())
 
 
 def svg(model: Trained) -> str:
-    placed = _lay_out(model)
-    width, height = max(one.x + one.width for one in placed.values()) + _PAD, placed[0].band + 2 * _PAD
+    found = boxes(model)
+    placed = _fanned(found)
+    if max(one.x + one.width for one in placed) > _PAGE_WIDTH:
+        placed = _indented(found)
+    width, height = max(one.x + one.width for one in placed) + _PAD, max(one.y + one.height / 2 for one in placed) + _PAD
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} '
-        f'{height:.0f}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="12">',
+        f'{height:.0f}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="12" fill="#1c2430">',
         '<rect width="100%" height="100%" fill="white"/>',
     ]
-    styles = {"test": 'fill="#1c2430"', "tally": 'fill="#5c6673"', "verdict": 'fill="#1c2430" font-weight="bold"'}
-    for one in placed.values():
-        if one.box.depth:
-            route = f"M{one.x - _ACROSS:.1f} {placed[one.box.parent].y:.1f}h{_ACROSS / 2}V{one.y:.1f}h{_ACROSS / 2}"
-            parts.append(f'<path d="{route}" fill="none" stroke="{_EDGE}"/>')
+    styles = {"test": "", "tally": ' fill="#5c6673"', "verdict": ' font-weight="bold"'}
+    for one in placed:
         top = one.y - one.height / 2
+        parts += [f'<path d="{one.link}" fill="none" stroke="{_EDGE}"/>'] * bool(one.link)
         parts.append(
             f'<rect x="{one.x:.1f}" y="{top:.1f}" width="{one.width:.1f}" height="{one.height}" rx="4" '
             f'fill="{_fill(model, one.box)}" stroke="{_EDGE}"/>'
         )
-        parts += [
-            f'<text x="{one.x + _PAD:.1f}" y="{top + _LINE * at:.1f}" xml:space="preserve" '
-            f"{styles[part]}>{escape(text)}</text>"
-            for at, (text, part) in enumerate(one.lines, 1)
-        ]
+        for at, line in enumerate(one.lines, 1):
+            spans = "".join(f"<tspan{styles[part]}>{escape(text)}</tspan>" for text, part in line)
+            parts.append(f'<text x="{one.x + _PAD:.1f}" y="{top + _LINE * at:.1f}" xml:space="preserve">{spans}</text>')
     return "\n".join([*parts, "</svg>\n"])
