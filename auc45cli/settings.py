@@ -57,7 +57,7 @@ class Settings:
 
 _AUC45 = Settings(
     "auc45", "auc", smoothing=1.3, chance_penalty=0.5, min_leaf=2, min_leaf_share=0.003,
-    labelling="root", shrinkages=(10, 30, 90, 270), leaf_cost=0.0006, pruner="folds", brier_weight=1,
+    labelling="root", shrinkages=(30, 90, 270), leaf_cost=0.00045, pruner="folds", brier_weight=1,
 )  # fmt: skip
 _C45 = Settings(
     "c45", "entropy", "filtered-ratio", multiway=True, c45_rules=True, placement="value",
@@ -119,6 +119,15 @@ def configure(algorithm: str = "auc45", **given: Any) -> Settings:
     if "max_rules" in changes:
         changes["rule_list"] = True
     return replace(row, **changes)
+
+
+def for_many_classes(settings: Settings, n_classes: int) -> Settings:
+    """In the default, every class needs leaves of its own, and the smallest may have a single row."""
+    if settings.labelling != "root" or settings.distil:
+        return settings
+    min_leaf = 1 if settings.min_leaf_share else settings.min_leaf  # A user's own minimum has no share beside it.
+    shrinkages = (3, *settings.shrinkages)
+    return replace(settings, min_leaf=min_leaf, shrinkages=shrinkages, leaf_cost=settings.leaf_cost / (n_classes - 1))
 
 
 def undistilled(settings: Settings) -> Settings:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import itertools
 import re
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tables import AWKWARD, load
 
+import auc45cli
 from auc45cli import DataError
 from auc45cli.data import text
 
@@ -134,11 +136,15 @@ def test_a_bad_line_is_named(write, block_size, line, message):
         (gzip.compress(CLEAN.encode())[:-20], {}, "Cannot read"),
         (b"PK\x03\x04 not a workbook", {}, "not a spreadsheet"),
         ("a;y\n1,200;p\n2,400;q\n", {}, "--decimal"),
+        ("a;y\n1.200;p\n950;q\n", {}, "--decimal"),
+        ("x,y\n1,1\n2,None\n7,0\n", {}, "--na 'None'"),
+        ("Sales, north, east\na,b,y\n" + "1,2,p\n3,4,q\n" * 5, {}, "first two rows both look like a header"),
+        ("x,y\n" + "".join(f"{at}.5,p\n<{at % 4},q\n" for at in range(50)), {}, "'<0' is not a number"),
         ("x" * (2**24 + 2**21), {}, "longer than the limit"),
         (",".join(f"c{at}" for at in range(100_001)) + "\n", {}, "the limit is 100,000"),
         ("x,y\n" + "".join(f"{at % 7},c{at % 300}\n" for at in range(900)), {}, "300 classes"),
     ],
-    ids=range(15),
+    ids=itertools.count(),
 )
 def test_refusals(write, content, options, message):
     with pytest.raises(DataError, match=message):
@@ -153,7 +159,7 @@ def test_no_row_is_lost_without_a_header(write, content):
     assert (len(training.data), training.schema.classes) == (40, ("no", "yes"))
 
 
-@pytest.mark.parametrize("header", ["0,1,label", "2019,2020,label", ",x,label"])
+@pytest.mark.parametrize("header", ["0,1,label", "0,1,2", "2019,2020,label", ",x,label"])
 def test_headers_that_look_like_data(write, header):
     body = "".join(f"{at % 7}.5,{at % 5},{'ab'[at % 2]}\n" for at in range(20))
     assert len(load(write(f"{header}\n{body}")).data) == 20
@@ -188,3 +194,33 @@ def test_a_random_table_reads_back(write, block_size, rows, separator, quoting, 
     np.testing.assert_array_equal(training.data.values[0], np.array(numbers, float))
     assert tuple(training.schema.columns[1].values[int(code)] for code in training.data.values[1]) == words
     assert tuple(training.schema.classes[label] for label in training.data.labels) == labels
+
+
+@pytest.mark.parametrize("first", ["35,5200,rare", "35,rare"])
+def test_a_rare_label_in_the_first_row_is_no_header(write, first):
+    body = "".join(f"{20 + at % 40}," * first.count(",") + f"{'ab'[at % 2]}\n" for at in range(250))
+    assert len(load(write(f"{first}\n{body}"), target=first.count(",") + 1).data) == 251
+
+
+@pytest.mark.parametrize(
+    ("title", "separator", "options"),
+    [
+        ("# made by me, today, ok", ",", {}),
+        ("Sales in the north", " ", {}),
+        ("Sales, north, 2024", ",", {"target": "y"}),
+    ],
+)
+def test_titles_with_several_fields(write, title, separator, options):
+    training = load(write(f"{title}\n" + ("a,b,y\n" + "1,2,p\n3,4,q\n" * 5).replace(",", separator)), **options)
+    assert (training.schema.names, len(training.data)) == (("a", "b", "y"), 10)
+
+
+def test_a_semicolon_inside_a_field(write):
+    assert len(load(write("1,a;b,5,p\n2,c;d,6,p\n8,a;b,5,n\n9,c;d,7,n\n"), target=4).schema.names) == 4
+
+
+def test_the_model_keeps_the_decimal_mark(write, tmp_path):
+    auc45cli.train(write("x;y\n" + "1.200,50;p\n2.500;p\n20,5;n\n80;n\n" * 3)).save(tmp_path / "model.json")
+    model = auc45cli.load(tmp_path / "model.json")
+    assert model.predict(write("x;y\n2.500;p\n2,500;n\n")).prediction.tolist() == ["p", "n"]
+    assert model.predict(write("x,y\n2.500,n\n")).prediction.tolist() == ["n"]

@@ -100,3 +100,10 @@ def test_pictures_keep_text_as_text(rule_list):
     drawn = "".join(ET.fromstring(model.export("svg")).itertext())
     assert '<b>& = <script>"\\' in drawn
     assert '<b>&amp; = <script>\\"\\\\' in model.export("dot")
+
+
+def test_booleans_and_intervals():
+    frame = pd.DataFrame({"flag": np.arange(50) < 10, "band": pd.cut(range(50), 5), "y": ["p"] * 10 + ["n"] * 40})
+    agrees(auc45cli.train(frame, ignore="band"), frame.drop(columns="band"))
+    model = auc45cli.train(frame, ignore="flag")
+    assert run_export(model, frame, "python").prediction.tolist() == frame.y.tolist()

@@ -48,7 +48,10 @@ def export(
         raise UsageError("Give a model to export, or data to train one on, not both.")
     if model_path:
         api.refuse_settings(options)
+    suffix = (output or "").rpartition(".")[2].lower()
+    if suffix in ("png", "jpg", "jpeg", "pdf", "html"):
+        raise UsageError(f"export does not write {suffix}. For a picture, use .svg or .dot.")
     check_outputs([output], [model_path or data or "-"])
     model = streams.saved_or_trained(data, model_path, options)
-    chosen = format or _BY_SUFFIX.get((output or "").rpartition(".")[2].lower(), "sql")
+    chosen = format or _BY_SUFFIX.get(suffix, "sql")
     streams.emit(model.export(chosen, table=table, dialect=dialect), output)

@@ -51,7 +51,7 @@ class Encoder:
 
     def wanted(self, *, target: bool = False, everything: bool = False) -> Wanted:
         columns = self.schema.columns
-        plain = (self.reading.decimal or self.source.decimal) != "," and not everything
+        plain = (self.reading.decimal or self.source.decimal) == "." and not everything
         numeric = {
             at
             for column, at in self.position.items()

@@ -17,7 +17,7 @@ from auc45cli.data import arrow
 from auc45cli.data.dense import columns_of, parse_dense, typed_lines
 from auc45cli.data.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
 from auc45cli.data.names import read_names
-from auc45cli.data.numbers import decimal_mark
+from auc45cli.data.numbers import shown_mark, usual_mark
 from auc45cli.data.options import Reading
 from auc45cli.data.source import Batch, Expected, Source, Wanted
 from auc45cli.data.spelling import MISSING_NUMBER
@@ -125,6 +125,9 @@ def open_delimited(
     reader = _Reader(dialect, len(fields), extra, top if layout.has_header else None, reading.na)
     rest = chain([head.after(top.last_line if layout.has_header else top.line - 1)], blocks)
 
+    cells = list(chain.from_iterable(body))
+    shown, expected_mark = shown_mark(cells), None if dialect.separator == "," else expected.decimal
+
     def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
         return (partial(reader.parse, block, wanted) for block in dialect.whole_records(rest))
 
@@ -132,7 +135,8 @@ def open_delimited(
         name, fields, chunks, layout.has_names or output is not None, layout.has_header, output,
         separator=dialect.separator,
         quote=dialect.quote,
-        decimal=decimal_mark(list(chain.from_iterable(body)), dialect.separator),
+        decimal=shown or expected_mark or usual_mark(cells, dialect.separator),
+        settled_decimal=None if dialect.separator == "," else reading.decimal or shown,
         header_record=reader.trimmed(top) if layout.has_header else None,
         notes=notes,
     )  # fmt: skip
@@ -149,12 +153,12 @@ def _sniff(name: str, lines: list[str], separator: str | None, expected: Expecte
     if separator is not None:
         return _Dialect(name, separator, quote)
 
-    def fit(mark: str) -> tuple[float, bool, int]:
+    def fit(mark: str) -> tuple[float, float, int]:
         rows = [record.cells for record in _Dialect(name, mark, quote).sample(lines, 1)] if mark in text else []
         width, count = Counter(map(len, reversed(rows))).most_common(1)[0] if rows else (0, 0)
         agree = count + sum(len(row) != width and abs(len(row) - width) == 1 and len(row) > 1 for row in rows) / 2
-        # A semicolon or tab in every row is a separator, however many decimal commas there are.
-        return (agree / len(rows) if width > 1 else 0), mark in ";\t", width
+        # Decimal commas make at most one more field than the semicolons or tabs between the numbers do.
+        return (agree / len(rows) if width > 1 else 0), width + 1.5 * (mark in ";\t"), width
 
     fits = {mark: fit(mark) for mark in ",;\t|"}
     if fits["|"][2] == 2 and fits[","][0] > 0.5 and ".|" in text:
@@ -183,11 +187,8 @@ class _Reader:
             return Batch(columns, tidy.first_line + np.arange(tidy.n_lines), records=partial(typed_lines, tidy))
 
         header = self.header.cells if self.header else [""] * self.width
-        records = [
-            record
-            for record in self.dialect.records(block.lines(), block.first_line)
-            if record.text.strip(" ") and not is_filler(record.cells, header[: self.width], wanted.blank_rows)
-        ]
+        typed = [record for record in self.dialect.records(block.lines(), block.first_line) if record.text.strip(" ")]
+        records = [record for record in typed if not is_filler(record.cells, header[: self.width], wanted.blank_rows)]
         for record in records:
             if len(record.cells) < self.width or filled_width(record.cells) > self.width:
                 raise DataError(
@@ -199,6 +200,7 @@ class _Reader:
             columns_of([record.cells for record in records], wanted),
             np.array([record.line for record in records], np.intp),
             records=lambda: arrow.texts([self.trimmed(record) for record in records]),
+            skipped=len(typed) - len(records),
         )
 
     def trimmed(self, record: _Record) -> str:

@@ -22,7 +22,7 @@ _KEY_NAME = re.compile(
 )
 _FEW_NUMBERS = 10  # Up to this many distinct numbers among words are categories: 2, 3, 4, 5more.
 _STRAY_SHARE = 0.05  # Words in fewer rows than this, among many numbers, are slips.
-_FEW_WORDS = 3  # So are this few distinct words, in any number of rows: they are likely to mean `missing`.
+_FEW_WORDS = 3  # So are this few distinct words, or a tenth as many as the numbers, in any number of rows.
 _NEARLY_ALL = 0.9
 _FEW_ROWS = 8  # In fewer rows than this, values are all distinct, or consecutive, by chance.
 _SENTENCE = 40  # Characters. Texts this long on average, and mostly distinct, are free text.
@@ -84,7 +84,7 @@ def _ordered(cells: Cells, declared: str | None, hints: Hints) -> tuple[Column, 
         unit = convert.usual_unit(parsed, counts)
         strays = convert.strays(parsed, unit)
         n_numbers = int((~strays & ~np.isnan(parsed.values)).sum())
-        slips = counts[strays].sum() < _STRAY_SHARE * counts.sum() or strays.sum() <= _FEW_WORDS
+        slips = counts[strays].sum() < _STRAY_SHARE * counts.sum() or strays.sum() <= max(_FEW_WORDS, n_numbers // 10)
         mixed = strays.any() and not (slips and n_numbers > _FEW_NUMBERS)
         if declared != "numeric" and (mixed or are_codes(cells.texts, parsed.values)):
             return None

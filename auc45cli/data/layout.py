@@ -55,6 +55,11 @@ def find_layout(rows: Rows, name: str, header: bool | None, expected: Expected) 
     rows = [[cell.strip() for cell in row] for row in rows]
     top = _first_table_row(rows, expected)
     first, body = rows[top], [row for row in rows[top + 1 :] if row != rows[top]]
+    if header is None and body and _all_names(body) and _is_header(first, body[1:], name, expected):
+        known = set(map(fold, expected.names))
+        if known.isdisjoint(map(fold, body[0])) or not known.isdisjoint(map(fold, first)):
+            raise DataError(f"{name}: its first two rows both look like a header. Delete the one that is not.")
+        top, first, body = top + 1, body[0], body[1:]
     if header is None:
         header = _is_header(first, body, name, expected)
     width = min(len(first), max(map(filled_width, rows[top:])))
@@ -79,6 +84,8 @@ def _first_table_row(rows: Rows, expected: Expected) -> int:
         is_comment = row[0].startswith(("# ", "|")) and filled_width(row) != width
         is_sparse = len(filled) < usual and (len(filled) == 1 or 2 * len(filled) <= usual or filled[0].endswith(":"))
         is_sparse |= len(filled) == 2 and filled_width(row) == 2 < width and _full_words(rows[top + 1 :], width)
+        # A full row is a title too, if the header follows and this has another width or is a comment.
+        is_sparse |= (len(row) != len(rows[-1]) or row[0].startswith("#")) and _all_names(rows[top + 1 :])
         is_data = len(row) >= width and all(_NUMBER_LIKE.match(cell) for cell in filled)
         is_header = filled_width(row) == width and known.intersection(map(fold, filled))
         if is_data or is_header or not (is_comment or is_sparse):
@@ -87,6 +94,12 @@ def _first_table_row(rows: Rows, expected: Expected) -> int:
                 return next(at for at in range(top) if len(rows[at]) >= width)
             return top
     return len(rows) - 1
+
+
+def _all_names(rows: Rows) -> bool:
+    """Whether the first row can only be a header: it is full, has words above numbers, and nothing in it fits in."""
+    votes = _votes(rows[0], rows[1:])
+    return all(rows[0]) and votes.count(2) >= 2 and min(votes) >= 0
 
 
 def _full_words(rows: Rows, width: int) -> bool:
@@ -103,14 +116,15 @@ def _is_header(first: Sequence[str], body: Rows, name: str, expected: Expected) 
     if any(vote >= 0 and fold(cell) in known for cell, vote in zip(first, votes, strict=True)):
         return True
     ayes, noes = sum(vote > 0 for vote in votes), sum(vote < 0 for vote in votes)
-    numbers = [cell for cell, vote in zip(first, votes, strict=True) if vote < 0]
-    if ayes and _rise(numbers) and not expected.layouts:  # Names such as 0, 1, 2 or 2019, 2020.
-        return True
     if expected.layouts:
-        return ayes > noes and 2 in votes
-    if not noes or ayes > noes:
+        return (ayes > noes and 2 in votes) or list(first) in map(list, expected.layouts)
+    fitting = [cell for cell, vote in zip(first, votes, strict=True) if vote < 0]
+    numbered = len(first) > 2 and list(first) == list(map(str, range(len(first))))
+    if not noes or numbered or (2 in votes and (ayes > noes or _rise(fitting))):
         return True
-    if 2 not in votes:
+    if ayes and len(fitting) > 1 and _counts_up(fitting):  # Names such as 0, 1 or 2019, 2020 beside a word.
+        return True
+    if 2 not in votes and ayes <= noes:
         return False
     raise DataError(
         f"{name}: its first row looks partly like a header and partly like data. Add --header or --no-header."
@@ -130,6 +144,11 @@ def _votes(first: Sequence[str], body: Rows) -> list[int]:
             seen = {fold(without_full_stop(value)) for value in set(below)}
             votes.append(-1 if fold(cell) in seen else int(2 * len(seen) <= len(below)))
     return votes
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    whole = all(cell.isdecimal() and len(cell) < 5 for cell in cells)
+    return whole and all(int(b) - int(a) == 1 for a, b in pairwise(cells)) and not 1 < int(cells[0]) < 1800
 
 
 def _rise(cells: Sequence[str]) -> bool:

@@ -39,22 +39,21 @@ class Numbers:
     units: list[str] | None = None  # Each as a template such as `${}` or `{}K`; None if no text has one.
 
 
-def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
-    """The decimal mark that a sample of a file's cells suggests, or None if it may be either."""
+def shown_mark(cells: Sequence[str]) -> str | None:
+    """The decimal mark that a sample of a file's cells shows beyond doubt, if it shows one."""
     text = "\n".join(cells)
-    commas = (
-        len(re.findall(r"(?m)^\D{0,3}(?:[\d. ]*\d,(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+\.\d{3}),\d+)[^\d,.\n]*$", text))
-        if "," in text
-        else 0
-    )
-    if not commas and separator != ";":
-        return "."
-    points = len(
-        re.findall(r"(?m)^\D{0,3}(?:[\d, ]*\d\.(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+,\d{3})\.\d+)[^\d,.\n]*$", text)
-    )
-    if commas == points == 0:
-        return None
-    return "," if commas > points else "."
+
+    def shown(mark: str, group: str) -> int:
+        digits = rf"[\d{group} ]*\d[{mark}](?:\d\d?|\d{{4,}})|(?:0|\d{{4,}}|\d+[{group}]\d{{3}})[{mark}]\d+"
+        return len(re.findall(rf"(?m)^[^\d\n]{{0,3}}(?:{digits})[^\d,.\n]*$", text)) if mark in text else 0
+
+    commas, points = shown(",", "."), shown(".", ",")
+    return "," if commas > points else "." if points else None
+
+
+def usual_mark(cells: Sequence[str], separator: str) -> str | None:
+    """The mark to assume if none is shown. Semicolons go with either, so there the likes of 1.200 are in doubt."""
+    return None if separator == ";" and re.search(rf"(?m){_EITHER_MARK[1:-1]}(?!\d)", "\n".join(cells)) else "."
 
 
 def plain_numbers(texts: arrow.Array, na: Sequence[str], decimal: str | None) -> Floats | None:
@@ -89,7 +88,7 @@ def are_codes(texts: arrow.Array, values: Floats) -> bool:
 def read_numbers(texts: arrow.Array, na: Sequence[str], decimal: str | None, forced: bool) -> Numbers:
     """Read a column's texts. Unless it is `forced`, the file's decimal mark settles only what they do not."""
     none = np.zeros(len(texts), bool)
-    values = plain_numbers(texts, na, decimal)
+    values = plain_numbers(texts, na, decimal) if decimal else None
     if values is not None:
         return Numbers(values, none, none)
 
@@ -102,7 +101,7 @@ def read_numbers(texts: arrow.Array, na: Sequence[str], decimal: str | None, for
     either = arrow.matches(digits, _EITHER_MARK) & ~missing
     votes = Counter({mark: int((fits[mark] & ~fits[other]).sum()) for mark, other in (".,", ",.")})
     mark = decimal if forced or not votes.total() else votes.most_common(1)[0][0]
-    doubtful = either & (mark is None and bool(arrow.matches(digits, ",").any()))
+    doubtful = either & (mark is None)
     mark = mark or "."
 
     bare = pc.replace_substring(pc.replace_substring_regex(digits, rf"[^\d{mark}]", ""), ",", ".")

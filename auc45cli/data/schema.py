@@ -30,6 +30,7 @@ class Schema:
     na: tuple[str, ...] = ()
     case_sensitive: bool = False
     label_type: str = "text"  # What the labels were in a DataFrame: text, bool, int or float.
+    decimal: str | None = None  # The training file's mark, unless its separator was the comma.
 
     @property
     def positive_label(self) -> str | None:
@@ -37,4 +38,4 @@ class Schema:
 
     def expected(self) -> Expected:
         unlabelled = [name for name in self.names if name != self.target.name]
-        return Expected(self.names, [self.names, unlabelled])
+        return Expected(self.names, [self.names, unlabelled], self.decimal)

@@ -29,6 +29,7 @@ class Expected:
 
     names: Sequence[str] = ()  # Names that a header is likely to hold.
     layouts: Sequence[Sequence[str]] = ()  # The names of a file with no header, for each likely width.
+    decimal: str | None = None  # The mark of the training file, for a file that shows none of its own.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Batch:
     lines: Ints  # [rows]. Where each row is in the file, for messages.
     weights: Floats | None = None
     records: "Callable[[], Array] | None" = None  # Gives each row as it was typed, without its line end.
+    skipped: int = 0  # Rows of empty fields, and repeats of the header.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -66,6 +68,7 @@ class Source:
     separator: str | None = None  # Of delimited text.
     quote: str = '"'
     decimal: str | None = "."  # The mark that the file as a whole suggests; None if it may be either.
+    settled_decimal: str | None = None  # The mark, if known, of a file whose separator leaves it open.
     header_record: str | None = None  # The header as it was typed.
     unit: str = "line"  # What `Batch.lines` counts.
     notes: list[str] = field(default_factory=list)  # What was assumed.

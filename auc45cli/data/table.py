@@ -107,7 +107,7 @@ def read_table(
     if first is None:
         raise DataError(f"{source.name} has no rows.")
     n_rows = len(first)
-    undecided = [] if (reading.decimal or source.decimal) == "," else [at for at in positions if at not in as_text]
+    undecided = [] if (reading.decimal or source.decimal) != "." else [at for at in positions if at not in as_text]
     plain = _plain_columns(first, undecided, reading)
     numeric.update(at for at, values in plain.items() if not np.isnan(values).all())
     batches = [compact(lambda: first, {at: plain[at] for at in numeric})]

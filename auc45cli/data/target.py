@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data import convert
+from auc45cli.data import arrow, convert
 from auc45cli.data.kinds import Hints, categories
 from auc45cli.data.numbers import plain_numbers
 from auc45cli.data.schema import Column
-from auc45cli.data.spelling import DOUBTFUL_LABELS, Matcher, without_full_stop
+from auc45cli.data.spelling import DOUBTFUL_LABELS, MISSING, MISSING_NUMBER, Matcher, without_full_stop
 from auc45cli.data.table import Cells
 from auc45cli.errors import DataError, quoted, suggestion
 from auc45cli.limits import MAX_CLASSES
@@ -75,7 +75,13 @@ def _labels(cells: Cells, hints: Hints, has_positive: bool) -> tuple[Column, Flo
     if not (hints.nominal or has_positive or declared == "category"):
         _refuse_quantity(cells, declared, plain_numbers(texts, reading.na, reading.decimal or source.decimal))
     words = texts.to_pylist()
-    doubtful = np.array([word.strip().lower() in DOUBTFUL_LABELS and word.strip() not in reading.na for word in words])
+    labels = [word.strip() for word in words if word.strip() not in (*MISSING, *reading.na)]
+    others = [label for label in labels if label not in MISSING_NUMBER]
+    among_numbers = len(others) > 1 and plain_numbers(arrow.texts(others), (), ".") is not None
+    suspects = {
+        label for label in labels if label.lower() in DOUBTFUL_LABELS or (among_numbers and label in MISSING_NUMBER)
+    }
+    doubtful = np.array([word.strip() in suspects for word in words])
     if doubtful.any() and not hints.nominal:
         word = quoted(words[int(doubtful.argmax())].strip())
         raise cells.fault(

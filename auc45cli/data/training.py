@@ -141,10 +141,17 @@ def _assemble(
     schema = Schema(
         tuple(columns), target.column, target.classes, target.label_class, target.positive, tuple(source.names),
         ignored, tuple(reading.na), task.case_sensitive, source.label_types.get(target_at, "text"),
+        source.settled_decimal,
     )  # fmt: skip
     arrow.release_memory()
     notes = source.notes + ["decimal commas"] * ((reading.decimal or source.decimal) == ",")
+    notes += [f"{one.name} as categories, though most look like numbers" for one in columns if _number_like(one, task)]
     return Training(source.name, schema, dataset, len(table.lines) - len(target.rows), notes)
+
+
+def _number_like(column: Column, task: Task) -> bool:
+    many = len(column.values) > _MOST_LIKELY_CLASSES and column.name not in task.nominal
+    return many and 2 * sum(value[:1].isdigit() for value in column.values) > len(column.values)
 
 
 def _groups(cells: Cells, hints: Hints) -> Ints:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from auc45cli.data import arrow
 from auc45cli.data.dense import columns_of
 from auc45cli.data.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
-from auc45cli.data.numbers import decimal_mark
+from auc45cli.data.numbers import shown_mark
 from auc45cli.data.options import Reading
 from auc45cli.data.source import Batch, Expected, Field, Source, Wanted
 from auc45cli.data.spelling import fold
@@ -48,7 +48,7 @@ def open_sheet(name: str, stream: IO[bytes], reading: Reading, expected: Expecte
 
     # Some numbers may be stored as text. Spell the real ones with the same decimal mark.
     typed = [cell for row in cells[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
-    decimal = reading.decimal or decimal_mark(typed, ",") or "."
+    decimal = reading.decimal or shown_mark(typed) or "."
     numbered = enumerate(([_cell_text(cell, decimal) for cell in row] for row in cells), start[0] + 1 if start else 1)
     rows = [(number, row) for number, row in numbered if filled_width(row)]
     if not rows:
@@ -104,6 +104,10 @@ def open_frame(frame: "pd.DataFrame") -> Source:
 
 
 def _series_array(series: "pd.Series[Any]") -> arrow.Array:
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
+    elif "interval" in repr(series.dtype):  # As `pandas.cut` makes.
+        series = series.map(str, na_action="ignore")
     try:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Objects of mixed types.

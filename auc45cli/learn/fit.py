@@ -19,7 +19,7 @@ from auc45cli.learn.trials import PLENTY, Plan, plan_trials
 from auc45cli.learn.watch import Watcher
 from auc45cli.model.classifier import Answers, Classifier, count_rows
 from auc45cli.model.tree import BLEND
-from auc45cli.settings import Settings, undistilled
+from auc45cli.settings import Settings, for_many_classes, undistilled
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,8 @@ def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher:
         settings = replace(settings, pruner="none")  # C4.5 takes its rules from the unpruned tree.
     if settings.distil and scarcity(rows) >= PLENTY:
         settings = undistilled(settings)
-    if data.n_classes > 2 and settings.pruner == "folds" and settings.min_leaf_share:
-        # Every class needs leaves of its own, and the smallest may have a single row.
-        settings = replace(settings, min_leaf=1, leaf_cost=settings.leaf_cost / (data.n_classes - 1))
+    if data.n_classes > 2:
+        settings = for_many_classes(settings, data.n_classes)
     plan = plan_trials(rows, settings, estimate)
     watcher.progress("Sorting the columns")
     model, tried, sizing = grow_and_size(rank_columns(rows, settings.jobs), plan, settings, watcher)

@@ -161,9 +161,10 @@ def _schema(record: dict[str, Any]) -> Schema:
     }
     label_type = _get(record, "label_type", str)
     _require(label_type in ("text", "bool", "int", "float"), "label_type")
+    _require(record.get("decimal") in (None, ".", ","), "decimal")
     return Schema(
         columns, target, classes, tuple(label_class.tolist()), positive, _texts(record, "names"), ignored,
-        _texts(record, "na"), _get(record, "case_sensitive", bool), label_type,
+        _texts(record, "na"), _get(record, "case_sensitive", bool), label_type, record.get("decimal"),
     )  # fmt: skip
 
 

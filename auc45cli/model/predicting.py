@@ -40,7 +40,7 @@ class Predictor:
     ) -> None:
         self.model, self.source, self.jobs, self.progress = model, source, jobs, progress
         self.encoder = Encoder(model.schema, model.classifier.columns(), source, reading, target)
-        self.rows = self.unlabelled = 0
+        self.rows = self.unlabelled = self.skipped = 0
         self.unseen: Counter[str] = Counter()
 
     def run(
@@ -48,15 +48,16 @@ class Predictor:
     ) -> Iterator[Result]:
         """`finish` each batch on the thread that read it."""
 
-        def work(parse: Callable[[], Batch]) -> tuple[int, Counter[str], Result]:
+        def work(parse: Callable[[], Batch]) -> tuple[int, int, Counter[str], Result]:
             batch = parse()
             encoded = self.encoder.encode(batch)
             answers = self.model.classifier.answer(encoded.values)
-            return len(batch), encoded.unseen, finish(Predicted(batch, encoded.values, answers))
+            return len(batch), batch.skipped, encoded.unseen, finish(Predicted(batch, encoded.values, answers))
 
         chunks = self.source.chunks(self.encoder.wanted(target=target, everything=everything))
-        for rows, unseen, result in in_order(work, chunks, self.jobs):
+        for rows, skipped, unseen, result in in_order(work, chunks, self.jobs):
             self.rows += rows
+            self.skipped += skipped
             self.unseen += unseen
             self.progress(f"Predicting: {self.rows:,} rows")
             yield result
@@ -81,6 +82,7 @@ class Predictor:
             notes.append(
                 f"{self.source.name} has no header, so its columns were taken to be in the training file's order."
             )
+        notes += [f"Skipped {self.skipped:,} rows that were empty or repeated the header."] * bool(self.skipped)
         return notes + [f"Left out {self.unlabelled:,} rows with no label."] * bool(self.unlabelled)
 
 

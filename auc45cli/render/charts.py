@@ -129,7 +129,13 @@ def critical_difference(mean_ranks: dict[str, float], difference: float) -> str:
             left = at < half
             y, x = -0.4 * len(bars) - 0.7 * (at + 1 if left else n - at), 0.9 if left else n + 0.1
             axes.plot((ranks[at], ranks[at], x), (0, y, y), color=_BLUE, linewidth=1)
-            axes.text(x + (-0.04 if left else 0.04), y, f"{name} ({ranks[at]:.2f})", ha="right" if left else "left", va="center")
+            axes.text(
+                x + (-0.04 if left else 0.04),
+                y,
+                f"{name} ({ranks[at]:.2f})",
+                ha="right" if left else "left",
+                va="center",
+            )
         for level, (start, end) in enumerate(bars, 1):
             axes.plot(ranks[[start, end]] + (-0.03, 0.03), (-0.4 * level,) * 2, color="black", linewidth=3)
         axes.set(xlim=(1 - 0.4 * n, max(1.4 * n, 1.1 + difference)), ylim=(-bottom, 1.7))

@@ -105,7 +105,10 @@ def svg(model: Trained) -> str:
     placed = _fanned(found)
     if max(one.x + one.width for one in placed) > _PAGE_WIDTH:
         placed = _indented(found)
-    width, height = max(one.x + one.width for one in placed) + _PAD, max(one.y + one.height / 2 for one in placed) + _PAD
+    width, height = (
+        max(one.x + one.width for one in placed) + _PAD,
+        max(one.y + one.height / 2 for one in placed) + _PAD,
+    )
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} '
         f'{height:.0f}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="12" fill="#1c2430">',

@@ -12,6 +12,7 @@ from auc45cli.model.conditions import Condition
 from auc45cli.model.trained import Rule, Trained
 
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,8 @@ def _category_test(condition: Condition, column: Column, cell: str, model: Train
             return found
         # Some engines lower only ASCII, and a column of floats gives 1 as 1.0.
         found = {lowered for word in found for lowered in (word.lower(), word.translate(_ASCII_LOWER))}
+        # Some have no Booleans but 1 and 0.
+        found |= {_TRUTHS[word] for word in found & _TRUTHS.keys() if _TRUTHS[word] not in column.values}
         return found | {
             whole + end for whole in map(fold, found) if re.fullmatch(r"-?\d+", whole) for end in ("", ".0")
         }

@@ -130,6 +130,10 @@ def _show_tree(page: Page, model: Trained, classifier: TreeClassifier) -> None:
         elif node.depth == deepest:
             verdict = [(f" ... ({node.tally})", "dim")]
         page.line((stem, "dim"), node.lines[0], *verdict, indent="".join(guides))
+    tree, label = classifier.tree, classifier.outcomes.label
+    twins = tree.is_leaf[1:] & tree.is_leaf[:-1] & (tree.parent[1:] == tree.parent[:-1]) & (label[1:] == label[:-1])
+    if model.algorithm.startswith("auc45") and twins.any():
+        page.line(("Where both branches give one class, the split refines the score.", "dim"))
     if model.blends and any(model.schema.columns[column].has_gaps for column in classifier.columns()):
         page.line((BLEND_NOTE, "dim"))
 
