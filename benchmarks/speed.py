@@ -62,6 +62,7 @@ def jobs(folder):
             {"auc45": train("100k", "-a", "c45"), "auc45 --rule-list": train("100k", "-a", "c45", "--rule-list")}
             | j48("100k", "-no-cv")
         ),
+        "deep-id3": lambda: {"auc45": train("deep", "-a", "id3")} | peers(data("deep"), "sklearn"),
         "ten-million": lambda: {"auc45": train("ten-million")},
         "predict": predict,
         "distilled": lambda: {f"auc45, {name}": train(name, "-a", "auc45-distilled") for name in ("5k", "million")},

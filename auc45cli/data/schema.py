@@ -1,10 +1,13 @@
 """What training decided about each column. It travels in the model, so that prediction never guesses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from auc45cli.data.source import Expected
 
 NO_UNIT = "{}"
+# From a label's text back to what it was in a DataFrame.
+LABEL_TYPES: dict[str, Callable[[str], object]] = {"text": str, "bool": "True".__eq__, "int": int, "float": float}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Schema:
     ignored: dict[str, str]  # Name to reason.
     na: tuple[str, ...] = ()
     case_sensitive: bool = False
-    label_type: str = "text"  # What the labels were in a DataFrame: text, bool, int or float.
+    label_type: str = "text"  # One of LABEL_TYPES.
     decimal: str | None = None  # The training file's mark, unless its separator was the comma.
 
     @property

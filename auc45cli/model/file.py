@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.schema import Column, Schema
+from auc45cli.data.schema import LABEL_TYPES, Column, Schema
 from auc45cli.errors import ModelError
 from auc45cli.files import replacing
 from auc45cli.limits import MAX_CLASSES, MAX_MODEL_BYTES
@@ -160,7 +160,11 @@ def _schema(record: dict[str, Any]) -> Schema:
         for name, why in _get(record, "ignored", dict).items()
     }
     label_type = _get(record, "label_type", str)
-    _require(label_type in ("text", "bool", "int", "float"), "label_type")
+    _require(label_type in LABEL_TYPES, "label_type")
+    try:
+        list(map(LABEL_TYPES[label_type], target.values))
+    except ValueError:
+        raise _Damage("label_type") from None
     _require(record.get("decimal") in (None, ".", ","), "decimal")
     return Schema(
         columns, target, classes, tuple(label_class.tolist()), positive, _texts(record, "names"), ignored,

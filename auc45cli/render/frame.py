@@ -1,14 +1,12 @@
 """Predictions as a DataFrame."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
+from auc45cli.data.schema import LABEL_TYPES
 from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions import added_columns
-
-_LABEL_TYPES: dict[str, Callable[[str], Any]] = {"bool": lambda text: text == "True", "int": int, "float": float}
 
 
 def prediction_frame(predictor: Predictor, explain: bool) -> pd.DataFrame:
@@ -16,7 +14,7 @@ def prediction_frame(predictor: Predictor, explain: bool) -> pd.DataFrame:
     model = predictor.model
     names = model.added_names(predictor.source.names, explain=explain)
     one_against_rest = model.schema.classes != model.schema.target.values
-    restore = _LABEL_TYPES.get("text" if one_against_rest else model.schema.label_type, str)
+    restore = LABEL_TYPES["text" if one_against_rest else model.schema.label_type]
 
     def finish(done: Predicted) -> pd.DataFrame:
         added = added_columns(model, done, explain)
