@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench quality
 
 demo: .venv/.base  ## Set up, and train on a real set.
-	$(BIN)/auc45 train datasets/winequality-red-4.arff
+	$(BIN)/auc45 train datasets/car.csv --positive vgood
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto

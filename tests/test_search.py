@@ -139,3 +139,7 @@ def test_threshold_parts_its_neighbours(one, other, placement):
 )
 def test_shortest_decimal(low, high, expected):
     assert place(np.array([low], float), np.array([high], float), "short")[0] == expected
+
+
+def test_a_midpoint_prints_cleanly():
+    assert place(np.array([0.1]), np.array([0.2]), "midpoint")[0] == 0.15

@@ -7,6 +7,7 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints
 from auc45cli.model.tree import Tests
 
+_DIGITS = 14  # Significant digits that survive the sum of two floats.
 _C45_TOLERANCE = 1e-6  # A training value that is the midpoint but for rounding counts as below it.
 
 
@@ -18,6 +19,9 @@ def place(below: Floats, above: Floats, placement: str) -> Floats:
     with np.errstate(all="ignore"):
         middle = below / 2 + above / 2
         threshold = middle
+        if placement == "midpoint":  # Without the noise of binary arithmetic: 0.15, not 0.15000000000000002.
+            tidy = _rounded(middle, _DIGITS - np.ceil(np.log10(np.abs(middle))))
+            threshold = np.where((below < tidy) & (tidy < above), tidy, middle)
         if placement == "value":
             threshold = middle + np.minimum(_C45_TOLERANCE, (above - below) / 1000)
         if placement == "short":

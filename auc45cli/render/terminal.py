@@ -53,7 +53,9 @@ class Page:
         text = Text.assemble(*pieces)
         if 0 < len(indent) < self.width // 2 and cell_len(plain) > self.width:
             rest = text[len(indent) :].wrap(Console(), self.width - len(indent))
-            self.add(*((Text(indent, "dim") if at else text[: len(indent)]) + part for at, part in enumerate(rest)))
+            self.add(
+                *(Text.assemble((indent, "dim") if at else text[: len(indent)], part) for at, part in enumerate(rest))
+            )
         else:
             self.add(text)
 
