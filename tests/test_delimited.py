@@ -136,6 +136,7 @@ def test_a_bad_line_is_named(write, block_size, line, message):
         (gzip.compress(CLEAN.encode())[:-20], {}, "Cannot read"),
         (b"PK\x03\x04 not a workbook", {}, "not a spreadsheet"),
         ("a;y\n1,200;p\n2,400;q\n", {}, "--decimal"),
+        ("1,2\n" + "1,2,3,4,p\n5,6,7,8,q\n" * 5, {"target": 2}, "line 2: 5 fields where the first row has 2"),
         ("a;y\n1.200;p\n950;q\n", {}, "--decimal"),
         ("x,y\n1,1\n2,None\n7,0\n", {}, "--na 'None'"),
         ("Sales, north, east\na,b,y\n" + "1,2,p\n3,4,q\n" * 5, {}, "first two rows both look like a header"),

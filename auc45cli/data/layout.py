@@ -14,6 +14,7 @@ SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 10_000
 _NUMBER_LIKE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[-.,]?\d|[-+]?inf(inity)?$", re.IGNORECASE)
 _MOSTLY = 0.8
+_WORD_ABOVE_NUMBERS, _NEW_AMONG_REPEATS, _FITS_IN = 2, 1, -1  # A cell's votes for a header, and against.
 
 Rows = Sequence[Sequence[str]]
 
@@ -86,7 +87,7 @@ def _first_table_row(rows: Rows, expected: Expected) -> int:
         is_sparse |= len(filled) == 2 and filled_width(row) == 2 < width and _full_words(rows[top + 1 :], width)
         # A full row is a title too, if the header follows and this has another width or is a comment.
         is_sparse |= (len(row) != len(rows[-1]) or row[0].startswith("#")) and _all_names(rows[top + 1 :])
-        is_data = len(row) >= width and all(_NUMBER_LIKE.match(cell) for cell in filled)
+        is_data = (len(row) >= width or len(filled) > 1) and all(_NUMBER_LIKE.match(cell) for cell in filled)
         is_header = filled_width(row) == width and known.intersection(map(fold, filled))
         if is_data or is_header or not (is_comment or is_sparse):
             # A row that looked like a title is data after all, unless a header follows or its width is wrong.
@@ -99,7 +100,7 @@ def _first_table_row(rows: Rows, expected: Expected) -> int:
 def _all_names(rows: Rows) -> bool:
     """Whether the first row can only be a header: it is full, has words above numbers, and nothing in it fits in."""
     votes = _votes(rows[0], rows[1:])
-    return all(rows[0]) and votes.count(2) >= 2 and min(votes) >= 0
+    return all(rows[0]) and votes.count(_WORD_ABOVE_NUMBERS) >= 2 and min(votes) >= 0
 
 
 def _full_words(rows: Rows, width: int) -> bool:
@@ -117,14 +118,14 @@ def _is_header(first: Sequence[str], body: Rows, name: str, expected: Expected) 
         return True
     ayes, noes = sum(vote > 0 for vote in votes), sum(vote < 0 for vote in votes)
     if expected.layouts:
-        return (ayes > noes and 2 in votes) or list(first) in map(list, expected.layouts)
+        return (ayes > noes and _WORD_ABOVE_NUMBERS in votes) or list(first) in map(list, expected.layouts)
     fitting = [cell for cell, vote in zip(first, votes, strict=True) if vote < 0]
     numbered = len(first) > 2 and list(first) == list(map(str, range(len(first))))
-    if not noes or numbered or (2 in votes and (ayes > noes or _rise(fitting))):
+    if not noes or numbered or (_WORD_ABOVE_NUMBERS in votes and (ayes > noes or _rise(fitting))):
         return True
     if ayes and len(fitting) > 1 and _counts_up(fitting):  # Names such as 0, 1 or 2019, 2020 beside a word.
         return True
-    if 2 not in votes and ayes <= noes:
+    if _WORD_ABOVE_NUMBERS not in votes and ayes <= noes:
         return False
     raise DataError(
         f"{name}: its first row looks partly like a header and partly like data. Add --header or --no-header."
@@ -132,17 +133,17 @@ def _is_header(first: Sequence[str], body: Rows, name: str, expected: Expected) 
 
 
 def _votes(first: Sequence[str], body: Rows) -> list[int]:
-    """For each cell: 2 if it is a word above numbers, 1 if it is new to a repetitive column, -1 if it fits in."""
+    """Each cell's vote on whether its row is a header; 0 abstains."""
     votes, body = [], body[: max(20, _SAMPLE_CELLS // len(first))]
     for position, cell in enumerate(map(without_full_stop, first)):
         below = [row[position] for row in body if position < len(row) and row[position] not in MISSING_NUMBER]
         if cell in MISSING_NUMBER or not below:
             votes.append(0)
         elif sum(bool(_NUMBER_LIKE.match(value)) for value in below[:20]) >= _MOSTLY * len(below[:20]):
-            votes.append(-1 if _NUMBER_LIKE.match(cell) or cell in below else 2)
+            votes.append(_FITS_IN if _NUMBER_LIKE.match(cell) or cell in below else _WORD_ABOVE_NUMBERS)
         else:
             seen = {fold(without_full_stop(value)) for value in set(below)}
-            votes.append(-1 if fold(cell) in seen else int(2 * len(seen) <= len(below)))
+            votes.append(_FITS_IN if fold(cell) in seen else _NEW_AMONG_REPEATS * (2 * len(seen) <= len(below)))
     return votes
 
 

@@ -25,7 +25,7 @@ class TrainingRecord:
     notes: list[str]  # What was assumed about the file.
     unlabelled: int
     assumed: list[str]  # Sentences on the columns and rows left out.
-    settings: Settings
+    settings: Settings  # As they were suited to the data.
     estimate: Evaluation | None
     sizing: Sizing
     grown_leaves: int
@@ -60,7 +60,7 @@ def train_model(
         training.notes,
         training.unlabelled,
         training.assumptions(),
-        settings,
+        watcher.settings,
         figures,
         fitted.sizing,
         watcher.grown_leaves,

@@ -1,0 +1,1 @@
+"""Growing, pruning and validating. Start at `fit`."""

@@ -1,23 +1,21 @@
 """AUC4.5's main algorithm, which every algorithm runs: grow, prune, validate, and finish the model."""
 
-from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, shares
 from auc45cli.data.dataset import Dataset
 from auc45cli.errors import UsageError
-from auc45cli.learn.budgets import ALLOWANCES, flag_within
 from auc45cli.learn.calibrate import best_power, sharpened
+from auc45cli.learn.finish import finish_all
 from auc45cli.learn.folds import scarcity
 from auc45cli.learn.ranks import rank_columns
 from auc45cli.learn.samples import class_weights
-from auc45cli.learn.sizing import Pruned, Sizing, grow_and_size
-from auc45cli.learn.trials import PLENTY, Plan, plan_trials
+from auc45cli.learn.sizing import Sizing, grow_and_size
+from auc45cli.learn.trials import PLENTY, plan_trials
 from auc45cli.learn.watch import Watcher
-from auc45cli.model.classifier import Answers, Classifier, count_rows
+from auc45cli.model.classifier import Classifier, count_rows
 from auc45cli.model.tree import BLEND
 from auc45cli.settings import Settings, for_many_classes, undistilled
 
@@ -48,20 +46,16 @@ class Fitted:
 
 def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher: Watcher | None = None) -> Fitted:
     """AUC4.5 or, with other settings, any of the algorithms."""
-    watcher = watcher or Watcher(settings)
     check_task(data, settings)
     rows = _weighted_rows(data, settings)
-    if settings.rule_list and settings.labelling == "majority" and not settings.max_fpr:
-        settings = replace(settings, pruner="none")  # C4.5 takes its rules from the unpruned tree.
-    if settings.distil and scarcity(rows) >= PLENTY:
-        settings = undistilled(settings)
-    if data.n_classes > 2:
-        settings = for_many_classes(settings, data.n_classes)
+    settings = _suited(settings, rows)
+    watcher = watcher or Watcher(settings)
+    watcher.settings = settings
     plan = plan_trials(rows, settings, estimate)
     watcher.progress("Sorting the columns")
     model, tried, sizing = grow_and_size(rank_columns(rows, settings.jobs), plan, settings, watcher)
     watcher.progress("Validating")
-    classifier, answers = _within_budgets(model, tried, rows, plan, settings)
+    classifier, answers = finish_all(model, tried, rows, plan, settings)
     parts = [
         HeldOut("", rows.labels[trial.held], answer.label, answer.scores)
         for trial, answer in zip(plan.trials, answers, strict=True)
@@ -76,6 +70,14 @@ def check_task(data: Dataset, settings: Settings) -> None:
         raise UsageError(f"{binary} needs two classes, and the target has {data.n_classes}. Name one with --positive.")
 
 
+def _suited(settings: Settings, data: Dataset) -> Settings:
+    if settings.rule_list and settings.labelling == "majority" and not settings.max_fpr:
+        settings = replace(settings, pruner="none")  # C4.5 takes its rules from the unpruned tree.
+    if settings.distil and scarcity(data) >= PLENTY:
+        settings = undistilled(settings)
+    return for_many_classes(settings, data.n_classes) if data.n_classes > 2 else settings
+
+
 def _weighted_rows(data: Dataset, settings: Settings) -> Dataset:
     """Leave out rows of weight 0. Leaf sizes are weights, so weights that average less than a row are scaled up."""
     if data.weights is None:
@@ -83,58 +85,6 @@ def _weighted_rows(data: Dataset, settings: Settings) -> Dataset:
     data = data if data.weights.all() else data.take(np.flatnonzero(data.weights))
     assert data.weights is not None
     return data if settings.c45_rules else replace(data, weights=data.weights / min(data.weights.mean(), 1))
-
-
-def _within_budgets(
-    model: Pruned, tried: list[Pruned], data: Dataset, plan: Plan, settings: Settings
-) -> tuple[Classifier, list[Answers]]:
-    """The model, and each trial's answers. Under an FPR budget, each takes the cut that other rows allow."""
-
-    @cache
-    def finished(pruned: Pruned, allowance: float | None) -> Classifier:
-        return _finish(pruned, data, settings, allowance)
-
-    @cache
-    def answers(at: int, allowance: float | None) -> Answers:
-        return finished(tried[at], allowance).answer(data.values, plan.trials[at].held)
-
-    def allowance(judges: list[int]) -> float | None:
-        if (budget := settings.max_fpr) is None:
-            return None
-        if not judges:
-            return 1.0
-        negative = [data.labels[plan.trials[at].held] != data.positive for at in judges]
-
-        def fits(share: float) -> bool:
-            flagged = (
-                answers(at, share).label[flags] == data.positive for at, flags in zip(judges, negative, strict=True)
-            )
-            return bool(sum(map(np.count_nonzero, flagged)) <= budget * sum(map(np.count_nonzero, negative)))
-
-        return ALLOWANCES[bisect_left(ALLOWANCES, True, hi=len(ALLOWANCES) - 1, key=fits)]
-
-    trials = list(range(len(tried)))
-    held = [answers(at, allowance([other for other in trials if other != at])) for at in trials]
-    return finished(model, allowance(trials)), held
-
-
-def _finish(pruned: Pruned, data: Dataset, settings: Settings, allowance: float | None) -> Classifier:
-    labelled = pruned.labelled
-    if settings.rule_list:
-        from auc45cli.learn.rules.build import build_rule_list
-
-        return build_rule_list(pruned, data, settings, allowance)
-    if allowance is None:
-        return labelled.classifier(pruned.split)
-    flagged, split = flag_within(labelled, pruned.split, allowance, settings)
-    label = np.full(len(labelled.label), 1 - labelled.positive)
-    label[flagged] = labelled.positive
-    classifier = labelled.classifier(split, label)
-    # A blended row is flagged if it is as likely as the least likely flagged leaf.
-    least = np.clip(
-        shares(labelled.rates / classifier.class_weights)[flagged, labelled.positive].min(initial=1), 1e-9, 1 - 1e-9
-    )
-    return replace(classifier, class_weights=np.where(np.arange(2) == labelled.positive, 1 - least, least))
 
 
 def _on_real_rows(classifier: Classifier, data: Dataset, held_out: HeldOut | None, settings: Settings) -> Classifier:

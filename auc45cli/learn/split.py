@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auc45cli.arrays import Flags, Floats, Ints
-from auc45cli.learn.criteria import auc_gain_ratio
+from auc45cli.learn.criteria import Criterion, auc_gain_ratio
 from auc45cli.learn.nominal import best_values
 from auc45cli.learn.numeric import CHANCE_OF_MANY, best_thresholds
 from auc45cli.learn.ranks import MISSING, WORTH_THREADS, Ranks
@@ -49,21 +49,29 @@ def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Setti
         at = columns[place], node
         gain[at], info[at], chance[at] = best.gain, best.split_info, best.chance
 
-    eligible = gain > settings.tolerance
     merit = gain
     if settings.chance_penalty:
-        # A column with more values than any threshold search tries can memorise, so it pays in full.
-        spread = frontier.criterion.chance_spread()
-        excess = np.maximum(chance - CHANCE_OF_MANY * spread, 0)
-        merit = gain - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
-        too_fine = (ranks.data.levels[:, None] > frontier.criterion.size) & (chance > _NEARLY_PERFECT)
-        eligible &= (merit > settings.tolerance) & ~too_fine
-        merit = merit - settings.chance_penalty * (chance - excess)
+        merit = _less_chance(gain, chance, ranks.data.levels, frontier.criterion, settings)
+    eligible = (gain > settings.tolerance) & ~np.isnan(merit)
     if settings.choice == "filtered-ratio":
         eligible &= _at_least_average(merit, ranks.data.levels[:, None] >= _MANY_VALUED * root_rows)
     merit = np.where(eligible, merit if settings.choice == "gain" else auc_gain_ratio(merit, info), -np.inf)
-    first_best = (merit >= merit.max(axis=0) - settings.tolerance).argmax(axis=0)
-    return Candidates(blocks, gain, info, merit, np.where(eligible.any(axis=0), first_best, LEAF))
+    first = (merit >= merit.max(axis=0) - settings.tolerance).argmax(axis=0)
+    return Candidates(blocks, gain, info, merit, np.where(eligible.any(axis=0), first, LEAF))
+
+
+def _less_chance(gain: Floats, chance: Floats, levels: Ints, criterion: Criterion, settings: Settings) -> Floats:
+    """Each gain less a charge for luck, or NaN where luck explains it all.
+
+    A column with more values than any threshold search tries can memorise, so it pays for those in full.
+    """
+    spread = criterion.chance_spread()
+    excess = np.maximum(chance - CHANCE_OF_MANY * spread, 0)
+    earned = gain - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
+    too_fine = (levels[:, None] > criterion.size) & (chance > _NEARLY_PERFECT)
+    return np.where(
+        (earned > settings.tolerance) & ~too_fine, earned - settings.chance_penalty * (chance - excess), np.nan
+    )
 
 
 def smoothed(ranks: Ranks, frontier: Frontier, chosen: Ints, settings: Settings) -> Best | None:

@@ -1,0 +1,1 @@
+"""Trees, rule lists, and the model file."""

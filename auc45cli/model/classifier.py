@@ -1,6 +1,6 @@
 """The two forms of a model, a tree and an ordered rule list, and the answers that they give."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -122,7 +122,3 @@ def count_rows(classifier: Classifier, answers: Answers, labels: Ints) -> Ints:
     whole = answers.outcome != BLEND
     counts = cross_count(answers.outcome[whole], labels[whole], classifier.outcomes.scores.shape)
     return (classifier.tree.add_up(counts) if isinstance(classifier, TreeClassifier) else counts).astype(np.intp)
-
-
-def with_counts(classifier: Classifier, counts: Ints) -> Classifier:
-    return replace(classifier, outcomes=replace(classifier.outcomes, counts=counts))
