@@ -121,13 +121,21 @@ def configure(algorithm: str = "auc45", **given: Any) -> Settings:
     return replace(row, **changes)
 
 
-def for_many_classes(settings: Settings, n_classes: int) -> Settings:
-    """In the default, every class needs leaves of its own, and the smallest may have a single row."""
+def for_many_classes(settings: Settings) -> Settings:
+    """In the default, every class needs leaves of its own, and the smallest may have a single row.
+
+    A class so small would also widen the smoothing of thresholds until they were blurred for all the others.
+    """
     if settings.labelling != "root" or settings.distil:
         return settings
-    min_leaf = 1 if settings.min_leaf_share else settings.min_leaf  # A user's own minimum has no share beside it.
-    shrinkages = (3, *settings.shrinkages)
-    return replace(settings, min_leaf=min_leaf, shrinkages=shrinkages, leaf_cost=settings.leaf_cost / (n_classes - 1))
+    return replace(
+        settings,
+        min_leaf=1 if settings.min_leaf_share else settings.min_leaf,  # A user's own minimum has no share beside it.
+        min_leaf_share=settings.min_leaf_share / 3,
+        smoothing=0,
+        shrinkages=(3, *settings.shrinkages),
+        leaf_cost=settings.leaf_cost / 2,
+    )
 
 
 def undistilled(settings: Settings) -> Settings:

@@ -75,7 +75,7 @@ def _suited(settings: Settings, data: Dataset) -> Settings:
         settings = replace(settings, pruner="none")  # C4.5 takes its rules from the unpruned tree.
     if settings.distil and scarcity(data) >= PLENTY:
         settings = undistilled(settings)
-    return for_many_classes(settings, data.n_classes) if data.n_classes > 2 else settings
+    return for_many_classes(settings) if data.n_classes > 2 else settings
 
 
 def _weighted_rows(data: Dataset, settings: Settings) -> Dataset:
