@@ -47,7 +47,7 @@ def compare(
     beta: float | None,
     **options: Any,
 ) -> None:
-    """Cross-validate algorithms on the same folds, rank them, and test the differences.
+    """Rank algorithms on the same folds, with significance tests.
 
     \b
     auc45 compare a.csv b.arff c.dat --algorithms auc45,c45,gini --format latex

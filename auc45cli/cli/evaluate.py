@@ -39,7 +39,7 @@ def evaluate(
     beta: float | None,
     **options: Any,
 ) -> None:
-    """Measure a saved model on labelled rows or, with no model, an algorithm by resampling.
+    """Measure a saved model, or an algorithm by resampling.
 
     \b
     auc45 evaluate test.csv -m model.json --require 'tpr>=0.8' --require 'fpr<=0.1'

@@ -14,7 +14,7 @@ from auc45cli.cli.options import DATA, DATA_HELP, SAVED_MODEL, TRAINING, given, 
 @click.option("--format", "-f", type=click.Choice(["table", "text", "json", "csv", "markdown"]), default="table")
 @with_options(TRAINING)
 def rules(data: str | None, model_path: str | None, format: str, **options: Any) -> None:
-    """Print a model as if-then rules, the best for the positive class first.
+    """Print a model as if-then rules, the best first.
 
     \b
     auc45 rules -m model.json --format markdown

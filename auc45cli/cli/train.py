@@ -36,7 +36,7 @@ def train(
     beta: float | None,
     **options: Any,
 ) -> None:
-    """Learn a tree, and report how well it does on rows that it did not see.
+    """Learn a tree, and report how it does on unseen rows.
 
     \b
     auc45 train data.csv --target Cheat -m model.json
