@@ -11,7 +11,7 @@ from auc45cli.data.spelling import MISSING_NUMBER, fold, without_full_stop
 from auc45cli.errors import DataError
 
 SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 10_000
+_VOTERS = 40  # Columns at each end of a wide table are enough to judge its first row by.
 _NUMBER_LIKE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[-.,]?\d|[-+]?inf(inity)?$", re.IGNORECASE)
 _MOSTLY = 0.8
 _WORD_ABOVE_NUMBERS, _NEW_AMONG_REPEATS, _FITS_IN = 2, 1, -1  # A cell's votes for a header, and against.
@@ -134,9 +134,10 @@ def _is_header(first: Sequence[str], body: Rows, name: str, expected: Expected) 
 
 def _votes(first: Sequence[str], body: Rows) -> list[int]:
     """Each cell's vote on whether its row is a header; 0 abstains."""
-    votes, body = [], body[: max(20, _SAMPLE_CELLS // len(first))]
+    votes = []
     for position, cell in enumerate(map(without_full_stop, first)):
-        below = [row[position] for row in body if position < len(row) and row[position] not in MISSING_NUMBER]
+        rows = () if _VOTERS <= position < len(first) - _VOTERS else body
+        below = [row[position] for row in rows if position < len(row) and row[position] not in MISSING_NUMBER]
         if cell in MISSING_NUMBER or not below:
             votes.append(0)
         elif sum(bool(_NUMBER_LIKE.match(value)) for value in below[:20]) >= _MOSTLY * len(below[:20]):
