@@ -33,7 +33,7 @@ def open_sheet(name: str, stream: IO[bytes], reading: Reading, expected: Expecte
                 f"{name} has no sheet {quoted(reading.sheet)}. {suggestion(reading.sheet, book.sheet_names)}"
             )
         titles = book.sheet_names if reading.sheet is None else [reading.sheet]
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
         known = set(map(fold, expected.names))
 
         def promise(title: str) -> tuple[int, int]:
