@@ -42,7 +42,7 @@ def attempt(content):
 
 
 if __name__ == "__main__":
-    models = [path.read_bytes() for path in (Path(__file__).parents[1] / "tests" / "models").glob("*.json")]
+    models = [path.read_bytes() for path in (Path(__file__).parents[1] / "tests" / "model" / "released").glob("*.json")]
     corpus = tempfile.mkdtemp()
     for at, seed in enumerate([ARFF] if sys.argv[1] == "arff" else models):
         Path(corpus, str(at)).write_bytes(seed)

@@ -41,6 +41,12 @@ overcast,hot,normal,false,yes
 rainy,mild,high,true,no
 """
 
+# Small enough to work by hand: 10 rows are yes and 30 are no. ID3 tests kind, then size below B.
+WORKED = "kind,size,y\n" + "".join(
+    f"{cells},yes\n" * yes + f"{cells},no\n" * no
+    for cells, yes, no in [("A,big", 6, 2), ("B,small", 2, 1), ("B,big", 2, 27)]
+)
+
 
 def load(data, **options):
     return load_training(data, take(Task, options), take(Reading, options))

@@ -15,7 +15,9 @@ def saved(request, tmp_path_factory):
     return path.read_text()
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "tests" / "models").glob("*.json")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "tests" / "model" / "released").glob("*.json")), ids=lambda path: path.name
+)
 def test_released_models_still_open(path):
     """These files are as released versions wrote them. Never regenerate one."""
     model, data = auc45cli.load(path), DATASETS / f"{path.stem.split('-')[1]}.arff"

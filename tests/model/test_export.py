@@ -87,10 +87,10 @@ def test_a_tree_a_hundred_levels_deep():
 
 
 def test_mysql_quoting():
-    frame = pd.DataFrame({"a`b": ["c:\\it's", "other"] * 10, "y": ["p", "q"] * 10})
+    frame = pd.DataFrame({"a`b": ["c:\\it's", "other", "other"] * 10, "y": ["p", "q", "q"] * 10})
     query = auc45cli.train(frame, algorithm="id3").export("sql", dialect="mysql")
     assert "t.`a``b`" in query
-    assert "'c:\\\\it''s'" in query or "'other'" in query
+    assert "'c:\\\\it''s'" in query
 
 
 @pytest.mark.parametrize("rule_list", [False, True])

@@ -68,3 +68,32 @@ def test_wilson_equals_scipy(hits, total):
     assert wilson(hits, total) == pytest.approx(
         tuple(stats.binomtest(hits, total).proportion_ci(method="wilson")), abs=1e-6
     )
+
+
+def counted(tp, fn, fp, tn):
+    actual, predicted = [1] * (tp + fn) + [0] * (fp + tn), [1] * tp + [0] * fn + [1] * fp + [0] * tn
+    return evaluation(actual, predicted, np.full((len(actual), 2), 0.5))
+
+
+def test_intervals_worked_by_hand():
+    """Wilson gives 0.4902 to 0.9433 for 8 of 10, and 0.0346 to 0.2562 for 3 of 30."""
+    intervals = counted(tp=8, fn=2, fp=3, tn=27).intervals
+    assert intervals["tpr"] == pytest.approx([0.4902, 0.9433], abs=1e-4)
+    assert intervals["fpr"] == pytest.approx([0.0346, 0.2562], abs=1e-4)
+    below, above = np.hypot(0.8 - 0.4902, 0.2562 - 0.1) / 2, np.hypot(0.9433 - 0.8, 0.1 - 0.0346) / 2
+    assert intervals["auc"] == pytest.approx([0.85 - below, 0.85 + above], abs=1e-4)
+
+
+def test_better_than_chance_needs_the_whole_interval():
+    assert counted(tp=8, fn=2, fp=3, tn=27).beats_chance
+    assert not counted(tp=6, fn=4, fp=12, tn=18).beats_chance
+
+
+def test_each_class_against_the_rest():
+    """Class b is never predicted, so its precision is undefined, and counts as 0 in the macro average."""
+    figures = evaluation([0, 0, 0, 1, 2, 2], [0, 0, 2, 0, 2, 2], np.full((6, 3), 1 / 3))
+    counts = [[one[name] for name in ("rows", "tp", "fn", "fp", "tn")] for one in figures.per_class.values()]
+    assert counts == [[3, 2, 1, 1, 2], [1, 0, 1, 0, 5], [2, 2, 0, 1, 3]]
+    assert figures.per_class["b"]["precision"] is None
+    assert (figures.precision, figures.tpr, figures.fpr) == pytest.approx((4 / 9, 5 / 9, (1 / 3 + 1 / 4) / 3))
+    assert (figures.tp, figures.g_mean, figures.confusion["b"]) == (None, 0, {"a": 1, "b": 0, "c": 0})
