@@ -1,106 +1,138 @@
 """The Python API. Keywords are named as the flags are. Each function imports only what it needs."""
 
-from __future__ import annotations
-
 import os
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 import numpy as np
 
-from auc45cli.data.options import Reading, Task, take
 from auc45cli.errors import Auc45Error, UsageError
+from auc45cli.keywords import checked, spelt_out
 from auc45cli.model.classifier import count_rows
-from auc45cli.model.file import load_model, save_model
 from auc45cli.model.trained import Rule, Trained
-from auc45cli.settings import COMPARED, applies, configure, flag
+from auc45cli.options import (
+    COMPARED,
+    Algorithm,
+    CompareOptions,
+    Dialect,
+    EvaluateOptions,
+    ExportFormat,
+    Options,
+    PredictOptions,
+    RecountOptions,
+    ScoreOptions,
+    Text,
+    TrainOptions,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from auc45cli.data.opening import Data
-    from auc45cli.data.training import Training
+    from auc45cli.data.formats.opening import Data
     from auc45cli.experiment.record import TrainingRecord
+    from auc45cli.experiment.sets import PerSet
     from auc45cli.metrics.evaluation import Evaluation
     from auc45cli.model.predicting import Predictor
 
 Progress: TypeAlias = Callable[[str], None]
-PerSet: TypeAlias = str | int | Sequence[str | int | None] | Mapping[str, str | int] | None
 
 
 def _quiet(_: str) -> None:
     pass
 
 
+def _warn(*messages: object) -> None:
+    """As from the line that called the API."""
+    for message in messages:
+        warnings.warn(str(message), stacklevel=4)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Trained):
     """A tree or a rule list. `train` and `load` make one."""
 
-    record: TrainingRecord | None = None  # What happened in training. It is not saved.
+    record: "TrainingRecord | None" = None  # What happened in training. It is not saved.
 
     @staticmethod
-    def of(model: Trained, record: TrainingRecord | None = None) -> Model:
+    def of(model: Trained, record: "TrainingRecord | None" = None) -> "Model":
         return Model(model.algorithm, model.settings, model.schema, model.classifier, model.class_counts, record)
 
     @property
-    def estimate(self) -> Evaluation | None:
+    def estimate(self) -> "Evaluation | None":
         """Figures from rows that the tree did not see; None for a loaded model, or with too few rows."""
         return self.record.estimate if self.record else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        from auc45cli.model.file import save_model
+
         save_model(self, path)
 
     @contextmanager
-    def predictor(self, data: Data, progress: Progress = _quiet, **options: Any) -> Iterator[Predictor]:
-        """Open data for this model, to be read a batch at a time. `target` names its label column."""
-        from auc45cli.data.opening import open_source
+    def predictor(
+        self, data: "Data", options: Mapping[str, object], progress: Progress = _quiet
+    ) -> Iterator["Predictor"]:
+        """Open data for this model, to be read a batch at a time."""
+        from auc45cli.data.formats.opening import open_source
         from auc45cli.model.predicting import Predictor
 
-        reading, target = take(Reading, options), options.pop("target", None)
-        jobs = configure(jobs=options.pop("jobs", None)).jobs
-        refuse_settings(options)
-        with open_source(data, reading, self.schema.expected()) as source:
-            yield Predictor(self, source, reading, None if target is None else str(target), jobs, progress)
+        given = checked(options)
+        with open_source(data, given, self.schema.expected()) as source:
+            yield Predictor(self, source, given, progress)
 
-    def predict(self, data: Data, *, explain: bool = False, **options: Any) -> pd.DataFrame:
-        """The columns that `auc45 predict` adds, on a DataFrame's own index."""
-        from auc45cli.render.frame import prediction_frame
+    @spelt_out
+    def predict(self, data: "Data", *, explain: bool = False, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
+        """The columns that `auc45 predict` adds, on a DataFrame's own index.
 
-        with self.predictor(data, **options) as predictor:
+        data: A path or a DataFrame.
+        explain: Add the reason for each prediction.
+        """
+        from auc45cli.render.predictions.frame import prediction_frame
+
+        with self.predictor(data, options) as predictor:
             frame = prediction_frame(predictor, explain)
-        for warning in predictor.warnings():
-            warnings.warn(warning, stacklevel=2)
+        _warn(*predictor.warnings())
         return frame if isinstance(data, str | os.PathLike) else frame.set_axis(data.index)
 
-    def evaluate(self, data: Data, *, beta: float | None = None, **options: Any) -> Evaluation:
-        """The model's figures on labelled rows."""
+    @spelt_out
+    def evaluate(self, data: "Data", *, progress: Progress = _quiet, **options: Unpack[ScoreOptions]) -> "Evaluation":
+        """The model's figures on labelled rows.
+
+        data: A path or a DataFrame.
+        progress: Is called with a line of text as the work goes on.
+        """
         from auc45cli.metrics.evaluation import Evaluation
 
-        with self.predictor(data, **options) as predictor:
+        with self.predictor(data, options, progress) as predictor:
             actual, answers = predictor.labelled()
-        schema, method = self.schema, f"the rows of {predictor.source.name}"
         return Evaluation(
-            schema.classes, schema.positive, actual, answers.label, answers.scores, method, beta, predictor.warnings()
+            classes=self.schema.classes,
+            positive_class=self.schema.positive,
+            actual=actual,
+            predicted=answers.label,
+            scores=answers.scores,
+            method=f"the rows of {predictor.source.name}",
+            beta=checked(options).get("beta"),
+            warnings=predictor.warnings(),
         )
 
-    def rules_on(self, data: Data, **options: Any) -> list[Rule]:
-        """The rules, and a list's default, with their figures on fresh labelled rows."""
-        with self.predictor(data, **options) as predictor:
+    @spelt_out
+    def rules_on(self, data: "Data", **options: Unpack[RecountOptions]) -> list[Rule]:
+        """The rules, and a list's default, with their figures on fresh labelled rows.
+
+        data: A path or a DataFrame.
+        """
+        with self.predictor(data, options) as predictor:
             actual, answers = predictor.labelled()
-        for warning in predictor.warnings():
-            warnings.warn(warning, stacklevel=2)
+        _warn(*predictor.warnings())
         totals = np.bincount(actual, minlength=len(self.schema.classes))
         return list(self.counted_rules(count_rows(self.classifier, answers, actual), totals))
 
-    def export(self, format: str, *, table: str = "data", dialect: str = "standard") -> str:
-        """The model as `sql`, `python`, `dot` or `svg`."""
-        from auc45cli.render.export import export
+    def export(self, format: ExportFormat, *, table: str = "data", dialect: Dialect = "standard") -> str:
+        """The model as `sql`, `python`, `dot` or `svg`. SQL reads from `table`, in the given `dialect`."""
+        from auc45cli.render.exports.export import export
 
         return export(self, format, table, dialect)
 
@@ -110,138 +142,109 @@ class Model(Trained):
 
 
 def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model that `Model.save` or `auc45 train -m` wrote."""
+    from auc45cli.model.file import load_model
+
     return Model.of(load_model(path))
 
 
-def refuse_settings(options: Mapping[str, Any]) -> None:
-    if given := [name for name, value in options.items() if value is not None]:
-        raise UsageError(f"{flag(given[0])} does not apply to a model that is already trained.")
-
-
-def _loader(options: dict[str, Any], progress: Progress) -> Callable[..., Training]:
-    """Take the options about data out of a user's keywords, leaving those about learning."""
-    from auc45cli.data.training import load_training
-
-    task, reading = take(Task, options), take(Reading, options)
-    return lambda data, **changes: load_training(data, replace(task, **changes), reading, options.get("jobs"), progress)
-
-
+@spelt_out
 def train(
-    data: Data,
-    target: str | int | None = None,
+    data: "Data",
+    target: Text | None = None,
     positive: object = None,
-    algorithm: str = "auc45",
+    algorithm: Algorithm | None = "auc45",
     *,
     estimate: bool = True,
-    beta: float | None = None,
     show_splits: int = 0,
     progress: Progress = _quiet,
-    **options: Any,
+    **options: Unpack[TrainOptions],
 ) -> Model:
-    """Learn a model from a DataFrame or a file. `estimate=False` skips folds that only the estimate needs."""
-    from auc45cli.experiment.record import train_model
+    """Learn a model that finds the `positive` class of the `target` column.
 
-    options |= {"target": target, "positive": positive}
-    read = _loader(options, progress)
-    settings = configure(algorithm, **options)
-    record = train_model(
-        read(data), settings, options, estimate=estimate, beta=beta, show_levels=show_splits, progress=progress
-    )
+    data: A path or a DataFrame.
+    estimate: False skips any folds that only `model.estimate` needs. The model is the same.
+    show_splits: Keep every column's best test, at this many levels, in `model.record.searches`.
+    progress: Is called with a line of text as the work goes on.
+    """
+    from auc45cli.data.training import load_training
+    from auc45cli.experiment.record import train_model
+    from auc45cli.learn.settings import configure
+
+    given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
+    configure(given)  # Refuse bad options before a long read.
+    training = load_training(data, given, progress)
+    record = train_model(training, given, estimate=estimate, progress=progress, show_levels=show_splits)
     return Model.of(record.model, record)
 
 
+@spelt_out
 def evaluate(
-    data: Data, target: str | int | None = None, positive: object = None, algorithm: str = "auc45", **options: Any
-) -> Evaluation:
-    """Estimate an algorithm's figures by stratified resampling: `cv` folds, 10 by default, or a `holdout` share."""
-    return resample(data, algorithm=algorithm, target=target, positive=positive, **options)[0]
-
-
-def resample(
-    data: Data,
+    data: "Data",
+    target: Text | None = None,
+    positive: object = None,
+    algorithm: Algorithm | None = "auc45",
     *,
-    algorithm: str = "auc45",
-    cv: int | None = None,
-    holdout: float | None = None,
-    beta: float | None = None,
     progress: Progress = _quiet,
-    **options: Any,
-) -> tuple[Evaluation, Callable[[], Model]]:
-    """`evaluate`'s figures, and a function that trains on all the rows without reading them again."""
-    from auc45cli.experiment.record import train_model
-    from auc45cli.experiment.resampling import held_out_answers, judge, make_splits
+    **options: Unpack[EvaluateOptions],
+) -> "Evaluation":
+    """Estimate an algorithm's figures by repeating the whole of training on stratified folds, or on a holdout.
 
-    read = _loader(options, progress)
-    settings = configure(algorithm, **options)
-    training = read(data)
-    splits = make_splits(training, settings.seed, cv, holdout)
+    data: A path or a DataFrame.
+    progress: Is called with a line of text as the work goes on.
+    """
+    given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
+    return resample(data, given, progress)[0]
+
+
+def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evaluation", Callable[[], Model]]:
+    """`evaluate`'s figures, and a function that trains on all the rows without reading them again."""
+    from auc45cli.data.training import load_training
+    from auc45cli.experiment.record import train_model
+    from auc45cli.experiment.resampling import held_out_answers, judge, plan_resampling
+    from auc45cli.learn.settings import configure
+
+    settings = configure(options)
+    training = load_training(data, options, progress)
+    plan, cautions = plan_resampling(training, options)
 
     def on_all_rows() -> Model:
-        record = train_model(training, settings, options, estimate=False, progress=progress)
+        record = train_model(training, options, estimate=False, progress=progress)
         return Model.of(record.model, record)
 
-    held_out = held_out_answers(training, splits, settings, progress)
-    return judge(held_out, training.schema, beta, [*training.assumptions(), *splits.warnings]), on_all_rows
+    held_out = held_out_answers(training.data, plan, settings, progress)
+    return judge(held_out, training.schema, options.get("beta"), [*training.assumptions(), *cautions]), on_all_rows
 
 
+@spelt_out
 def compare(
-    data: Data | Sequence[Data] | Mapping[str, Data],
+    data: "Data | Sequence[Data] | Mapping[str, Data]",
     algorithms: str | Sequence[str] = COMPARED,
     *,
-    target: PerSet = None,
-    positive: PerSet = None,
-    cv: int | None = None,
+    target: "PerSet" = None,
+    positive: "PerSet" = None,
     repeats: int = 1,
-    beta: float | None = None,
-    on_error: Callable[[Auc45Error], None] = lambda error: warnings.warn(str(error), stacklevel=4),
+    on_error: Callable[[Auc45Error], None] = _warn,
     progress: Progress = _quiet,
-    **options: Any,
-) -> pd.DataFrame:
+    **options: Unpack[CompareOptions],
+) -> "pd.DataFrame":
     """Cross-validate algorithms on the same folds, and return one row for each set, algorithm, repeat and fold.
 
     `target` and `positive` are one value for all sets, a list with one for each, or a mapping by set name.
-    A set that cannot be used goes to `on_error`, which warns, and the others go on.
+
+    data: One set, a list of them, or a mapping from names to sets. Each is a path or a DataFrame.
+    algorithms: Their names, as a list or with commas between.
+    repeats: How often to repeat the whole cross-validation, on new folds.
+    on_error: Is called for a set that cannot be used, and the others go on. By default it warns.
+    progress: Is called with a line of text as the work goes on.
     """
-    from auc45cli.experiment.comparing import Design, run_comparison
+    from auc45cli.experiment.comparing import run_comparison
+    from auc45cli.experiment.sets import named_sets, per_set
 
     names = list(dict.fromkeys(map(str.strip, algorithms.split(",") if isinstance(algorithms, str) else algorithms)))
-    read = _loader(options, _quiet)
     if repeats < 1 or not names:
         raise UsageError("compare needs at least one algorithm and one repeat.")
-    jobs = configure(jobs=options.pop("jobs", None)).jobs
-    # A setting goes to the algorithms that have it. If none has, each gets it, and the first refuses.
-    unused = {key for key in options if not any(applies(key, name) for name in names)}
-    rows = [
-        configure(name, jobs=1, **{key: options[key] for key in options if applies(key, name) or key in unused})
-        for name in names
-    ]
-    sets = _named(data)
-    targets, positives = _per_set(target, sets, "target"), _per_set(positive, sets, "positive")
-    loaders = {name: partial(read, one, target=targets[name], positive=positives[name]) for name, one in sets.items()}
-    return run_comparison(dict(loaders), rows, Design(cv, repeats, rows[0].seed, beta, jobs), on_error, progress)
-
-
-def _named(data: Any) -> dict[str, Data]:
-    """Name files by their stems, or by as much of their paths as tells them apart."""
-    if isinstance(data, Mapping):
-        return dict(data)
-    sets = list(data) if isinstance(data, list | tuple | Iterator) else [data]
-    paths = [str(one) if isinstance(one, str | os.PathLike) else f"set {at}" for at, one in enumerate(sets, 1)]
-    spellings = [(Path(path.removesuffix(".gz")).stem, Path(path).name, path) for path in paths]
-    taken = Counter(name for some in spellings for name in set(some))
-    names = [next((name for name in some if taken[name] == 1), some[-1]) for some in spellings]
-    return {name if names.count(name) == 1 else f"{name} ({at + 1})": sets[at] for at, name in enumerate(names)}
-
-
-def _per_set(given: PerSet, sets: Mapping[str, Data], what: str) -> dict[str, str | None]:
-    if isinstance(given, Mapping):
-        paths = {str(one): name for name, one in sets.items() if isinstance(one, str | os.PathLike)}
-        by_name = {paths.get(str(key), key): value for key, value in given.items()}
-        if unknown := by_name.keys() - sets.keys():
-            raise UsageError(f"{flag(what)} names {min(unknown)!r}, which is not among the sets.")
-        values = [by_name.get(name) for name in sets]
-    else:
-        values = list(given) if isinstance(given, list | tuple) else [given] * len(sets)  # type: ignore[list-item]
-    if len(values) != len(sets):
-        raise UsageError(f"Give {flag(what)} once, or once for each of the {len(sets)} files.")
-    return {name: None if value in (None, "") else str(value) for name, value in zip(sets, values, strict=True)}
+    sets = named_sets(data)
+    targets, positives = per_set(target, sets, "target"), per_set(positive, sets, "positive")
+    tasks = {name: (one, checked({"target": targets[name], "positive": positives[name]})) for name, one in sets.items()}
+    return run_comparison(tasks, names, checked(options), repeats=repeats, on_error=on_error, progress=progress)

@@ -5,15 +5,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[Any]
-Ints: TypeAlias = NDArray[Any]
-Flags: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]  # Indexes are intp; codes and keys are as narrow as will hold them.
+Bools: TypeAlias = NDArray[np.bool_]
 
 TINY = 1e-300  # Stands in for a zero divisor whose numerator is zero too.
 
 
-def run_firsts(ids: Ints) -> Flags:
-    """Flag the first element of each run."""
+def run_firsts(ids: Ints | Floats) -> Bools:
+    """True at the first element of each run."""
     first = np.ones(len(ids), bool)
     np.not_equal(ids[1:], ids[:-1], out=first[1:])
     return first
@@ -45,10 +45,14 @@ def first_best(values: Floats, ids: Ints, n_ids: int, tolerance: float) -> Ints:
     return near[run_firsts(ids[near])]
 
 
+def sum_by(ids: Ints, amounts: Floats | Bools | None, n_ids: int) -> Floats:
+    """The total amount of each id. With no amounts, each element counts 1."""
+    return np.bincount(ids, amounts, n_ids).astype(float, copy=False)
+
+
 def cross_count(ids: Ints, labels: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
     """The weight of each (id, label) pair, as an array of the given shape."""
-    cells = np.bincount(ids * shape[1] + labels, weights, shape[0] * shape[1])
-    return cells.reshape(shape).astype(float, copy=False)
+    return sum_by(ids * shape[1] + labels, weights, shape[0] * shape[1]).reshape(shape)
 
 
 def shares(weights: Floats, axis: int = -1) -> Floats:

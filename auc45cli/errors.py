@@ -1,4 +1,4 @@
-"""Errors that a user can fix. Anything else that escapes is a bug."""
+"""Errors that a user can fix, and the wording that messages share. Anything else that escapes is a bug."""
 
 from collections.abc import Iterable
 
@@ -21,6 +21,16 @@ class UsageError(Auc45Error):
     """A setting is out of range, or does not go with another."""
 
     status = 2
+
+
+def require(holds: object, fault: str) -> None:
+    """State an invariant of something that is read from a model file. pydantic reports the fault and its place."""
+    if not holds:
+        raise ValueError(fault)
+
+
+def count(number: float, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

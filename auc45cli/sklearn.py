@@ -1,7 +1,7 @@
 """A scikit-learn estimator round the API. It needs the `sklearn` extra."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from sklearn.utils.validation import (
 
 from auc45cli import api
 from auc45cli.arrays import Floats, shares
+from auc45cli.keywords import spelt_out
+from auc45cli.options import Algorithm, EstimatorOptions
 
 _LABEL = "auc45 label"
 
@@ -28,38 +30,11 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     After `fit`, `model_` is the `auc45cli.Model`.
     """
 
-    def __init__(
-        self,
-        algorithm: str = "auc45",
-        *,
-        positive: Any = None,
-        max_depth: int | None = None,
-        max_leaves: int | None = None,
-        min_leaf: int | None = None,
-        max_rules: int | None = None,
-        max_fpr: float | None = None,
-        rule_list: bool = False,
-        no_prune: bool = False,
-        criterion: str | None = None,
-        confidence: float | None = None,
-        nominal: Any = None,
-        seed: int = 0,
-        jobs: int | None = None,
-    ) -> None:
+    @spelt_out
+    def __init__(self, algorithm: Algorithm = "auc45", **options: Unpack[EstimatorOptions]) -> None:
         self.algorithm = algorithm
-        self.positive = positive
-        self.max_depth = max_depth
-        self.max_leaves = max_leaves
-        self.min_leaf = min_leaf
-        self.max_rules = max_rules
-        self.max_fpr = max_fpr
-        self.rule_list = rule_list
-        self.no_prune = no_prune
-        self.criterion = criterion
-        self.confidence = confidence
-        self.nominal = nominal
-        self.seed = seed
-        self.jobs = jobs
+        for name in EstimatorOptions.__annotations__:
+            setattr(self, name, options.get(name))
 
     def fit(self, X: Any, y: Any) -> Self:
         if y is None:
@@ -75,7 +50,8 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 raise ValueError(f"positive must be one of exactly two classes, not {options['positive']!r}.")
             options["positive"] = self.classes_.tolist().index(options["positive"])
         # An array's columns are all meant as features; a DataFrame may still hold its keys.
-        options["keep"] = None if isinstance(X, pd.DataFrame) else list(frame.columns)
+        if not isinstance(X, pd.DataFrame):
+            options["keep"] = list(frame.columns)
         frame[_LABEL] = pd.Categorical(labels)
         self.model_ = api.train(frame, _LABEL, estimate=False, **options)
         return self
@@ -89,7 +65,7 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _answers(self, X: Any) -> tuple[Any, Any]:
         check_is_fitted(self)
-        with self.model_.predictor(self._frame(X, reset=False)) as predictor:
+        with self.model_.predictor(self._frame(X, reset=False), {"jobs": self.get_params()["jobs"]}) as predictor:
             answers = next(predictor.run(lambda done: done.answers))
         for warning in predictor.warnings():
             warnings.warn(warning, stacklevel=3)

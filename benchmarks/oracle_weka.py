@@ -13,11 +13,10 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 
-from auc45cli.data.options import Reading, Task
 from auc45cli.data.training import load_training
 from auc45cli.errors import DataError
 from auc45cli.learn.fit import auc45
-from auc45cli.settings import configure
+from auc45cli.learn.settings import configure
 
 JAR = "/usr/share/java/weka.jar"
 # What to check: our settings, and Weka's class and options.
@@ -76,7 +75,7 @@ def weka_lines(text):
 
 def check(path, title, jar):
     try:
-        data = load_training(path, Task(), Reading()).data
+        data = load_training(path, {}).data
     except DataError:
         return None
     if title == "id3" and (not data.levels.all() or np.isnan(data.values).any()):
@@ -97,7 +96,7 @@ def difference(data, title, jar):
             subprocess.run([*command, *more], capture_output=True, text=True, check=True).stdout
             for more in (["-no-cv"], ["-T", str(arff), "-p", "0", "-distribution"])
         )
-    classifier = auc45(data, configure(title.split()[0], jobs=1, **options)).classifier
+    classifier = auc45(data, configure({"algorithm": title.split()[0], "jobs": 1, **options})).classifier
     ours, theirs = our_lines(classifier), weka_lines(tree)
     for at, (one, other) in enumerate(zip(ours, theirs, strict=False)):
         if one[:3] + one[4:] != other[:3] + other[4:] or abs(one[3] - other[3]) > 1e-6:

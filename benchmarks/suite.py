@@ -14,23 +14,24 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from auc45cli.data.options import Reading, Task
 from auc45cli.data.training import load_training
 from auc45cli.experiment.resampling import judge
-from auc45cli.learn.fit import HeldOut, auc45
-from auc45cli.settings import USER_SETTINGS, configure
+from auc45cli.keywords import OPTIONS, checked
+from auc45cli.learn.decide import HeldOut
+from auc45cli.learn.fit import auc45
+from auc45cli.learn.settings import configure
 
 # The default with one mend undone.
 MENDS = {
     "the default": "",
-    "threshold and column by plain ratio": "choice='ratio' smoothing=0",
-    "column by C4.5's ratio": "choice='filtered-ratio'",
-    "no minimum leaf": "min_leaf=1",
+    "threshold and column by plain ratio": "cut_by='ratio' column_by='ratio' smoothing=0",
+    "column by C4.5's ratio": "column_by='filtered-ratio'",
+    "no minimum leaf": "min_leaf=1 min_leaf_share=0",
     "no smoothing of thresholds": "smoothing=0",
     "no charge for chance": "chance_penalty=0",
     "one branch per value": "multiway=True",
-    "labels against the parent": "labelling='parent'",
-    "a third held out, not folds": "pruner='holdout' shrinkages=(90,)",
+    "labels against the parent": "labelling='parent' judge_scores=False calibrate=False",
+    "a third held out, not folds": "validation='holdout' shrinkages=(90,)",
     "no shrinkage": "shrinkages=(0,)",
     "pruning on labels alone": "brier_weight=0",
     "no cost for a leaf": "leaf_cost=0",
@@ -41,8 +42,8 @@ def settings_of(spec):
     """An algorithm's name, then name=value for any user setting or field of Settings."""
     algorithm, *pairs = spec.split()
     given = {name: ast.literal_eval(value) for name, value in (pair.split("=") for pair in pairs)}
-    own = {name: given.pop(name) for name in list(given) if name in USER_SETTINGS}
-    return replace(configure(algorithm, jobs=1, **own), **given)
+    own = {name: given.pop(name) for name in list(given) if name in OPTIONS}
+    return replace(configure(checked({"algorithm": algorithm, "jobs": 1, **own})), **given)
 
 
 def fixed_folds(suite, repeats):
@@ -53,14 +54,14 @@ def fixed_folds(suite, repeats):
 
 
 def score_set(name, path, folds, settings, args):
-    training = load_training(path, Task(positive="positive"), Reading())
+    training = load_training(path, {"positive": "positive"})
     data, rows = training.data, []
     if args.shuffle:
         data = replace(data, labels=np.random.default_rng(0).permutation(data.labels))
     for held in folds:
         fitted = auc45(data.take(np.flatnonzero(~held)), settings, estimate=args.estimate)
-        answers = fitted.classifier.answer(data.values, np.flatnonzero(held))
-        figures = judge(HeldOut("", data.labels[held], answers.label, answers.scores), training.schema)
+        answers = HeldOut.of(fitted.classifier, data, np.flatnonzero(held))
+        figures = judge(answers, training.schema)
         estimate = judge(fitted.held_out, training.schema) if fitted.held_out else None
         truth, score = data.labels[held] == data.positive, answers.scores[:, data.positive]
         base_rate = np.mean(data.labels[~held] == data.positive)

@@ -16,10 +16,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 from suite import fixed_folds, settings_of
 
-from auc45cli.data.options import Reading, Task
 from auc45cli.data.training import load_training
 from auc45cli.learn.fit import auc45
-from auc45cli.learn.folds import assign_folds
+from auc45cli.learn.splitter import Splitter
 
 BUDGET = 0.05
 GRID = [(alpha, leaf) for alpha in (0, 0.0003, 0.001, 0.003, 0.01, 0.03) for leaf in (1, 3, 10, 30)]
@@ -92,12 +91,19 @@ def main(folder, job, *specs):
     if job == "classes":
         score, specs = recall_fold, specs or ("auc45", "auc45-distilled")
         for name, path in MANY.items():
-            data = load_training(Path(folder, path), Task(target="10" if name == "yeast" else None), Reading()).data
-            sets[name] = data, [assign_folds(data, 5, seed) == at for seed in (1, 2) for at in range(5)]
+            data = load_training(Path(folder, path), {"target": 10} if name == "yeast" else {}).data
+            sets[name] = (
+                data,
+                [
+                    fold.part == fold.held_part
+                    for seed in (1, 2)
+                    for fold in Splitter(data, seed).cross_validation(5).folds
+                ],
+            )
     else:
         score, specs = fpr_fold, specs or (f"auc45 max_fpr={BUDGET}",)
         for name, path, folds in fixed_folds(Path(folder, "suite"), [1, 2]):
-            sets[name] = load_training(path, Task(positive="positive"), Reading()).data, folds
+            sets[name] = load_training(path, {"positive": "positive"}).data, folds
     means = {
         name: pd.DataFrame(Parallel(-1)(delayed(score)(data, held, specs) for held in folds)).mean()
         for name, (data, folds) in sets.items()

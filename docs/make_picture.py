@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.text import Text
 
 import auc45cli
-from auc45cli.render.terminal import Page
-from auc45cli.render.training import training_report
+from auc45cli.render.terminal.page import Page
+from auc45cli.render.terminal.training import training_report
 
 DATA = "datasets/car.csv"
 steps = [("Next", "auc45 predict NEW.csv -m model.json --explain")]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from auc45cli.data.dataset import Dataset
-from auc45cli.data.options import Reading, Task, take
 from auc45cli.data.training import load_training
 
 ROOT = Path(__file__).parents[1]
@@ -49,7 +48,7 @@ WORKED = "kind,size,y\n" + "".join(
 
 
 def load(data, **options):
-    return load_training(data, take(Task, options), take(Reading, options))
+    return load_training(data, options)
 
 
 def mixed_frame(seed=0, rows=600, gaps=0.1, classes=2, colours=("red", "green", "blue", "grey")):

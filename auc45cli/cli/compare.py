@@ -1,55 +1,59 @@
 """`auc45 compare`"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any, Literal, Unpack, get_args
 
-import click
+import typer
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import BETA, COLUMNS, FOLDS, JOBS, JSON, LEARNING, READING, REPORT, given, with_options
+from auc45cli.cli.options import Json, Report, completing, output_option, with_options
 from auc45cli.errors import Auc45Error, DataError
-from auc45cli.metrics.names import metric_key
-from auc45cli.settings import COMPARED
-
-_PER_FILE = "Once for all files, once for each in order, or as FILE={} for some."
+from auc45cli.metrics.names import METRICS, metric_key
+from auc45cli.options import COMPARED, Algorithm, CompareOptions
 
 
-@click.command()
-@click.argument("files", nargs=-1)
-@click.option("--algorithms", "-a", default=",".join(COMPARED), show_default=True, metavar="A,B,...")
-@FOLDS
-@click.option("--repeats", default=1, metavar="R", help="Of the whole cross-validation, on new folds.")
-@click.option("--metric", default="auc", show_default=True, metavar="NAME", help="What to rank by.")
-@click.option(
-    "--format",
-    "-f",
-    type=click.Choice(["table", "markdown", "latex", "csv", "folds", "json"]),
-    default="table",
-    help="folds is CSV with every metric of every fold.",
-)
-@JSON
-@REPORT
-@click.option("--target", "-t", multiple=True, metavar="COLUMN", help=_PER_FILE.format("COLUMN"))
-@click.option("--positive", multiple=True, metavar="LABEL", help=_PER_FILE.format("LABEL"))
-@BETA
-@with_options(COLUMNS | LEARNING | JOBS | READING)
+def _per_file_option(*flags: str, metavar: str) -> Any:
+    help = f"Once for all files, once for each in order, or as FILE={metavar} for some."
+    return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel="Target")
+
+
+@with_options
 def compare(
-    files: Sequence[str],
-    algorithms: str,
-    cv: int | None,
-    repeats: int,
-    metric: str,
-    format: str,
-    as_json: bool,
-    report: str | None,
-    target: Sequence[str],
-    positive: Sequence[str],
-    beta: float | None,
-    **options: Any,
+    files: Annotated[list[str] | None, typer.Argument(metavar="DATA...", help="The data sets, one to a file.")] = None,
+    algorithms: Annotated[
+        str,
+        typer.Option(
+            "--algorithms",
+            "-a",
+            metavar="A,B,...",
+            autocompletion=completing(get_args(Algorithm)),
+            help="The algorithms to compare.",
+            rich_help_panel="Testing",
+        ),
+    ] = ",".join(COMPARED),
+    repeats: Annotated[
+        int, typer.Option(metavar="R", help="Of the whole cross-validation, on new folds.", rich_help_panel="Testing")
+    ] = 1,
+    metric: Annotated[
+        str, output_option(metavar="NAME", autocompletion=completing(METRICS), help="What to rank by.")
+    ] = "auc",
+    format: Annotated[
+        Literal["table", "markdown", "latex", "csv", "folds", "json"],
+        output_option(
+            "--format",
+            "-f",
+            metavar="NAME",
+            help="table, markdown, latex, csv, json, or folds: CSV with every fold's figures.",
+        ),
+    ] = "table",
+    as_json: Json = False,
+    report: Report = None,
+    target: Annotated[list[str] | None, _per_file_option("--target", "-t", metavar="COLUMN")] = None,
+    positive: Annotated[list[str] | None, _per_file_option(metavar="LABEL")] = None,
+    **options: Unpack[CompareOptions],
 ) -> None:
     """Rank algorithms on the same folds, with significance tests.
 
-    \b
     auc45 compare a.csv b.arff c.dat --algorithms auc45,c45,gini --format latex
     auc45 compare car.csv ecoli.csv --positive car.csv=vgood --positive ecoli.csv=om
     auc45 compare data.csv --repeats 10 --metric roc_auc
@@ -59,7 +63,7 @@ def compare(
     from auc45cli.files import check_outputs
     from auc45cli.render.comparison import comparison_text
 
-    files, metric = files or [streams.data_or_stdin(None)], metric_key(metric, beta)
+    files, metric = files or [streams.data_or_stdin(None)], metric_key(metric, options.get("beta"))
     check_outputs([report], files)
     errors: list[Auc45Error] = []
     with streams.progress() as progress:
@@ -68,17 +72,15 @@ def compare(
             algorithms,
             target=_per_file(target, files),
             positive=_per_file(positive, files),
-            cv=cv,
             repeats=repeats,
-            beta=beta,
             on_error=errors.append,
             progress=progress,
-            **given(options),
+            **options,
         )
     if len(results):
         summary, messages = summarise(results, metric), list(map(str, errors))
         if report:
-            from auc45cli.render.html import comparison_page
+            from auc45cli.render.html.pages import comparison_page
 
             streams.emit(comparison_page(summary, messages), report)
         chosen = "json" if as_json else format
@@ -91,7 +93,7 @@ def compare(
         raise SystemExit(DataError.status)
 
 
-def _per_file(values: Sequence[str], files: Sequence[str]) -> Any:
+def _per_file(values: Sequence[str] | None, files: Sequence[str]) -> Any:
     """Values given as FILE=VALUE go to their files, and a plain one beside them to the rest."""
     if not values:
         return None

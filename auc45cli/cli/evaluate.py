@@ -1,75 +1,72 @@
 """`auc45 evaluate`"""
 
-from typing import Any
-
-import click
+from typing import Annotated, Unpack, cast
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import BETA, DATA, DATA_HELP, FOLDS, JSON, REPORT, SAVED_MODEL, TRAINING, given, with_options
+from auc45cli.cli.options import (
+    Data,
+    Json,
+    Report,
+    SavedModel,
+    completing,
+    output_option,
+    refuse_training_options,
+    with_options,
+)
 from auc45cli.errors import UsageError
-from auc45cli.metrics.names import Requirement, metric_key
+from auc45cli.keywords import checked
+from auc45cli.metrics.names import METRICS, Requirement, metric_key
+from auc45cli.options import Options, ScoreOptions
 
 NOT_MET = 3
 
 
-@click.command(epilog=DATA_HELP)
-@DATA
-@SAVED_MODEL
-@FOLDS
-@click.option("--holdout", type=float, metavar="X", help="Test on this share of the rows, not on folds.")
-@click.option(
-    "--require", multiple=True, metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. Repeat it for more."
-)
-@click.option("--metric", metavar="NAME", help="Print just this figure, such as auc.")
-@click.option("--plot", is_flag=True, help="Draw the ROC curve.")
-@JSON
-@REPORT
-@BETA
-@with_options(TRAINING)
+@with_options
 def evaluate(
-    data: str | None,
-    model_path: str | None,
-    cv: int | None,
-    holdout: float | None,
-    require: tuple[str, ...],
-    metric: str | None,
-    plot: bool,
-    as_json: bool,
-    report: str | None,
-    beta: float | None,
-    **options: Any,
+    data: Data = None,
+    model_path: SavedModel = None,
+    require: Annotated[
+        list[str] | None, output_option(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. Repeat it for more.")
+    ] = None,
+    metric: Annotated[
+        str | None,
+        output_option(metavar="NAME", autocompletion=completing(METRICS), help="Print just this figure, such as auc."),
+    ] = None,
+    plot: Annotated[bool, output_option("--plot", help="Draw the ROC curve.")] = False,
+    as_json: Json = False,
+    report: Report = None,
+    **options: Unpack[Options],
 ) -> None:
     """Measure a saved model, or an algorithm by resampling.
 
-    \b
     auc45 evaluate test.csv -m model.json --require 'tpr>=0.8' --require 'fpr<=0.1'
     auc45 evaluate data.csv --target Cheat --cv 10 --plot
     auc45 evaluate data.csv -a c45 --holdout 0.33 --metric auc
     """
     from auc45cli import api
     from auc45cli.files import check_outputs
-    from auc45cli.render.evaluation import show_evaluation, show_roc
     from auc45cli.render.markup import json_text
+    from auc45cli.render.terminal.evaluation import show_evaluation, show_roc
 
-    requirements = [Requirement.parse(text, beta) for text in require]
+    given, beta = checked(options), options.get("beta")
+    requirements = [Requirement.parse(text, beta) for text in require or ()]
     metric = metric and metric_key(metric, beta)
     if bool(metric) + as_json + plot > 1:
         raise UsageError("Give just one of --metric, --json and --plot.")
     data = streams.data_or_stdin(data)
     check_outputs([report], [data, model_path])
-    options = given(options)
-    resampling = given({"cv": cv, "holdout": holdout})
     model: api.Model | None
     with streams.progress() as progress:
         if model_path:
+            refuse_training_options(given, allowed=ScoreOptions.__annotations__)
             model = api.load(model_path)
-            figures = model.evaluate(data, beta=beta, progress=progress, **options, **resampling)
+            figures = model.evaluate(data, progress=progress, **cast(ScoreOptions, given))
         else:
-            figures, whole = api.resample(data, beta=beta, progress=progress, **options, **resampling)
+            figures, whole = api.resample(data, given, progress)
             model = whole() if report else None
-    title = "Saved model" if model_path else options.get("algorithm", "auc45")
+    title = "Saved model" if model_path else given.get("algorithm") or "auc45"
     if report and model:
-        from auc45cli.render.html import model_page
+        from auc45cli.render.html.pages import model_page
 
         streams.emit(model_page(model, model.record, figures, "Evaluation"), report)
     if as_json:

@@ -5,27 +5,39 @@ import os
 import signal
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
-import click
+import typer
 
 from auc45cli import __version__
 from auc45cli.cli import compare, evaluate, export, predict, rules, train
-from auc45cli.cli.streams import discard_output, warn
+from auc45cli.cli.streams import discard_output, show, warn
 from auc45cli.errors import Auc45Error
 
 _SIGNALLED = 128  # Plus the signal's number, as shells report it.
 
 
-@click.group(
-    commands=[train.train, predict.predict, evaluate.evaluate, rules.rules, compare.compare, export.export],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+app = typer.Typer(
+    context_settings={"help_option_names": ["-h", "--help"]}, no_args_is_help=True, pretty_exceptions_enable=False
 )
-@click.version_option(__version__, message="auc45 %(version)s")
-def auc45() -> None:
+for command in (train.train, predict.predict, evaluate.evaluate, rules.rules, compare.compare, export.export):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        show(f"auc45 {__version__}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def auc45(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """Turn an imbalanced table into one small, readable decision tree that finds the rare class.
 
-    \b
     auc45 train data.csv --target Cheat -m model.json
     auc45 predict new.csv -m model.json --explain
     auc45 evaluate test.csv -m model.json --require 'tpr>=0.8'
@@ -36,9 +48,12 @@ def run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(message)
-            auc45(train.with_default_depth(arguments), prog_name="auc45")
+            return app(train.with_default_depth(arguments), prog_name="auc45", standalone_mode=False) or 0
     except SystemExit as stop:
         return int(stop.code or 0)
+    except typer.TyperException as error:
+        _show_usage(error)
+        return error.exit_code
     except Auc45Error as error:
         warn(error, kind="error")
         return error.status
@@ -48,6 +63,14 @@ def run(arguments: list[str]) -> int:
         warn(f"{error.strerror or error}.", kind="error")
         discard_output()
     return 1
+
+
+def _show_usage(error: typer.TyperException) -> None:
+    """As plain lines, like any other error. Typer's own box would wrap them even off a terminal."""
+    if message := error.format_message():  # With no command there is none: Typer has shown the help.
+        context = getattr(error, "ctx", None)
+        usage = f"\n{context.get_usage()}\n'{context.command_path} --help' lists the options." if context else ""
+        warn(message + usage, kind="error")
 
 
 def _stop(number: int, _: Any) -> None:

@@ -1,77 +1,74 @@
-"""Options that several commands share, each declared once."""
+"""From the declared options to Typer's, and the parameters that several commands share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+import inspect
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Annotated, Any, TypeVar, get_origin
 
-import click
+import typer
 
-from auc45cli.settings import ALGORITHMS, flag
+from auc45cli.errors import UsageError
+from auc45cli.keywords import Option, keyword, unpacked
+from auc45cli.options import flag_name
 
 Command = TypeVar("Command", bound=Callable[..., None])
-
-DATA = click.argument("data", required=False)
-DATA_HELP = "DATA is CSV, ARFF, KEEL, xlsx or Parquet; - or nothing is standard input."
-SAVED_MODEL = click.option("--model", "-m", "model_path", metavar="FILE", help="A saved model.")
-OUTPUT = click.option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
-JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-REPORT = click.option("--report", metavar="FILE.html", help="Also write a self-contained HTML report.")
-BETA = click.option("--beta", type=float, metavar="X", help="Also give F-beta, at this beta.")
-FOLDS = click.option("--cv", type=int, metavar="K", help="Folds of cross-validation; 10 by default.")
-
-# name: (type, metavar, help, other spellings)
-_Group = dict[str, tuple[Any, ...]]
-TARGET: _Group = {
-    "target": (str, "COLUMN", "Name or position from 1. By default the declared output, else the last column.", "-t"),
-    "positive": (str, "LABEL", "The class to find; by default the rarer of two. Of more, it stands against the rest."),
-}
-COLUMNS: _Group = {
-    "ignore": (list, "COLUMN", "Leave out. Repeat it, or put commas between."),
-    "keep": (list, "COLUMN", "Use although it looks like a key, a name or a date."),
-    "nominal": (list, "COLUMN", "Read codes as categories."),
-    "weight": (str, "COLUMN", "Row weights for training."),
-    "group": (str, "COLUMN", "Keep rows that share this value in one fold."),
-    "case_sensitive": (bool, None, "Keep Yes and yes, 1 and 1.0, apart."),
-}
-ALGORITHM: _Group = {"algorithm": (str, "NAME", f"{', '.join(ALGORITHMS)}. The first is the default.", "-a")}
-LEARNING: _Group = {
-    "rule_list": (bool, None, "Make the model an ordered list of simplified rules."),
-    "max_rules": (int, "N", "The best rule list of at most N rules and a default."),
-    "max_leaves": (int, "N", "The best tree of at most N leaves."),
-    "max_fpr": (float, "X", "The most TPR at a false positive rate of at most X."),
-    "max_depth": (int, "N", "At most N tests on a path."),
-    "min_leaf": (int, "N", "The fewest rows in a branch."),
-    "no_prune": (bool, None, "Keep the tree as grown."),
-    "criterion": (str, "NAME", "c45: gain-ratio, the default, or gain."),
-    "confidence": (float, "X", "c45: lower prunes more; 0.25 by default."),
-    "valid_fraction": (float, "X", "auc45-paper: the share of rows to validate on; a third by default."),
-    "seed": (int, "N", "For folds and all else that is random; 0 by default."),
-}
-JOBS: _Group = {"jobs": (int, "N", "Cores to use. The result does not depend on it.", "-j")}
-READING: _Group = {
-    "header": (bool, None, "Whether the first row holds names, if that is in doubt."),
-    "separator": (str, "CHAR", "A character, tab or space."),
-    "decimal": (str, "CHAR", "The decimal mark: . or ,"),
-    "na": (list, "TEXT", "Another spelling of a missing value. Repeat it for more."),
-    "encoding": (str, "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
-    "sheet": (str, "NAME", "Of a workbook."),
-    "date_order": (str, "ORDER", "dmy, mdy or ymd, for dates that are kept."),
-}
-TRAINING = TARGET | COLUMNS | ALGORITHM | LEARNING | JOBS | READING
+NO_VALUE = " "  # The metavar of a switch. Left to itself Typer shows <bool>, as if a value were wanted.
 
 
-def with_options(group: _Group) -> Callable[[Command], Command]:
-    """Add a group of options to a command, which takes them as `**options`."""
-
-    def add(command: Command) -> Command:
-        for name, (kind, metavar, text, *spellings) in reversed(group.items()):
-            spelling = "--header/--no-header" if name == "header" else flag(name)
-            form: dict[str, Any] = {"multiple": True} if kind is list else {"type": kind, "default": None}
-            form |= {"is_flag": True} if kind is bool else {"metavar": metavar}
-            command = click.option(spelling, *spellings, help=text, **form)(command)
-        return command
-
-    return add
+def output_option(*flags: str, help: str, metavar: str = NO_VALUE, **more: Any) -> Any:
+    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Model and output", **more)
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None and value != ()}
+def completing(names: Iterable[str]) -> Callable[[str], list[str]]:
+    """Offer names, after the last comma if there is one."""
+
+    def complete(incomplete: str) -> list[str]:
+        before, comma, _ = incomplete.rpartition(",")
+        return [before + comma + name for name in names]
+
+    return complete
+
+
+Data = Annotated[
+    str | None,
+    typer.Argument(metavar="DATA", help="CSV, ARFF, KEEL, xlsx or Parquet. - or nothing is standard input."),
+]
+SavedModel = Annotated[str | None, output_option("--model", "-m", metavar="FILE", help="A saved model.")]
+Output = Annotated[
+    str | None, output_option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+]
+Json = Annotated[bool, output_option("--json", help="Print one JSON object and nothing else.")]
+Report = Annotated[str | None, output_option("--report", metavar="FILE.html", help="Also write an HTML report.")]
+
+
+def with_options(command: Command) -> Command:
+    """Show Typer each option that the command's `**options` stands for."""
+    own, options = unpacked(command)
+    declared = {option.name: _typer_annotation(option) for option in options}
+    parameters = [*own, *(keyword(name, annotation) for name, annotation in declared.items())]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return command
+
+
+def _typer_annotation(option: Option) -> Any:
+    """Typer parses the value and offers the choices; `checked` checks it, just as for the API."""
+    flag, name = option.flag, flag_name(option.name)
+    spellings = [f"{name}/--no-{name[2:]}" if flag.has_opposite else name, *filter(None, [flag.short])]
+    parsed: Any = option.types[0] if option.types in ([bool], [int], [float]) else str
+    if any(get_origin(one) is Sequence for one in option.types):
+        parsed = list[str]
+    return Annotated[
+        parsed | None,
+        typer.Option(
+            *spellings,
+            metavar=flag.metavar or NO_VALUE,
+            help=option.meaning,
+            rich_help_panel=option.panel,
+            autocompletion=completing(option.choices) if option.choices else None,
+        ),
+    ]
+
+
+def refuse_training_options(options: Iterable[str], allowed: Collection[str] = ()) -> None:
+    for name in options:
+        if name not in allowed:
+            raise UsageError(f"{flag_name(name)} does not apply to a model that is already trained.")

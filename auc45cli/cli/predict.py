@@ -2,32 +2,32 @@
 
 import sys
 from contextlib import ExitStack
-from typing import Any
-
-import click
+from typing import Annotated, Any, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import DATA, DATA_HELP, JOBS, OUTPUT, READING, given, with_options
+from auc45cli.cli.options import Data, Output, output_option, with_options
 from auc45cli.errors import UsageError
+from auc45cli.options import PredictOptions
 
 
-@click.command(epilog=DATA_HELP)
-@DATA
-@click.option("--model", "-m", "model_path", required=True, metavar="FILE", help="The model that `train -m` saved.")
-@OUTPUT
-@click.option("--explain", is_flag=True, help="Add the reason for each prediction.")
-@with_options(READING | JOBS)
-def predict(data: str | None, model_path: str, output: str | None, explain: bool, **options: Any) -> None:
+@with_options
+def predict(
+    data: Data = None,
+    *,
+    model_path: Annotated[str, output_option("--model", "-m", metavar="FILE", help="The model that `train -m` saved.")],
+    output: Output = None,
+    explain: Annotated[bool, output_option("--explain", help="Add the reason for each prediction.")] = False,
+    **options: Unpack[PredictOptions],
+) -> None:
     """Add a prediction, a score and a rule to each row.
 
-    \b
     auc45 predict new.csv -m model.json --explain
     zcat huge.csv.gz | auc45 predict -m model.json | head
     auc45 predict new.csv -m model.json -o scored.arff
     """
     from auc45cli import api
     from auc45cli.files import check_outputs, replacing
-    from auc45cli.render.rows import write_arff, write_delimited
+    from auc45cli.render.predictions.rows import write_arff, write_delimited
 
     data, output = streams.data_or_stdin(data), None if output == "-" else output
     name = (output or "").lower().removesuffix(".gz")
@@ -37,7 +37,7 @@ def predict(data: str | None, model_path: str, output: str | None, explain: bool
     model = api.load(model_path)
     with streams.until_closed(), ExitStack() as stack:
         progress = stack.enter_context(streams.progress(enabled=output is not None))
-        predictor = stack.enter_context(model.predictor(data, progress, **given(options)))
+        predictor = stack.enter_context(model.predictor(data, options, progress))
         stream: Any = stack.enter_context(replacing(output)) if output else sys.stdout.buffer
         if output and output.lower().endswith(".gz"):
             import gzip

@@ -1,36 +1,41 @@
 """`auc45 rules`"""
 
-from typing import Any
-
-import click
+from typing import Annotated, Literal, Unpack, cast
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import DATA, DATA_HELP, SAVED_MODEL, TRAINING, given, with_options
+from auc45cli.cli.options import Data, SavedModel, output_option, refuse_training_options, with_options
+from auc45cli.keywords import checked
+from auc45cli.options import ModelOptions, RecountOptions
 
 
-@click.command(epilog=DATA_HELP)
-@DATA
-@SAVED_MODEL
-@click.option("--format", "-f", type=click.Choice(["table", "text", "json", "csv", "markdown"]), default="table")
-@with_options(TRAINING)
-def rules(data: str | None, model_path: str | None, format: str, **options: Any) -> None:
+@with_options
+def rules(
+    data: Data = None,
+    model_path: SavedModel = None,
+    format: Annotated[
+        Literal["table", "text", "json", "csv", "markdown"],
+        output_option("--format", "-f", metavar="NAME", help="table, text, json, csv or markdown."),
+    ] = "table",
+    **options: Unpack[ModelOptions],
+) -> None:
     """Print a model as if-then rules, the best first.
 
-    \b
     auc45 rules -m model.json --format markdown
     auc45 rules data.csv --target Cheat --max-rules 5   (trains first)
     auc45 rules fresh.csv -m model.json                 (counts on fresh rows)
     """
-    from auc45cli import api
     from auc45cli.render.rules import rules_text
 
-    options = given(options)
+    given = checked(options)
+    if model_path:
+        refuse_training_options(given, allowed=RecountOptions.__annotations__ if data else ())
     model = streams.saved_or_trained(data, model_path, options)
     found, counted_on = model.all_rules, "the training rows"
     if model_path and data:
-        found, counted_on = model.rules_on(data, **options), "standard input" if data == "-" else data
-    elif model_path:
-        api.refuse_settings(options)
+        found, counted_on = (
+            model.rules_on(data, **cast(RecountOptions, given)),
+            "standard input" if data == "-" else data,
+        )
     (streams.show if format in ("table", "text") else streams.emit)(
         rules_text(model, found, format, counted_on, streams.page())
     )

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-import click
+import typer
+
+from auc45cli.options import ModelOptions
 
 if TYPE_CHECKING:
     from auc45cli.api import Model
-    from auc45cli.render.terminal import Page
+    from auc45cli.render.terminal.page import Page
 
 _PATIENCE, _REFRESH = 0.7, 0.1  # Seconds before progress shows, and between its updates.
 
@@ -20,24 +22,24 @@ _PATIENCE, _REFRESH = 0.7, 0.1  # Seconds before progress shows, and between its
 def data_or_stdin(data: str | None) -> str:
     """With no file and a person at the keyboard, show usage rather than wait."""
     if data is None and (sys.stdin is None or sys.stdin.isatty()):
-        raise click.UsageError("Name a data file, or pipe one in.", click.get_current_context())
+        raise typer.BadParameter("Name a data file, or pipe one in.", param_hint="DATA")
     return "-" if data is None else data
 
 
-def saved_or_trained(data: str | None, path: str | None, options: dict[str, object]) -> "Model":
+def saved_or_trained(data: str | None, path: str | None, options: ModelOptions) -> "Model":
     from auc45cli import api
 
     if path is not None:
         return api.load(path)
     with progress() as show:
-        model = api.train(data_or_stdin(data), estimate=False, progress=show, **options)  # type: ignore[arg-type]
+        model = api.train(data_or_stdin(data), estimate=False, progress=show, **options)
     assert model.record is not None
     warn(*model.record.assumed, *model.record.warnings)
     return model
 
 
 def page() -> "Page":
-    from auc45cli.render.terminal import UNLIMITED, Page
+    from auc45cli.render.terminal.page import UNLIMITED, Page
 
     terminal = sys.stdout.isatty()
     colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

@@ -1,44 +1,36 @@
 """`auc45 train`"""
 
 import shlex
-from typing import Any
-
-import click
+from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import BETA, DATA, DATA_HELP, JSON, REPORT, TRAINING, given, with_options
+from auc45cli.cli.options import Data, Json, Report, output_option, with_options
+from auc45cli.options import TrainCommandOptions
 
 _DEFAULT_LEVELS = "2"
 
 
-@click.command(epilog=DATA_HELP)
-@DATA
-@click.option("--model", "-m", "model_path", metavar="FILE", help="Save the model here.")
-@JSON
-@REPORT
-@click.option("--verbose", "-v", is_flag=True, help="Show each pruned candidate, and the one chosen.")
-@click.option(
-    "--show-splits",
-    type=int,
-    default=0,
-    metavar="[DEPTH]",
-    help="Show every column's best test, at the top 2 levels or DEPTH.",
-)
-@BETA
-@with_options(TRAINING)
+@with_options
 def train(
-    data: str | None,
-    model_path: str | None,
-    as_json: bool,
-    report: str | None,
-    verbose: bool,
-    show_splits: int,
-    beta: float | None,
-    **options: Any,
+    data: Data = None,
+    model_path: Annotated[
+        str | None, output_option("--model", "-m", metavar="FILE", help="Save the model here.")
+    ] = None,
+    as_json: Json = False,
+    report: Report = None,
+    verbose: Annotated[
+        bool, output_option("--verbose", "-v", help="Show each pruned candidate, and the one chosen.")
+    ] = False,
+    show_splits: Annotated[
+        int,
+        output_option(
+            metavar="[DEPTH]", show_default=False, help="Show every column's best test, at the top 2 levels or DEPTH."
+        ),
+    ] = 0,
+    **options: Unpack[TrainCommandOptions],
 ) -> None:
     """Learn a tree, and report how it does on unseen rows.
 
-    \b
     auc45 train data.csv --target Cheat -m model.json
     auc45 train data.arff --max-rules 5 --max-fpr 0.05
     auc45 train weather.csv -a c45 --show-splits
@@ -46,18 +38,18 @@ def train(
     from auc45cli import api
     from auc45cli.files import check_outputs
     from auc45cli.render.markup import json_text
-    from auc45cli.render.training import training_json, training_report
+    from auc45cli.render.terminal.training import training_json, training_report
 
     data = streams.data_or_stdin(data)
     check_outputs([model_path, report], [data])
     with streams.progress() as progress:
-        model = api.train(data, beta=beta, show_splits=show_splits, progress=progress, **given(options))
+        model = api.train(data, show_splits=show_splits, progress=progress, **options)
     record = model.record
     assert record is not None
     if model_path:
         model.save(model_path)
     if report:
-        from auc45cli.render.html import model_page
+        from auc45cli.render.html.pages import model_page
 
         streams.emit(model_page(model, record, record.estimate, "On unseen rows"), report)
     if as_json:
@@ -71,7 +63,7 @@ def train(
 
 
 def with_default_depth(arguments: list[str]) -> list[str]:
-    """Give a bare `--show-splits` its value. Click would take a file name after it for the depth."""
+    """Give a bare `--show-splits` its value. Typer would take a file name after it for the depth."""
     following = [*arguments[1:], ""]
     return [
         f"{one}={_DEFAULT_LEVELS}" if one == "--show-splits" and not after.isdecimal() else one

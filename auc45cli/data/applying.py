@@ -2,19 +2,19 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data import convert
-from auc45cli.data.dates import date_order
-from auc45cli.data.options import Reading
+from auc45cli.data.kinds import convert
+from auc45cli.data.kinds.dates import date_order
+from auc45cli.data.kinds.spelling import Matcher
 from auc45cli.data.schema import NO_UNIT, Schema
 from auc45cli.data.source import Batch, Source, Wanted
-from auc45cli.data.spelling import Matcher
 from auc45cli.data.table import Cells
 from auc45cli.errors import DataError, listing, quoted, suggestion
+from auc45cli.options import Options, as_texts
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,9 @@ class Encoded:
 class Encoder:
     """Finds a model's columns in a source, by name, and converts batches of them."""
 
-    def __init__(
-        self, schema: Schema, used: Collection[int], source: Source, reading: Reading, target: str | None
-    ) -> None:
-        self.schema, self.source, self.target = schema, source, target
-        self.reading = replace(reading, na=(*schema.na, *reading.na))
+    def __init__(self, schema: Schema, used: Collection[int], source: Source, reading: Options) -> None:
+        self.schema, self.source, self.target = schema, source, as_texts(reading.get("target"))
+        self.reading = reading | {"na": (*schema.na, *as_texts(reading.get("na")))}
         self._names = Matcher(source.names)
         self.position = {column: self._find(schema.columns[column].name, "the model needs") for column in sorted(used)}
         self._matchers = {column: Matcher(schema.columns[column].values, schema.case_sensitive) for column in used}
@@ -51,7 +49,7 @@ class Encoder:
 
     def wanted(self, *, target: bool = False, everything: bool = False) -> Wanted:
         columns = self.schema.columns
-        plain = (self.reading.decimal or self.source.decimal) == "." and not everything
+        plain = (self.reading.get("decimal") or self.source.decimal) == "." and not everything
         numeric = {
             at
             for column, at in self.position.items()
@@ -65,8 +63,8 @@ class Encoder:
         )
 
     def _target(self) -> int:
-        if self.target is not None:
-            return self.source.locate([self.target], "target")[0]
+        if self.target:
+            return self.source.locate(self.target, "target")[0]
         return self._find(self.schema.target.name, "holds the true labels")
 
     def encode(self, batch: Batch) -> Encoded:
@@ -79,7 +77,7 @@ class Encoder:
                 continue
             texts, index = cells.as_texts()
             if known.kind == "date":
-                order = self.reading.date_order or self.source.fields[at].date_order
+                order = self.reading.get("date_order") or self.source.fields[at].date_order
                 order = order or (known.date_order if known.date_order != "ymd" else date_order(texts.to_pylist()))
                 if order is None:
                     raise cells.fault(
@@ -88,7 +86,7 @@ class Encoder:
                 values[column] = convert.as_dates(cells, order, self.reading)
             else:
                 codes = convert.category_codes(
-                    texts.to_pylist(), self._matchers[column], self.reading.na, len(known.values)
+                    texts.to_pylist(), self._matchers[column], as_texts(self.reading.get("na")), len(known.values)
                 )
                 values[column] = convert.spread(codes, index)
                 unseen[known.name] = int(np.count_nonzero(values[column] == len(known.values)))
@@ -100,7 +98,7 @@ class Encoder:
         cells = Cells.of(self.source, at, batch.lines, batch.columns[at])
         texts, index = cells.as_texts()
         matcher = Matcher(target.values, self.schema.case_sensitive)
-        codes = convert.category_codes(texts.to_pylist(), matcher, self.reading.na, unseen=-1)
+        codes = convert.category_codes(texts.to_pylist(), matcher, as_texts(self.reading.get("na")), unseen=-1)
         if (codes < 0).any():
             known = listing(target.values)
             raise cells.fault(

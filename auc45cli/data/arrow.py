@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from auc45cli.arrays import Flags, Floats, Ints
+from auc45cli.arrays import Bools, Floats, Ints
 
 Array: TypeAlias = Any  # A pyarrow.Array.
 
@@ -52,12 +52,12 @@ def floats(array: Array) -> Floats:
     return to_numpy(array.cast(pa.float64(), safe=False), np.float64, np.nan)
 
 
-def flags(array: Array) -> Flags:
+def flags(array: Array) -> Bools:
     """Booleans, with null as false."""
     return to_numpy(array.cast(pa.uint8()), np.uint8).view(bool)
 
 
-def matches(array: Array, pattern: str) -> Flags:
+def matches(array: Array, pattern: str) -> Bools:
     return flags(pc.match_substring_regex(array, pattern))
 
 

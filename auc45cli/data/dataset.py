@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints
+from auc45cli.arrays import TINY, Floats, Ints, sum_by
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,17 @@ class Dataset:
 
     def class_counts(self) -> Ints:
         return np.bincount(self.labels, minlength=self.n_classes)
+
+    def class_weights(self, rows: Ints) -> Floats:
+        """The weight of each class among some rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return sum_by(self.labels[rows], weights, self.n_classes)
+
+    def balancing_weights(self, rows: Ints) -> Floats:
+        """The weight of a row of each class that makes the classes equal among some rows, and keeps their sum."""
+        totals = self.class_weights(rows)
+        weights: Floats = totals.sum() / np.count_nonzero(totals) / np.maximum(totals, TINY) * (totals > 0)
+        return weights
 
     def take(self, rows: Ints) -> "Dataset":
         return replace(

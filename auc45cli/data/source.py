@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.spelling import Matcher
+from auc45cli.data.kinds.spelling import Matcher
 from auc45cli.errors import DataError, listing, quoted, suggestion
 from auc45cli.limits import MAX_COLUMNS
 

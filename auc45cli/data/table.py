@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from auc45cli.arrays import Floats, Ints
+from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.data import arrow
-from auc45cli.data.numbers import each_if_plain
-from auc45cli.data.options import Reading
+from auc45cli.data.kinds.numbers import each_if_plain
 from auc45cli.data.source import Batch, Source, Wanted
 from auc45cli.errors import DataError, quoted
+from auc45cli.options import Options, as_texts
 from auc45cli.threads import in_order
 
 _EXACT_INTEGERS = 2**53  # From here on, floats merge neighbouring integers.
@@ -56,7 +56,7 @@ class Cells:
         texts = texts.take(arrow.from_numpy(used[used >= 0]))
         return replace(self, lines=self.lines[rows], texts=texts, index=index - int((used < 0).any()))
 
-    def fault(self, flagged: Ints, problem: str) -> DataError:
+    def fault(self, flagged: Bools, problem: str) -> DataError:
         """An error about the first row whose text is flagged."""
         texts, index = self.as_texts()
         row = int(np.append(flagged, False)[index].argmax())
@@ -86,7 +86,7 @@ def read_table(
     source: Source,
     positions: Sequence[int],
     as_text: Collection[int],
-    reading: Reading,
+    reading: Options,
     jobs: int | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Table:
@@ -107,7 +107,9 @@ def read_table(
     if first is None:
         raise DataError(f"{source.name} has no rows.")
     n_rows = len(first)
-    undecided = [] if (reading.decimal or source.decimal) != "." else [at for at in positions if at not in as_text]
+    undecided = (
+        [] if (reading.get("decimal") or source.decimal) != "." else [at for at in positions if at not in as_text]
+    )
     plain = _plain_columns(first, undecided, reading)
     numeric.update(at for at, values in plain.items() if not np.isnan(values).all())
     batches = [compact(lambda: first, {at: plain[at] for at in numeric})]
@@ -127,13 +129,13 @@ def _encoded(array: arrow.Array) -> arrow.Array:
     return array.dictionary_encode() if arrow.is_text(array) else array
 
 
-def _plain_columns(batch: Batch, positions: Collection[int], reading: Reading) -> dict[int, Floats]:
+def _plain_columns(batch: Batch, positions: Collection[int], reading: Options) -> dict[int, Floats]:
     """Of some columns, the text ones that hold only plain numbers and gaps. They are read all at once."""
     textual = [at for at in positions if arrow.is_text(batch.columns[at])]
     if not textual:
         return {}
     texts, index = arrow.distinct(pa.concat_arrays([batch.columns[at] for at in textual]))
-    values, plain = each_if_plain(texts, reading.na)
+    values, plain = each_if_plain(texts, as_texts(reading.get("na")))
     rows = index.reshape(len(textual), len(batch))
     all_plain = np.flatnonzero(np.append(plain, True).take(rows).all(axis=1))
     values = np.append(values, np.nan)

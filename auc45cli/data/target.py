@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data import arrow, convert
-from auc45cli.data.kinds import Hints, categories
-from auc45cli.data.numbers import plain_numbers
+from auc45cli.data import arrow
+from auc45cli.data.kinds import convert
+from auc45cli.data.kinds.numbers import plain_numbers
+from auc45cli.data.kinds.recognise import Hints, categories
+from auc45cli.data.kinds.spelling import DOUBTFUL_LABELS, MISSING, MISSING_NUMBER, Matcher, without_full_stop
 from auc45cli.data.schema import Column
-from auc45cli.data.spelling import DOUBTFUL_LABELS, MISSING, MISSING_NUMBER, Matcher, without_full_stop
 from auc45cli.data.table import Cells
 from auc45cli.errors import DataError, quoted, suggestion
 from auc45cli.limits import MAX_CLASSES
+from auc45cli.options import as_texts
 
 _MOST_CODES = 20  # A target with more distinct whole numbers than this is a quantity.
 _MOST_FRACTIONS = 5  # So is one with more distinct numbers than this, if some are fractions.
@@ -73,9 +75,11 @@ def _labels(cells: Cells, hints: Hints, has_positive: bool) -> tuple[Column, Flo
         return categories(cells, hints)
     texts, index = cells.as_texts()
     if not (hints.nominal or has_positive or declared == "category"):
-        _refuse_quantity(cells, declared, plain_numbers(texts, reading.na, reading.decimal or source.decimal))
+        _refuse_quantity(
+            cells, declared, plain_numbers(texts, as_texts(reading.get("na")), reading.get("decimal") or source.decimal)
+        )
     words = texts.to_pylist()
-    labels = [word.strip() for word in words if word.strip() not in (*MISSING, *reading.na)]
+    labels = [word.strip() for word in words if word.strip() not in (*MISSING, *as_texts(reading.get("na")))]
     others = [label for label in labels if label not in MISSING_NUMBER]
     among_numbers = len(others) > 1 and plain_numbers(arrow.texts(others), (), ".") is not None
     suspects = {
@@ -91,7 +95,7 @@ def _labels(cells: Cells, hints: Hints, has_positive: bool) -> tuple[Column, Flo
     ends_c45_row = not source.has_header and cells.position == len(source.fields) - 1
     clean = without_full_stop if ends_c45_row or _some_stopped(words) else str.strip
     values, spellings, codes = convert.gather_categories(
-        words, convert.text_counts(cells), reading.na, hints.case_sensitive, clean
+        words, convert.text_counts(cells), as_texts(reading.get("na")), hints.case_sensitive, clean
     )
     return Column(cells.name, "nominal", values, spellings), convert.spread(codes, index)
 

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data import arrow, convert
+from auc45cli.data import arrow
 from auc45cli.data.dataset import Dataset
-from auc45cli.data.kinds import COUNTER, Hints, categories, decide
-from auc45cli.data.opening import Data, open_source
-from auc45cli.data.options import Reading, Task
+from auc45cli.data.formats.opening import Data, open_source
+from auc45cli.data.kinds import convert
+from auc45cli.data.kinds.recognise import COUNTER, Hints, categories, decide
 from auc45cli.data.schema import NO_UNIT, Column, Schema
 from auc45cli.data.source import Expected, Source
 from auc45cli.data.table import Cells, Table, read_table
 from auc45cli.data.target import read_target
-from auc45cli.errors import DataError, UsageError, quoted
+from auc45cli.errors import DataError, UsageError, count, quoted
+from auc45cli.options import Options, as_text, as_texts
 
 _MOST_LIKELY_CLASSES = 20
 
@@ -31,18 +33,16 @@ class Training:
     def assumptions(self) -> list[str]:
         """Sentences on what was left out."""
         aside = "; ".join(f"{quoted(name)} ({why})" for name, why in self.schema.ignored.items())
-        return [f"Set aside {aside}."] * bool(aside) + [f"Left out {self.unlabelled:,} rows with no label."] * bool(
-            self.unlabelled
-        )
+        sentences = [f"Set aside {aside}."] if aside else []
+        if self.unlabelled:
+            sentences.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
+        return sentences
 
 
-def load_training(
-    data: Data, task: Task, reading: Reading, jobs: int | None = None, progress: Callable[[str], None] = lambda _: None
-) -> Training:
-    with open_source(data, reading, Expected([task.target] if task.target else [])) as source:
-        target = _target_position(source, task, reading)
-        roles = {role: source.locate(getattr(task, role), role) for role in ("ignore", "keep", "nominal")}
-        roles |= {role: source.locate([name], role) for role in ("weight", "group") if (name := getattr(task, role))}
+def load_training(data: Data, reading: Options, progress: Callable[[str], None] = lambda _: None) -> Training:
+    with open_source(data, reading, Expected(as_texts(reading.get("target")))) as source:
+        target = _target_position(source, reading)
+        roles = {role: source.locate(as_texts(names), role) for role, names in _roles(reading)}
         aside = _set_aside_unread(source, target, roles)
         wanted = [
             at
@@ -51,19 +51,23 @@ def load_training(
         ]
         declared = [at for at, field in enumerate(source.fields) if field.kind in ("nominal", "category", "date")]
         as_text = {target, *roles["nominal"], *roles.get("group", []), *declared}
-        table = read_table(source, wanted, as_text, reading, jobs, progress)
+        table = read_table(source, wanted, as_text, reading, reading.get("jobs"), progress)
     progress("Reading: deciding what each column is")
-    return _assemble(table, target, roles, aside, task, reading)
+    return _assemble(table, target, roles, aside, reading)
 
 
-def _target_position(source: Source, task: Task, reading: Reading) -> int:
+def _roles(options: Options) -> list[tuple[str, Any]]:
+    return [(role, options.get(role)) for role in ("ignore", "keep", "nominal", "weight", "group")]
+
+
+def _target_position(source: Source, reading: Options) -> int:
     if len(source.fields) < 2:
         raise DataError(
             f"{source.name} has only one column, and a tree needs a target and something to test. "
             "If it has more, name what separates them with --separator."
         )
-    if task.target is not None:
-        return source.locate([task.target], "target")[0]
+    if "target" in reading:
+        return source.locate(as_texts(reading["target"]), "target")[0]
     if source.output is not None:
         return source.output
     if source.has_names:
@@ -74,7 +78,7 @@ def _target_position(source: Source, task: Task, reading: Reading) -> int:
     for at in dict.fromkeys([everything[-1], *everything]):
         values = categories(table.pop(at), Hints(reading))[0].values
         if 2 <= len(values) <= _MOST_LIKELY_CLASSES and len(likely) < 6:
-            likely.append(f"{at + 1} ({', '.join(map(quoted, values[:3]))}{', ...' * (len(values) > 3)})")
+            likely.append(f"{at + 1} ({', '.join(map(quoted, values[:3]))}{', ...' if len(values) > 3 else ''})")
     raise DataError(
         f"{source.name} has no header, so say which column is the class with --target POSITION. "
         f"Likely columns: {'; '.join(likely) or 'none, as no column has just a few values'}."
@@ -82,6 +86,8 @@ def _target_position(source: Source, task: Task, reading: Reading) -> int:
 
 
 def _set_aside_unread(source: Source, target: int, roles: dict[str, list[int]]) -> dict[int, str]:
+    if len(roles["weight"]) > 1:
+        raise UsageError("--weight takes one column.")
     aside = {}
     if source.inputs is not None:
         wanted = {*source.inputs, target, *roles["keep"]}
@@ -94,17 +100,21 @@ def _set_aside_unread(source: Source, target: int, roles: dict[str, list[int]]) 
 
 
 def _assemble(
-    table: Table, target_at: int, roles: dict[str, list[int]], aside: dict[int, str], task: Task, reading: Reading
+    table: Table, target_at: int, roles: dict[str, list[int]], aside: dict[int, str], reading: Options
 ) -> Training:
     source = table.source
 
     def hints(at: int) -> Hints:
-        return Hints(reading, at in roles["nominal"], at in roles["keep"], task.case_sensitive)
+        return Hints(reading, at in roles["nominal"], at in roles["keep"], bool(reading.get("case_sensitive")))
 
-    target = read_target(table.pop(target_at), task.positive, hints(target_at))
+    target = read_target(
+        table.pop(target_at), as_text(reading["positive"]) if "positive" in reading else None, hints(target_at)
+    )
+
+    shared = {at: table.pop(at) for at in {*roles["weight"], *roles["group"]}}
 
     def labelled(at: int) -> Cells:
-        cells = table.pop(at)
+        cells = shared.get(at) or table.pop(at)
         return cells if len(target.rows) == len(table.lines) else cells.take(target.rows)
 
     positions = [at for at in range(len(source.fields)) if at != target_at and at not in aside]
@@ -129,9 +139,9 @@ def _assemble(
         raise DataError(f"{source.name} has no usable column ({reasons}). --keep COLUMN uses one anyway.")
 
     weights = None if table.weights is None else table.weights[target.rows]
-    if "weight" in roles:
+    if roles["weight"]:
         weights = convert.as_numbers(labelled(roles["weight"][0]), NO_UNIT, reading)
-    groups = _groups(labelled(roles["group"][0]), hints(-1)) if "group" in roles else None
+    groups = _groups([labelled(at) for at in roles["group"]], hints(-1)) if roles["group"] else None
     levels = np.array([len(column.values) for column in columns])
     dataset = Dataset(
         values[: len(columns)], levels, target.labels, len(target.classes), target.positive, weights, groups,
@@ -140,24 +150,30 @@ def _assemble(
     _check_weights(dataset, source, table.lines[target.rows], target.classes)
     schema = Schema(
         tuple(columns), target.column, target.classes, target.label_class, target.positive, tuple(source.names),
-        ignored, tuple(reading.na), task.case_sensitive, source.label_types.get(target_at, "text"),
+        ignored, as_texts(reading.get("na")), bool(reading.get("case_sensitive")),
+        source.label_types.get(target_at, "text"),
         source.settled_decimal,
     )  # fmt: skip
     arrow.release_memory()
-    notes = source.notes + ["decimal commas"] * ((reading.decimal or source.decimal) == ",")
-    notes += [f"{one.name} as categories, though most look like numbers" for one in columns if _number_like(one, task)]
+    notes = [*source.notes, "decimal commas"] if (reading.get("decimal") or source.decimal) == "," else source.notes
+    notes += [
+        f"{one.name} as categories, though most look like numbers" for one in columns if _number_like(one, reading)
+    ]
     return Training(source.name, schema, dataset, len(table.lines) - len(target.rows), notes)
 
 
-def _number_like(column: Column, task: Task) -> bool:
-    many = len(column.values) > _MOST_LIKELY_CLASSES and column.name not in task.nominal
+def _number_like(column: Column, reading: Options) -> bool:
+    many = len(column.values) > _MOST_LIKELY_CLASSES and column.name not in as_texts(reading.get("nominal"))
     return many and 2 * sum(value[:1].isdigit() for value in column.values) > len(column.values)
 
 
-def _groups(cells: Cells, hints: Hints) -> Ints:
-    """A row with no group is a group of its own."""
-    column, codes = categories(cells, hints)
-    return np.where(np.isnan(codes), len(column.values) + np.arange(len(codes)), codes).astype(np.intp)
+def _groups(columns: list[Cells], hints: Hints) -> Ints:
+    """Rows that agree in all these columns are one group. A row with a gap in any is a group of its own."""
+    codes = np.array([categories(cells, hints)[1] for cells in columns])
+    group = np.zeros(codes.shape[1], np.intp)
+    for column in np.nan_to_num(codes).astype(np.intp):
+        group = np.unique(group * (column.max() + 1) + column, return_inverse=True)[1]
+    return np.where(np.isnan(codes).any(axis=0), len(group) + np.arange(len(group)), group)
 
 
 def _check_weights(data: Dataset, source: Source, lines: Ints, classes: Sequence[str]) -> None:

@@ -2,23 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from auc45cli.data.training import Training
+from auc45cli.errors import count
 from auc45cli.experiment.resampling import judge
 from auc45cli.learn.fit import auc45
-from auc45cli.learn.folds import scarcity
-from auc45cli.learn.sizing import Sizing
-from auc45cli.learn.trials import FOLDS
-from auc45cli.learn.watch import NodeSearch, Watcher
+from auc45cli.learn.growth.watch import NodeSearch, Watcher
+from auc45cli.learn.settings import LEARNING_OPTIONS, Settings, algorithm_of, configure
+from auc45cli.learn.splitter import TRAINING_FOLDS, Splitter
+from auc45cli.learn.validate import Sizing
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.trained import Trained
-from auc45cli.settings import Settings
+from auc45cli.options import Options
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingRecord:
     model: Trained
     name: str  # Of the data.
@@ -34,38 +32,32 @@ class TrainingRecord:
 
 
 def train_model(
-    training: Training,
-    settings: Settings,
-    given: dict[str, Any],
-    *,
-    estimate: bool = True,
-    beta: float | None = None,
-    show_levels: int = 0,
-    progress: Callable[[str], None] = lambda _: None,
+    training: Training, options: Options, *, estimate: bool, progress: Callable[[str], None], show_levels: int = 0
 ) -> TrainingRecord:
-    """`given` is the user's own settings, which the model keeps."""
-    watcher = Watcher(settings, progress, show_levels)
-    fitted = auc45(training.data, settings, estimate=estimate, watcher=watcher)
-    given = {name: np.asarray(value).item() for name, value in given.items() if value is not None and name != "jobs"}
-    model = Trained(settings.algorithm, given, training.schema, fitted.classifier, training.data.class_counts())
-    figures = judge(fitted.held_out, training.schema, beta) if fitted.held_out else None
-    warnings = _warnings(model, figures, settings)
-    if estimate and (scarce := scarcity(training.data)) < FOLDS:
-        unit = "row" if training.data.groups is None else "group"
-        outcome = f"so {scarce} folds were used, not {FOLDS}" if figures else "too few for an estimate"
-        warnings.append(f"The rare class has only {scarce} {unit}{'s' * (scarce != 1)}, {outcome}.")
+    watcher = Watcher(progress, show_levels)
+    fitted = auc45(training.data, configure(options), estimate=estimate, watcher=watcher)
+    given = {name: value for name, value in options.items() if name in LEARNING_OPTIONS}
+    model = Trained(algorithm_of(options), given, training.schema, fitted.classifier, training.data.class_counts())
+    figures = judge(fitted.held_out, training.schema, options.get("beta")) if fitted.held_out else None
+    warnings = _warnings(model, figures, fitted.settings)
+    splitter = Splitter(training.data, fitted.settings.seed)
+    if estimate and splitter.minority < TRAINING_FOLDS:
+        outcome = (
+            f"so {splitter.minority} folds were used, not {TRAINING_FOLDS}" if figures else "too few for an estimate"
+        )
+        warnings.append(f"The rare class has only {count(splitter.minority, splitter.unit)}, {outcome}.")
     return TrainingRecord(
-        model,
-        training.name,
-        training.notes,
-        training.unlabelled,
-        training.assumptions(),
-        watcher.settings,
-        figures,
-        fitted.sizing,
-        watcher.grown_leaves,
-        watcher.searches,
-        warnings,
+        model=model,
+        name=training.name,
+        notes=training.notes,
+        unlabelled=training.unlabelled,
+        assumed=training.assumptions(),
+        settings=fitted.settings,
+        estimate=figures,
+        sizing=fitted.sizing,
+        grown_leaves=watcher.grown_leaves,
+        searches=watcher.searches,
+        warnings=warnings,
     )
 
 
@@ -74,16 +66,13 @@ def _warnings(model: Trained, estimate: Evaluation | None, settings: Settings) -
     positive, labels = model.schema.positive, model.classifier.outcomes.label[model.ranking]
     flags_nothing = positive is not None and not (labels == positive).any()
     by_chance = estimate is not None and not estimate.beats_chance
-    warnings = []
-    if settings.max_fpr is not None and (flags_nothing or by_chance):
-        warnings.append(
-            f"Nothing useful fits the budget of --max-fpr {settings.max_fpr:g}. Allow more, or add better columns."
-        )
+    warnings = settings.policy.futility() if flags_nothing or by_chance else []
     if model.leaves == 1:
         shape = "has no rule but its default" if model.is_list else "is a single leaf"
-        warnings.append(
-            f"The {form} {shape}, so it gives every row the same answer{' and flags nothing' * flags_nothing}."
+        outcome = (
+            "gives every row the same answer and flags nothing" if flags_nothing else "gives every row the same answer"
         )
+        warnings.append(f"The {form} {shape}, so it {outcome}.")
     elif flags_nothing:
         warnings.append(f"The {form} flags nothing: no row is ever called positive.")
     if by_chance:

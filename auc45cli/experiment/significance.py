@@ -11,7 +11,7 @@ ALPHA = 0.05
 
 
 @dataclass(frozen=True)
-class Test:
+class Significance:
     statistic: float
     p: float
 
@@ -22,12 +22,12 @@ def rank(scores: Floats) -> Floats:
     return ranks
 
 
-def friedman(ranks: Floats) -> Test:
+def friedman(ranks: Floats) -> Significance:
     """Friedman's chi-squared, corrected for ties. Unlike scipy's, it takes two algorithms as well as more."""
     centred = ranks - (ranks.shape[1] + 1) / 2
     spread = (centred**2).sum()
     statistic = (ranks.shape[1] - 1) * (centred.sum(axis=0) ** 2).sum() / spread if spread else 0.0
-    return Test(float(statistic), float(stats.chi2.sf(statistic, ranks.shape[1] - 1)))
+    return Significance(float(statistic), float(stats.chi2.sf(statistic, ranks.shape[1] - 1)))
 
 
 def _rank_error(ranks: Floats) -> float:
@@ -35,10 +35,10 @@ def _rank_error(ranks: Floats) -> float:
     return float(np.sqrt(n_algorithms * (n_algorithms + 1) / (6 * n_sets)))
 
 
-def rank_test(ranks: Floats, one: int, other: int) -> Test:
+def rank_test(ranks: Floats, one: int, other: int) -> Significance:
     """The z test on two mean ranks that follows Friedman's. Positive if `one` is the better."""
     z = (ranks[:, other].mean() - ranks[:, one].mean()) / _rank_error(ranks)
-    return Test(float(z), float(2 * stats.norm.sf(abs(z))))
+    return Significance(float(z), float(2 * stats.norm.sf(abs(z))))
 
 
 def critical_difference(ranks: Floats) -> float:
@@ -46,12 +46,12 @@ def critical_difference(ranks: Floats) -> float:
     return float(stats.studentized_range.ppf(1 - ALPHA, ranks.shape[1], np.inf) / np.sqrt(2) * _rank_error(ranks))
 
 
-def corrected_t_test(differences: Floats, test_to_train: float) -> Test:
+def corrected_t_test(differences: Floats, test_to_train: float) -> Significance:
     """Nadeau and Bengio's paired t test, widened because the folds' training rows overlap."""
     mean = differences.mean()
     error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train))
     t = mean / error if error > 1e-12 else np.copysign(np.inf, mean) if abs(mean) > 1e-12 else 0.0
-    return Test(float(t), float(2 * stats.t.sf(abs(t), len(differences) - 1)))
+    return Significance(float(t), float(2 * stats.t.sf(abs(t), len(differences) - 1)))
 
 
 def holm(p_values: Floats) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from auc45cli.experiment import significance
-from auc45cli.experiment.significance import Test
+from auc45cli.experiment.significance import Significance
 from auc45cli.metrics.names import LOWER_IS_BETTER
 
 
 @dataclass(frozen=True)
-class Cell:
+class Result:
     """One algorithm on one set, over all folds. NaN where the metric was never defined."""
 
     mean: float
@@ -43,23 +43,23 @@ class Summary:
     algorithms: list[str]
     sets: dict[str, dict[str, Any]]  # What was assumed about each.
     repeats: int
-    cells: dict[str, dict[str, Cell]]  # By set, then algorithm.
+    results: dict[str, dict[str, Result]]  # By set, then algorithm.
     ranked: list[str]  # The sets on which every algorithm has a figure: only these are ranked and tested.
     mean_ranks: dict[str, float]
     pairs: list[Pair]
-    friedman: Test | None  # None with a single set, whose pairs get the corrected resampled t test.
+    friedman: Significance | None  # None with a single set, whose pairs get the corrected resampled t test.
     critical_difference: float | None
 
 
-def summarise(results: pd.DataFrame, metric: str) -> Summary:
+def summarise(per_fold: pd.DataFrame, metric: str) -> Summary:
     sign = -1 if metric in LOWER_IS_BETTER else 1
-    algorithms = list(results["algorithm"].unique())
-    cells: dict[str, dict[str, Cell]] = {}
-    for name, of_set in results.groupby("set", sort=False):
+    algorithms = list(per_fold["algorithm"].unique())
+    results: dict[str, dict[str, Result]] = {}
+    for name, of_set in per_fold.groupby("set", sort=False):
         groups = {str(algorithm): folds for algorithm, folds in of_set.groupby("algorithm", sort=False)}
         top = (sign * of_set.groupby("algorithm")[metric].mean()).max()
-        cells[str(name)] = {
-            algorithm: Cell(
+        results[str(name)] = {
+            algorithm: Result(
                 float(folds[metric].mean()),
                 float(folds[metric].std()),
                 float(folds["leaves"].mean()),
@@ -69,15 +69,17 @@ def summarise(results: pd.DataFrame, metric: str) -> Summary:
             for algorithm, folds in groups.items()
         }
     ranked = [
-        name for name, row in cells.items() if sum(not np.isnan(cell.mean) for cell in row.values()) == len(algorithms)
+        name
+        for name, row in results.items()
+        if sum(not np.isnan(result.mean) for result in row.values()) == len(algorithms)
     ]
     summary = Summary(
-        metric, algorithms, results.attrs["sets"], int(results["repeat"].max()), cells, ranked, {}, [], None, None
+        metric, algorithms, per_fold.attrs["sets"], int(per_fold["repeat"].max()), results, ranked, {}, [], None, None
     )
     if not ranked or len(algorithms) < 2:
         return summary
 
-    scores = sign * np.array([[cells[name][algorithm].mean for algorithm in algorithms] for name in ranked])
+    scores = sign * np.array([[results[name][algorithm].mean for algorithm in algorithms] for name in ranked])
     ranks, places = significance.rank(scores), list(combinations(range(len(algorithms)), 2))
     summary = replace(summary, mean_ranks=dict(zip(algorithms, ranks.mean(axis=0).tolist(), strict=True)))
     if len(ranked) > 1:
@@ -86,7 +88,7 @@ def summarise(results: pd.DataFrame, metric: str) -> Summary:
             summary, friedman=significance.friedman(ranks), critical_difference=significance.critical_difference(ranks)
         )
     else:
-        folds = results[results["set"] == ranked[0]]
+        folds = per_fold[per_fold["set"] == ranked[0]]
         scores = (
             sign
             * folds.pivot(index=["repeat", "fold"], columns="algorithm", values=metric)[algorithms].dropna().to_numpy()

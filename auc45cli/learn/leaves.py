@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Flags, Floats, Ints, shares
-from auc45cli.learn.criteria import auc_labels, gini
+from auc45cli.arrays import TINY, Bools, Floats, Ints, shares
+from auc45cli.learn.search.criteria import gini, max_auc_labels
 from auc45cli.model.classifier import Outcomes, TreeClassifier, majority
 from auc45cli.model.tree import Tree
-from auc45cli.settings import Settings
 
 _JUST_BELOW = 0.98
+_OPTIMISM = 0.7  # False positives that training hides, for each square root of a leaf's positives.
 
 
 @dataclass(frozen=True)
@@ -27,31 +27,49 @@ class Labelled:
     prior: Floats  # [classes]. The real base rate.
     positive: int  # Meaningless with more than two classes.
 
-    def loss(self, brier_weight: float, tilt: Floats | None = None) -> Floats:
+    def loss(self, brier_weight: float, class_costs: Floats | None = None) -> Floats:
         """The errors, or AUC, that each node is believed to lose, plus a weight of its Brier score.
 
-        A `tilt` makes some classes count for more.
+        `class_costs` make mistakes on some classes count for more.
         """
         believed = self.rates * self.mass.sum(axis=1, keepdims=True)
         right = believed[np.arange(len(believed)), self.label]
-        if tilt is not None:
-            believed = believed * tilt
+        if class_costs is not None:
+            believed = believed * class_costs
             right = believed.max(axis=1)
         loss: Floats = believed.sum(axis=1) - right + brier_weight * gini(believed.T) / 2
         return loss
 
-    def classifier(self, split: Flags, label: Ints | None = None) -> TreeClassifier:
-        """The subtree in which only the flagged nodes are split."""
-        tree, nodes = self.tree.subtree(split=split)
+    def classifier(self, is_split: Bools, label: Ints | None = None) -> TreeClassifier:
+        """The subtree in which only these nodes are split."""
+        tree, nodes = self.tree.subtree(is_split=is_split)
         class_weights = np.where(self.mass[0] > 0, self.mass[0] / np.maximum(self.prior, TINY), 1)
         scores = shares(self.rates[nodes] / class_weights)
         label = (self.label if label is None else label)[nodes]
         return TreeClassifier(tree, Outcomes(label, scores, np.zeros(scores.shape, np.intp)), class_weights)
 
 
-def label_nodes(tree: Tree, prior: Floats, positive: int | None, shrinkage: float, settings: Settings) -> Labelled:
+@dataclass(frozen=True, eq=False)
+class Pruned:
+    """One candidate of a tree."""
+
+    labelled: Labelled
+    is_split: Bools  # The nodes that keep their tests.
+    rows: Ints  # What it was grown on.
+
+
+def expected_false_positives(positives: Floats, negatives: Floats) -> Floats:
+    """Those to expect on new rows of a leaf or rule that has these training rows.
+
+    It was fitted round its positives, so it raises more than in training; otherwise small pure leaves would be free.
+    """
+    expected: Floats = negatives + _OPTIMISM * np.sqrt(positives)
+    return expected
+
+
+def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str, shrinkage: float) -> Labelled:
     weights = tree.weights
-    if settings.labelling == "majority":
+    if labelling == "majority":
         rates = tree.rates()
         return Labelled(tree, majority(rates), rates, weights / weights[0].sum(), prior, positive or 0)
 
@@ -59,15 +77,15 @@ def label_nodes(tree: Tree, prior: Floats, positive: int | None, shrinkage: floa
     mass /= mass[0].sum()
     size = weights.sum(axis=1)
     rates = _shrunk(tree, shares(mass), size, shrinkage)
-    if settings.labelling == "root":
+    if labelling == "root":
         # However much a node borrows from its ancestors, it never names a class of which it has no rows.
         likeliest_seen = (rates * (weights > 0)).max(axis=1, keepdims=True)
         unseen = (weights == 0) & (size > 0)[:, None]
         rates = shares(np.where(unseen, np.minimum(rates, _JUST_BELOW * likeliest_seen), rates))
         by_size = np.argsort(-prior, kind="stable")  # A tie, as at the root, goes to the commonest class.
-        label = by_size[majority(rates[:, by_size])]
+        label: Ints = by_size[majority(rates[:, by_size])]
     else:
-        label = auc_labels(weights.T, weights[tree.parent].T)
+        label = max_auc_labels(weights.T, weights[tree.parent].T)
         tied = np.ptp(weights / np.maximum(weights[tree.parent], TINY), axis=1) < 1e-12
         label = np.where(tied, weights[0].argmax(), label)
         label = np.where(size > 0, label, label[tree.parent])

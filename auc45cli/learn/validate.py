@@ -1,115 +1,54 @@
 """ValidTrees: score pruned candidates on rows that their tree did not see, and pick one."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Flags, Floats, Ints, cross_count, shares
+from auc45cli.arrays import TINY, Bools, Floats, Ints
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.budgets import USUAL_ALLOWANCE, alarm_tilt, flag_within, leaf_flags
-from auc45cli.learn.leaves import Labelled
-from auc45cli.learn.prune import NO_GAIN, best_subtree, prune_tree
-from auc45cli.model.tree import Tree, at_root
-from auc45cli.settings import Settings
+from auc45cli.learn.leaves import Pruned
+from auc45cli.learn.pruning.path import PruningPath
+from auc45cli.learn.pruning.weakest_link import NO_GAIN
+from auc45cli.learn.settings import Settings
+from auc45cli.learn.splitter import Sample, TrainingPlan
 
-_MOST_PRICES = 32  # For cross-validation, which has several trees and shrinkages to score.
-_MOST_CELLS = 2**24  # Candidates times nodes.
-_OVERSHOOT_COST = 2.0  # Under an FPR budget, the TPR that a candidate forfeits for each unit of FPR too many.
+Paths = Mapping[Sample, list[PruningPath]]  # One for each shrinkage.
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """The pruned versions of one labelled tree: one for each price of a leaf, within the user's budgets."""
-
-    labelled: Labelled
-    settings: Settings
-
-    @cached_property
-    def loss(self) -> Floats:
-        budget = self.settings.max_fpr
-        return self.labelled.loss(self.settings.brier_weight, alarm_tilt(self.labelled, budget) if budget else None)
-
-    @cached_property
-    def strength(self) -> Floats:
-        return prune_tree(self.labelled.tree, self.loss)
-
-    def prices(self) -> Floats:
-        """A price for each candidate, from the single leaf to the whole tree."""
-        strengths = np.sort(self.strength[~self.labelled.tree.is_leaf])[::-1]
-        if self.settings.pruner == "holdout":
-            prices = np.append(strengths[np.diff(strengths, prepend=np.inf) < -NO_GAIN] + NO_GAIN / 2, -np.inf)
-            most = max(_MOST_PRICES, _MOST_CELLS // len(self.loss))
-        else:  # Other trees are pruned at these prices too, so take each from the middle of its range.
-            steps = strengths[(np.diff(strengths, prepend=np.inf) < -NO_GAIN) & (strengths > NO_GAIN)]
-            prices = np.concatenate([[np.inf], np.sqrt(steps * np.append(steps[1:], steps[-1:] / 4))])
-            most = _MOST_PRICES
-        if len(prices) <= most:
-            return prices
-        # All the small trees, and ever fewer of the large.
-        return prices[sorted(set((np.geomspace(1, len(prices), most) - 0.5).astype(int).tolist()))]
-
-    def split(self, price: float) -> Flags:
-        """Flag the nodes that the candidate at this price splits."""
-        tree, most = self.labelled.tree, self.settings.max_leaves
-        split = ~tree.is_leaf if price == -np.inf else self.strength > price
-        return split if most is None or 1 + (tree.tests.branches[split] - 1).sum() <= most else self._best_that_fits
-
-    def flagged(self, split: Flags) -> Ints:
-        """The leaves that an FPR budget would call positive."""
-        return flag_within(self.labelled, split, USUAL_ALLOWANCE, self.settings)[0]
-
-    @cached_property
-    def _best_that_fits(self) -> Flags:
-        labelled, settings = self.labelled, self.settings
-        tree, most, budget = labelled.tree, settings.max_leaves, settings.max_fpr
-        assert most is not None
-        if budget is None:
-            return best_subtree(tree, self.loss, ~tree.is_leaf, most)
-        # Few leaves may all be too large to flag, so try ever dearer false alarms.
-        tilt = alarm_tilt(labelled, budget)
-        losses = (labelled.loss(settings.brier_weight, tilt * dearer ** (tilt != 1)) for dearer in (0.5, 1, 2, 4, 16))
-        splits = [best_subtree(tree, loss, ~tree.is_leaf, most) for loss in losses]
-        caught = [labelled.mass[self.flagged(split), labelled.positive].sum() for split in splits]
-        return splits[int(np.argmax(caught))]
+class Candidate:
+    leaves: int
+    grow: float  # AUC, or accuracy where that is the aim, on the rows that it was grown on.
+    valid: float  # The same on held-out rows.
+    merit: float
+    chosen: bool
 
 
 @dataclass(frozen=True)
-class Scores:
-    """How some candidates did on held-out rows. Each is [candidates]."""
+class Sizing:
+    """How the model's size was chosen."""
+
+    grow_rows: int
+    method: str = ""  # Of validation; empty if there was none.
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    final: Pruned
+    of_trials: list[Pruned]
+    sizing: Sizing
+
+
+@dataclass(frozen=True)
+class _Results:
+    """How some candidates did on some rows. Each is [candidates]."""
 
     leaves: Ints
     right: Floats  # AUC or, where that is not the aim, accuracy.
     merit: Floats
-
-
-def reach(tree: Tree, data: Dataset, rows: Ints) -> Floats:
-    """[nodes, classes]: the weight of these rows that passes through each node."""
-    flow = tree.route(data.values, at_root(rows, None if data.weights is None else data.weights[rows]))
-    return tree.add_up(cross_count(flow.node, data.labels[flow.row], tree.weights.shape, flow.weight))
-
-
-def score_candidates(candidates: Candidates, prices: Floats, held: Floats, expected: Floats) -> Scores:
-    """`held` is the held-out rows' `reach`, and `expected` the class weights of an average such set of rows."""
-    labelled, settings = candidates.labelled, candidates.settings
-    splits = np.array([candidates.split(price) for price in prices])
-    is_leaf = leaf_flags(labelled.tree, splits)  # [candidates, nodes]
-    leaves = is_leaf.sum(axis=1)
-    mass = held / np.maximum(expected * np.count_nonzero(expected) if settings.seeks_auc else expected.sum(), TINY)
-    nodes = np.arange(len(mass))
-    merit = right = np.einsum("cn,n->c", is_leaf, mass[nodes, labelled.label])
-    if settings.labelling == "root":
-        # AUC alone is a step function of few positives. The scores' ranking and accuracy steady the choice.
-        rates = labelled.rates
-        brier = (mass.sum(axis=1) * (1 + (rates**2).sum(axis=1)) - 2 * (mass * rates).sum(axis=1)) / 2
-        merit = right / 4 + (_roc_auc(is_leaf, rates, held) - np.einsum("cn,n->c", is_leaf, brier)) / 2
-    if settings.max_fpr is not None:
-        flagged = np.array([2 * mass[candidates.flagged(split)].sum(axis=0) for split in splits])
-        if not settings.seeks_auc:
-            flagged /= 2 * shares(expected)
-        tpr, fpr = flagged[:, labelled.positive], flagged[:, 1 - labelled.positive]
-        merit = merit * (settings.labelling == "root") + tpr - _OVERSHOOT_COST * np.maximum(fpr - settings.max_fpr, 0)
-    return Scores(leaves, right, merit - settings.leaf_cost * leaves)
 
 
 def valid_trees(merits: list[Floats]) -> int:
@@ -118,17 +57,94 @@ def valid_trees(merits: list[Floats]) -> int:
     return int((mean >= mean.max() - NO_GAIN).argmax())
 
 
-def _roc_auc(is_leaf: Flags, rates: Floats, held: Floats) -> Floats:
+def validate(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen:
+    if settings.validation == "folds" and plan.trials:
+        return _on_folds(paths, data, plan)
+    alone = {sample: _on_own_rows(paths[sample][0], sample, data, settings) for sample in paths}
+    final, sizing = alone[plan.final]
+    return Chosen(final, [alone[trial.sample][0] for trial in plan.trials], sizing)
+
+
+def _on_own_rows(path: PruningPath, sample: Sample, data: Dataset, settings: Settings) -> tuple[Pruned, Sizing]:
+    """On the sample's validation part or, if it has none, at the fixed price."""
+    price = settings.leaf_price if settings.pruner == "weakest-link" else -np.inf
+    sizing = Sizing(len(sample.grow))
+    if len(sample.validation):
+        prices, held = path.own_prices(), path.labelled.tree.reach(data, sample.validation)
+        results = _score(path, prices, held, held[0])
+        best = valid_trees([results.merit])
+        price, method = prices[best], f"{len(sample.validation):,} validation rows"
+        sizing = Sizing(len(sample.grow), method, _candidates(path, prices, [results], best))
+    return Pruned(path.labelled, path.is_split(price), sample.grow), sizing
+
+
+def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan) -> Chosen:
+    """Each trial takes the size that the others choose, so that its held-out rows do not flatter it."""
+    prices = [path.shared_prices() for path in paths[plan.final]]  # [shrinkages]
+    choices = [(shrinkage, place) for shrinkage, some in enumerate(prices) for place in range(len(some))]
+    held = [paths[trial.sample][0].labelled.tree.reach(data, trial.held) for trial in plan.trials]
+    expected: Floats = np.mean([weights[0] for weights in held], axis=0)
+    results = [  # [trials][shrinkages]
+        [_score(path, some, weights, expected) for path, some in zip(paths[trial.sample], prices, strict=True)]
+        for trial, weights in zip(plan.trials, held, strict=True)
+    ]
+    merits = [np.concatenate([one.merit for one in of_trial]) for of_trial in results]
+
+    @cache
+    def pruned(sample: Sample, choice: int) -> Pruned:
+        shrinkage, place = choices[choice]
+        path = paths[sample][shrinkage]
+        return Pruned(path.labelled, path.is_split(prices[shrinkage][place]), sample.grow)
+
+    of_trials = [
+        pruned(trial.sample, valid_trees(merits[:at] + merits[at + 1 :])) for at, trial in enumerate(plan.trials)
+    ]
+    best = valid_trees(merits)
+    shrinkage, place = choices[best]
+    candidates = _candidates(
+        paths[plan.final][shrinkage], prices[shrinkage], [one[shrinkage] for one in results], place
+    )
+    return Chosen(pruned(plan.final, best), of_trials, Sizing(len(plan.to_grow[0].grow), plan.method, candidates))
+
+
+def _score(path: PruningPath, prices: Floats, held: Floats, expected: Floats) -> _Results:
+    """`held` is the held-out rows' `reach`, and `expected` the class weights of an average such set of rows."""
+    labelled, settings = path.labelled, path.settings
+    is_split = np.array([path.is_split(price) for price in prices])  # [candidates, nodes]
+    is_leaf = labelled.tree.leaves_of(is_split)
+    leaves = is_leaf.sum(axis=1)
+    whole = expected * np.count_nonzero(expected) if settings.aim == "auc" else expected.sum()
+    mass = held / np.maximum(whole, TINY)
+    merit = right = np.einsum("cn,n->c", is_leaf, mass[np.arange(len(mass)), labelled.label])
+    if settings.judge_scores:
+        # AUC alone is a step function of few positives. The scores' ranking and accuracy steady the choice.
+        rates = labelled.rates
+        brier = (mass.sum(axis=1) * (1 + (rates**2).sum(axis=1)) - 2 * (mass * rates).sum(axis=1)) / 2
+        merit = right / 4 + (_roc_auc(is_leaf, rates, held) - np.einsum("cn,n->c", is_leaf, brier)) / 2
+    merit = settings.policy.merit(merit, labelled, is_split, held / np.maximum(expected, TINY), settings)
+    return _Results(leaves, right, merit - settings.leaf_cost * leaves)
+
+
+def _roc_auc(is_leaf: Bools, rates: Floats, held: Floats) -> Floats:
     """Each candidate's ROC AUC, as a mean over the classes that were held out."""
     areas = []
     present = np.flatnonzero(held[0])
     for label in present[1:] if len(present) <= 2 else present:
         order = np.argsort(rates[:, label], kind="stable")
         own, rest = held[order, label], held[order].sum(axis=1) - held[order, label]
-        own, rest = (
-            is_leaf[:, order] * (own / held[0, label]),
-            is_leaf[:, order] * (rest / np.delete(held[0], label).sum()),
-        )
+        own = is_leaf[:, order] * (own / held[0, label])
+        rest = is_leaf[:, order] * (rest / np.delete(held[0], label).sum())
         areas.append((own * (rest.cumsum(axis=1) - rest / 2)).sum(axis=1))
     area: Floats = np.mean(areas, axis=0) if areas else np.zeros(len(is_leaf))
     return area
+
+
+def _candidates(path: PruningPath, prices: Floats, results: list[_Results], best: int) -> list[Candidate]:
+    weights = path.labelled.tree.weights
+    own = _score(path, prices, weights, weights[0])
+    valid, merit = np.mean([one.right for one in results], axis=0), np.mean([one.merit for one in results], axis=0)
+    by_size = {}
+    for at in [*range(len(prices)), best]:  # A budget of leaves makes the larger candidates one and the same.
+        leaves = int(own.leaves[at])
+        by_size[leaves] = Candidate(leaves, float(own.right[at]), float(valid[at]), float(merit[at]), at == best)
+    return list(by_size.values())

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, cross_count
-from auc45cli.errors import UsageError
 from auc45cli.metrics.intervals import mean_of_rates, wilson
 from auc45cli.metrics.names import METRICS
 from auc45cli.metrics.ranking import Curve
@@ -30,10 +29,6 @@ class Evaluation(Mapping[str, Any]):
     method: str  # Which rows these are.
     beta: float | None = None
     warnings: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if self.beta is not None and not 0 < self.beta < 1e6:
-            raise UsageError(f"--beta must be a number above 0, not {self.beta}.")
 
     @cached_property
     def matrix(self) -> Ints:

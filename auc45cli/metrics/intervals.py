@@ -10,7 +10,7 @@ def wilson(hits: int, total: int) -> tuple[float, float]:
     """Wilson's score interval, which stays sound with few rows and at rates of 0 and 1."""
     centre = (hits + _Z**2 / 2) / (total + _Z**2)
     reach = _Z * sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
-    return max(centre - reach, 0.0) * (hits > 0), min(centre + reach, 1.0) if hits < total else 1.0
+    return max(centre - reach, 0.0) if hits else 0.0, min(centre + reach, 1.0) if hits < total else 1.0
 
 
 def mean_of_rates(counts: Sequence[tuple[int, int]]) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import Flags, Floats, Ints, run_firsts
+from auc45cli.arrays import Bools, Floats, Ints, run_firsts
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Curve:
     fp: Ints
 
     @staticmethod
-    def of(is_positive: Flags, scores: Floats) -> "Curve":
+    def of(is_positive: Bools, scores: Floats) -> "Curve":
         everyone, positives = np.sort(scores), np.sort(scores[is_positive])
         starts = np.flatnonzero(run_firsts(everyone))[::-1]
         tp = len(positives) - positives.searchsorted(everyone[starts])

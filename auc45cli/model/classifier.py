@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count, shares
+from auc45cli.arrays import Floats, Ints, cross_count, shares, sum_by
 from auc45cli.model.conditions import Conditions, paths
 from auc45cli.model.tree import BLEND, Tree, at_root
 
@@ -32,10 +32,26 @@ class Answers:
 
 
 @dataclass(frozen=True)
+class Cutoff:
+    """A policy's verdict on a blended row: it is positive from this score on."""
+
+    positive: int
+    score: float
+
+
+@dataclass(frozen=True)
 class TreeClassifier:
     tree: Tree
     outcomes: Outcomes
-    class_weights: Floats  # [classes]. What each class was worth in training; blended rows are labelled by it.
+    class_weights: Floats  # [classes]. What each class was worth in training.
+    cutoff: Cutoff | None = None
+
+    @property
+    def blend_weights(self) -> Floats:
+        """[classes]. The weights under which leaves are blended, and the likeliest class is the answer."""
+        if self.cutoff is None:
+            return self.class_weights
+        return np.where(np.arange(2) == self.cutoff.positive, 1 - self.cutoff.score, self.cutoff.score)
 
     @property
     def leaves(self) -> int:
@@ -61,9 +77,9 @@ class TreeClassifier:
         label, scores = self.outcomes.label.take(outcome), self.outcomes.scores.take(outcome, axis=0)
         if flow.weight is not None:
             blends = np.flatnonzero(np.bincount(flow.row, minlength=values.shape[1]).take(rows) > 1)
-            weighted = shares(self.outcomes.scores * self.class_weights)[flow.node] * flow.weight[:, None]
-            mixed = np.column_stack([np.bincount(flow.row, part, values.shape[1])[rows[blends]] for part in weighted.T])
-            outcome[blends], scores[blends] = BLEND, shares(mixed / self.class_weights)
+            weighted = shares(self.outcomes.scores * self.blend_weights)[flow.node] * flow.weight[:, None]
+            mixed = np.column_stack([sum_by(flow.row, part, values.shape[1])[rows[blends]] for part in weighted.T])
+            outcome[blends], scores[blends] = BLEND, shares(mixed / self.blend_weights)
             label[blends] = majority(mixed)
         return Answers(outcome, label, scores)
 

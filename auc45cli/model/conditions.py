@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import Flags, Floats
+from auc45cli.arrays import Bools, Floats
 from auc45cli.model.tree import Tests, Tree
 
 
@@ -20,7 +20,7 @@ class Condition:
     values: frozenset[int] | None = None
     negated: bool = False  # The categories that pass are those not in `values`, unseen ones included.
 
-    def holds(self, values: Floats) -> Flags:
+    def holds(self, values: Floats) -> Bools:
         """Test the values of this condition's column."""
         passes = np.ones(len(values), bool)
         if self.values is not None:

@@ -9,13 +9,13 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.applying import Encoder
-from auc45cli.data.options import Reading
 from auc45cli.data.source import Batch, Source
-from auc45cli.errors import DataError, quoted
+from auc45cli.errors import DataError, count, quoted
 from auc45cli.model.classifier import Answers, TreeClassifier
 from auc45cli.model.trained import Trained
 from auc45cli.model.tree import BLEND, at_root
 from auc45cli.model.wording import name_text
+from auc45cli.options import Options
 from auc45cli.threads import in_order
 
 Result = TypeVar("Result")
@@ -29,17 +29,9 @@ class Predicted:
 
 
 class Predictor:
-    def __init__(
-        self,
-        model: Trained,
-        source: Source,
-        reading: Reading,
-        target: str | None,
-        jobs: int | None,
-        progress: Callable[[str], None],
-    ) -> None:
-        self.model, self.source, self.jobs, self.progress = model, source, jobs, progress
-        self.encoder = Encoder(model.schema, model.classifier.columns(), source, reading, target)
+    def __init__(self, model: Trained, source: Source, options: Options, progress: Callable[[str], None]) -> None:
+        self.model, self.source, self.jobs, self.progress = model, source, options.get("jobs"), progress
+        self.encoder = Encoder(model.schema, model.classifier.columns(), source, options)
         self.rows = self.unlabelled = self.skipped = 0
         self.unseen: Counter[str] = Counter()
 
@@ -69,21 +61,24 @@ class Predictor:
         known = actual >= 0
         self.unlabelled = int((~known).sum())
         if not known.any():
-            raise DataError(f"{self.source.name} has no rows{' with a label' * bool(len(actual))}.")
+            raise DataError(f"{self.source.name} has no {'rows with a label' if len(actual) else 'rows'}.")
         joined = (np.concatenate([getattr(answers, name) for _, answers in parts])[known] for name in vars(parts[0][1]))
         return actual[known], Answers(*joined)
 
     def warnings(self) -> list[str]:
         notes = [
-            f"{count:,} row{'s' * (count > 1)} had a value of {quoted(name)} that training never saw."
-            for name, count in self.unseen.items()
+            f"{count(rows, 'row')} had a value of {quoted(name)} that training never saw."
+            for name, rows in self.unseen.items()
         ]
         if not self.source.has_header:
             notes.append(
                 f"{self.source.name} has no header, so its columns were taken to be in the training file's order."
             )
-        notes += [f"Skipped {self.skipped:,} rows that were empty or repeated the header."] * bool(self.skipped)
-        return notes + [f"Left out {self.unlabelled:,} rows with no label."] * bool(self.unlabelled)
+        if self.skipped:
+            notes.append(f"Skipped {self.skipped:,} rows that were empty or repeated the header.")
+        if self.unlabelled:
+            notes.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
+        return notes
 
 
 def reasons(model: Trained, done: Predicted) -> tuple[list[str], Ints]:

@@ -171,7 +171,7 @@ class Trained:
 
     def added_names(self, taken: Sequence[str], *, explain: bool = False) -> list[str]:
         """The names of the columns that `predict` adds, kept distinct from those that are there."""
-        names = ["prediction", "score", "rule", *["reason"] * explain]
+        names = ["prediction", "score", "rule", "reason"] if explain else ["prediction", "score", "rule"]
         names += [f"score_{label}" for label in self.schema.classes if self.schema.positive is None]
         used = {name.strip().lower() for name in taken}
         for at, name in enumerate(names):

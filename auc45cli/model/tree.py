@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Flags, Floats, Ints, offsets, shares, unfold
+from auc45cli.arrays import Bools, Floats, Ints, cross_count, offsets, shares, sum_by, unfold
+from auc45cli.data.dataset import Dataset
 
 LEAF = -1  # In `column`: no test.
 BLEND = -1  # As a branch: a share of the row goes down every branch, as in C4.5.
@@ -28,7 +29,7 @@ class Flow:
     def take(self, index: Ints) -> "Flow":
         return Flow(self.node[index], self.row[index], None if self.weight is None else self.weight[index])
 
-    def where(self, keep: Flags) -> "Flow":
+    def where(self, keep: Bools) -> "Flow":
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
     def moved(self, node: Ints) -> "Flow":
@@ -64,17 +65,17 @@ class Tests:
     def join(parts: Sequence["Tests"]) -> "Tests":
         return Tests(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Tests)))
 
-    def take(self, nodes: Ints, split: Flags) -> "Tests":
-        """These nodes' tests where `split` is set, and leaves elsewhere."""
-        n_listed = self.n_listed[nodes] * split
+    def take(self, nodes: Ints, is_split: Bools) -> "Tests":
+        """These nodes' tests where `is_split` is set, and leaves elsewhere."""
+        n_listed = self.n_listed[nodes] * is_split
         owner, place = unfold(n_listed)
         kept = self.listed_start[nodes][owner] + place
         return Tests(
-            np.where(split, self.column[nodes], LEAF),
-            self.branches[nodes] * split,
-            np.where(split, self.threshold[nodes], np.nan),
-            self.missing[nodes] * split,
-            self.other[nodes] * split,
+            np.where(is_split, self.column[nodes], LEAF),
+            self.branches[nodes] * is_split,
+            np.where(is_split, self.threshold[nodes], np.nan),
+            self.missing[nodes] * is_split,
+            self.other[nodes] * is_split,
             n_listed,
             self.listed[kept],
             self.listed_branch[kept],
@@ -118,7 +119,7 @@ class Tests:
         known, blended = moved.where(branch != BLEND), flow.where(branch == BLEND)
         owner = self.child_owner
         if child_weight is None:
-            child_weight = np.bincount(known.node, known.weight, len(owner)).astype(float)
+            child_weight = sum_by(known.node, known.weight, len(owner))
         total = np.bincount(owner, child_weight, len(self))[owner]
         share = np.divide(child_weight, total, out=1 / self.branches[owner], where=total > 0)
         takers = np.flatnonzero(share > _LEAST_SHARE)
@@ -164,8 +165,8 @@ class Tree:
         return len(self) - int(self.tests.branches.sum())
 
     @cached_property
-    def is_leaf(self) -> Flags:
-        leaf: Flags = self.tests.branches == 0
+    def is_leaf(self) -> Bools:
+        leaf: Bools = self.tests.branches == 0
         return leaf
 
     @cached_property
@@ -191,7 +192,7 @@ class Tree:
 
     def child_sums(self, amounts: Floats) -> Floats:
         """For each node, the sum of an amount over its children."""
-        return np.bincount(self.tests.child_owner, amounts[self.n_roots :], len(self))
+        return sum_by(self.tests.child_owner, amounts[self.n_roots :], len(self))
 
     def add_up(self, amounts: Floats) -> Floats:
         """For each node, the sum of an amount over it and all below it."""
@@ -200,19 +201,30 @@ class Tree:
             np.add.at(totals, self.parent[level], totals[level])
         return totals
 
-    def subtree(self, root: int = 0, split: Flags | None = None, stand_in: Ints | None = None) -> tuple["Tree", Ints]:
+    def leaves_of(self, is_split: Bools) -> Bools:
+        """The leaves of the subtree, or of each of [subtrees, nodes], that splits just these nodes."""
+        reached = is_split[..., self.parent]
+        reached[..., 0] = True
+        return reached & ~is_split
+
+    def count_leaves(self, is_split: Bools) -> int:
+        return 1 + int((self.tests.branches[is_split] - 1).sum())
+
+    def subtree(
+        self, root: int = 0, is_split: Bools | None = None, stand_in: Ints | None = None
+    ) -> tuple["Tree", Ints]:
         """The tree below a root, and where its nodes were.
 
-        Only nodes flagged in `split` keep their children. A node takes those of its `stand_in`.
+        Only nodes that `is_split` marks keep their children. A node takes those of its `stand_in`.
         """
-        split = ~self.is_leaf if split is None else split
+        is_split = ~self.is_leaf if is_split is None else is_split
         stand_in = np.arange(len(self)) if stand_in is None else stand_in
         found = [np.array([root])]
-        while len(inner := stand_in[found[-1][split[found[-1]]]]):
+        while len(inner := stand_in[found[-1][is_split[found[-1]]]]):
             owner, place = unfold(self.tests.branches[inner])
             found.append(self.first_child[inner][owner] + place)
         nodes = np.concatenate(found)
-        return Tree(self.tests.take(stand_in[nodes], split[nodes]), self.weights[nodes]), nodes
+        return Tree(self.tests.take(stand_in[nodes], is_split[nodes]), self.weights[nodes]), nodes
 
     def route(self, values: Floats, flow: Flow) -> Flow:
         """Send rows from their nodes to the leaves."""
@@ -225,6 +237,11 @@ class Tree:
             arrived.append(flow.where(done))
             flow = self.tests.descend(flow.where(~done), values, child_weight)
             flow = flow.moved(flow.node + self.n_roots)
+
+    def reach(self, data: Dataset, rows: Ints) -> Floats:
+        """[nodes, classes]: the weight of these rows that passes through each node."""
+        flow = self.route(data.values, at_root(rows, None if data.weights is None else data.weights[rows]))
+        return self.add_up(cross_count(flow.node, data.labels[flow.row], self.weights.shape, flow.weight))
 
     def rates(self) -> Floats:
         """Each node's class shares. An empty node has its parent's."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from auc45cli.data.dates import date_text
+from auc45cli.data.kinds.dates import date_text
 from auc45cli.data.schema import Column
 from auc45cli.model.conditions import Condition
 

@@ -5,46 +5,50 @@ from typing import Any
 
 import pandas as pd
 
+from auc45cli.errors import count
 from auc45cli.experiment.significance import ALPHA
 from auc45cli.experiment.summary import Summary
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import Grid, count, rate
+from auc45cli.render.figures import Grid, rate
 from auc45cli.render.markup import csv_text, json_text, latex_table, markdown_table, markdown_text
-from auc45cli.render.terminal import Page
+from auc45cli.render.terminal.page import Page
 
 _CELL_WIDTH = 16  # Characters that one algorithm's column needs on a terminal.
 
 
 def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str, Grid]]:
     """(title, remark, table)"""
-    algorithms, cells = summary.algorithms, summary.cells
-    folds = sorted({summary.sets[name]["folds"] for name in cells})
+    algorithms, results = summary.algorithms, summary.results
+    folds = sorted({summary.sets[name]["folds"] for name in results})
     design = f"{folds[0] if len(folds) == 1 else f'{folds[0]}- to {folds[-1]}'}-fold cross-validation"
-    design += f", {summary.repeats} repeats" * (summary.repeats > 1)
+    if summary.repeats > 1:
+        design += f", {summary.repeats} repeats"
 
     def by_set(show: Any, mean: Any) -> list[list[str]]:
         rows = [
             [printable(name), *(show(row[one]) if one in row else "-" for one in algorithms)]
-            for name, row in cells.items()
+            for name, row in results.items()
         ]
         if len(summary.ranked) > 1:
-            means = (pd.DataFrame([asdict(cells[name][one]) for name in summary.ranked]).mean() for one in algorithms)
+            means = (pd.DataFrame([asdict(results[name][one]) for name in summary.ranked]).mean() for one in algorithms)
             rows.append(["Mean", *map(mean, means)])
         return rows
 
-    scores = by_set(lambda cell: f"{rate(cell.mean)} {sign} {rate(cell.deviation)}", lambda mean: rate(mean["mean"]))
+    scores = by_set(
+        lambda result: f"{rate(result.mean)} {sign} {rate(result.deviation)}", lambda mean: rate(mean["mean"])
+    )
     if summary.friedman:
         scores.append(["Mean rank", *(rate(summary.mean_ranks[one], 2) for one in algorithms)])
     best = {
         (row, algorithms.index(one) + 1)
-        for row, name in enumerate(cells)
-        for one, cell in cells[name].items()
-        if cell.best
+        for row, name in enumerate(results)
+        for one, result in results[name].items()
+        if result.best
     }
 
-    def cost(cell: Any) -> str:
-        return f"{cell.leaves:.1f} / {cell.seconds:.2f}"
+    def cost(result: Any) -> str:
+        return f"{result.leaves:.1f} / {result.seconds:.2f}"
 
     tables = [
         (
@@ -92,7 +96,7 @@ def sets_grid(summary: Summary) -> Grid:
     )
 
 
-def comparison_text(summary: Summary, results: pd.DataFrame, errors: list[str], format: str, page: Page) -> str:
+def comparison_text(summary: Summary, per_fold: pd.DataFrame, errors: list[str], format: str, page: Page) -> str:
     if format == "json":
         return json_text(
             {
@@ -100,18 +104,18 @@ def comparison_text(summary: Summary, results: pd.DataFrame, errors: list[str], 
                 "algorithms": summary.algorithms,
                 "repeats": summary.repeats,
                 "sets": summary.sets,
-                "results": _cell_records(summary),
+                "results": _result_records(summary),
                 "mean_ranks": summary.mean_ranks,
                 "test": "friedman" if summary.friedman else "corrected resampled t-test" if summary.pairs else None,
                 "friedman": summary.friedman and asdict(summary.friedman),
                 "critical_difference": summary.critical_difference,
                 "pairs": [asdict(pair) for pair in summary.pairs],
-                "folds": results.to_dict("records"),
+                "folds": per_fold.to_dict("records"),
                 "errors": errors,
             }
         )
     if format in ("csv", "folds"):
-        records = _cell_records(summary) if format == "csv" else results.to_dict("records")
+        records = _result_records(summary) if format == "csv" else per_fold.to_dict("records")
         return csv_text([list(records[0]), *(list(record.values()) for record in records)])
     if format == "markdown":
         return "\n".join(
@@ -129,9 +133,9 @@ def comparison_text(summary: Summary, results: pd.DataFrame, errors: list[str], 
     return str(page)
 
 
-def _cell_records(summary: Summary) -> list[dict[Any, Any]]:
+def _result_records(summary: Summary) -> list[dict[Any, Any]]:
     return [
-        {"set": name, "algorithm": algorithm, "metric": summary.metric, **asdict(cell)}
-        for name, row in summary.cells.items()
-        for algorithm, cell in row.items()
+        {"set": name, "algorithm": algorithm, "metric": summary.metric, **asdict(result)}
+        for name, row in summary.results.items()
+        for algorithm, result in row.items()
     ]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from auc45cli.errors import count
 from auc45cli.model.classifier import TreeClassifier
 from auc45cli.model.conditions import Condition, branch_conditions, paths
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import count
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil, isnan
 from typing import TYPE_CHECKING
 
+from auc45cli.errors import count
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.trained import Rule, Trained
 from auc45cli.model.wording import printable
@@ -34,10 +35,6 @@ def rate(value: float | None, digits: int = 3) -> str:
     return "-" if value is None or isnan(value) else f"{value:.{digits}f}"
 
 
-def count(number: float, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def size_text(model: Trained) -> str:
     if model.is_list:
         return f"{count(model.leaves - 1, 'rule')} and a default; the first that holds answers"
@@ -58,7 +55,15 @@ def rules_grid(model: Trained, rules: Sequence[Rule], *, brief: bool = False, jo
         for rule in rules
     ]  # fmt: skip
     return Grid(
-        ["#", "If" if joiner != "\n" else "If all of", "Then", "Rows", "Prec.", "Lift", *["TPR", "FPR"] * binary],
+        [
+            "#",
+            "If" if joiner != "\n" else "If all of",
+            "Then",
+            "Rows",
+            "Prec.",
+            "Lift",
+            *(["TPR", "FPR"] if binary else []),
+        ],
         rows,
         (1, 2),
     )
@@ -84,7 +89,9 @@ def confusion_grid(figures: "Evaluation", *, numbered: bool = False) -> Grid:
 
 
 def headline_grid(figures: "Evaluation") -> Grid:
-    names = ["tpr", "fpr", "auc", "roc_auc", "precision", "f1", *["f_beta"] * (figures.beta is not None), "accuracy"]
+    names = [
+        name for name in ("tpr", "fpr", "auc", "roc_auc", "precision", "f1", "f_beta", "accuracy") if name in figures
+    ]
     rows = [[rate(figures[name]) for name in names]]
     bounds = [figures.intervals.get(name) for name in names]
     rows.append([f"{rate(pair[0], 2)}-{rate(pair[1], 2)}" if pair else "" for pair in bounds])

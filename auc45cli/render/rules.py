@@ -2,13 +2,23 @@
 
 from collections.abc import Sequence
 
+from auc45cli.errors import count
 from auc45cli.model.trained import Rule, Trained
-from auc45cli.render.figures import count, rate, rules_grid, size_text
+from auc45cli.render.figures import rate, rules_grid, size_text
 from auc45cli.render.markup import csv_text, json_text, markdown_table
-from auc45cli.render.terminal import Page
+from auc45cli.render.terminal.page import Page
 
 BLEND_NOTE = "A row that lacks a tested value matches no rule: C4.5 blends the leaves below that test."
-CUMULATIVE_NOTE = "TPR and FPR are of flagging a rule and all above it."
+
+
+def rule_notes(model: Trained) -> list[str]:
+    """What a reader of the rules' table needs to be told."""
+    notes = []
+    if model.schema.positive is not None:
+        notes.append("TPR and FPR are of flagging a rule and all above it.")
+    if model.blends:
+        notes.append(BLEND_NOTE)
+    return notes
 
 
 def rules_text(model: Trained, rules: Sequence[Rule], format: str, counted_on: str, page: Page) -> str:
@@ -29,7 +39,7 @@ def rules_text(model: Trained, rules: Sequence[Rule], format: str, counted_on: s
         return "".join(f"{rule.id}. {rule.text}  [{_figures(rule)}]\n" for rule in rules)
     page.heading("Rules", f"{size_text(model)}; counted on {counted_on}")
     page.grid(rules_grid(model, rules))
-    for note in [CUMULATIVE_NOTE] * (model.schema.positive is not None) + [BLEND_NOTE] * model.blends:
+    for note in rule_notes(model):
         page.line((note, "dim"))
     return str(page)
 

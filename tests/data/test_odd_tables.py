@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import auc45cli
-from auc45cli.render.terminal import Page
-from auc45cli.render.training import training_report
-from auc45cli.settings import ALGORITHMS
+from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.render.terminal.page import Page
+from auc45cli.render.terminal.training import training_report
 
 OPTIONS = {
     "rule_list": [True],

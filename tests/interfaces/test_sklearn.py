@@ -1,9 +1,15 @@
+import inspect
+
+import numpy as np
+import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from tables import mixed_frame
 
+import auc45cli
+from auc45cli.options import FileOptions
 from auc45cli.sklearn import AUC45Classifier
 
 
@@ -20,3 +26,22 @@ def test_text_and_gaps_in_a_grid_search():
     assert search.best_params_ == {"auc45classifier__max_leaves": 10}
     assert search.best_score_ > 0.85
     assert set(search.predict(frame.drop(columns="y"))) == {"no", "yes"}
+
+
+def test_it_has_every_option_of_train_that_is_not_about_files_or_reports():
+    others = {"data", "target", "estimate", "show_splits", "progress", "beta", *FileOptions.__annotations__}
+    assert set(AUC45Classifier().get_params()) == set(inspect.signature(auc45cli.train).parameters) - others
+
+
+def test_it_gives_trains_model():
+    frame = mixed_frame().assign(w=np.arange(600) % 3, g=np.arange(600) // 4)
+    options = {"algorithm": "auc45-paper", "valid_fraction": 0.5, "ignore": "n", "weight": "w", "group": "g", "na": "M"}
+    estimator = AUC45Classifier(**options).fit(frame.drop(columns="y"), frame.y)
+    expected = auc45cli.train(frame, "y", **options).predict(frame)
+    assert estimator.predict(frame.drop(columns="y")).tolist() == expected.prediction.tolist()
+    assert estimator.predict_proba(frame.drop(columns="y"))[:, 1] == pytest.approx(expected.score)
+
+
+def test_a_misspelt_parameter():
+    with pytest.raises(auc45cli.UsageError, match="Did you mean 'max_leaves'"):
+        AUC45Classifier(max_leafs=3)

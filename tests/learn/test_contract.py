@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from tables import hard_rows, matching, mixed_frame
+from tables import DATASETS, hard_rows, matching, mixed_frame
 
 import auc45cli
-from auc45cli.learn import ranks, split
-from auc45cli.settings import ALGORITHMS
+from auc45cli.learn.search import ranks, split
+from auc45cli.learn.settings import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -137,3 +137,29 @@ def test_tiny_tables(algorithm, rule_list, labels):
     model = auc45cli.train(frame, algorithm=algorithm, rule_list=rule_list)
     assert len(model.predict(frame)) == len(labels)
     assert (model.estimate is None) == (labels.count("b") < 2)
+
+
+@every_algorithm
+@pytest.mark.parametrize("options", [{}, {"no_prune": True}, {"rule_list": True}, {"max_fpr": 0.1}], ids=str)
+def test_the_estimate_does_not_change_the_model(algorithm, options, tmp_path):
+    for estimate in (True, False):
+        model = auc45cli.train(mixed_frame(rows=200), algorithm=algorithm, estimate=estimate, **options)
+        model.save(tmp_path / str(estimate))
+    assert (tmp_path / "True").read_bytes() == (tmp_path / "False").read_bytes()
+
+
+@every_algorithm
+def test_giving_a_default_changes_nothing(algorithm):
+    defaults = {"seed": 0, "no_prune": False, "rule_list": False, "min_leaf": ALGORITHMS[algorithm].min_leaf or 1}
+    defaults |= {"confidence": 0.25, "criterion": "gain-ratio"} if algorithm.startswith("c45") else {}
+    plain, spelt_out = (auc45cli.train(DATASETS / "pima.csv", algorithm=algorithm, **one) for one in ({}, defaults))
+    assert [rule.to_dict() for rule in plain.rules] == [rule.to_dict() for rule in spelt_out.rules]
+
+
+@every_algorithm
+@pytest.mark.parametrize("classes", [2, 3])
+def test_min_leaf_holds(algorithm, classes):
+    frame = mixed_frame(gaps=0, classes=classes)[["x", "n", "y"]]
+    positive = "c" if (algorithm, classes) == ("auc45-paper", 3) else None
+    tree = auc45cli.train(frame, None, positive, algorithm, min_leaf=25, no_prune=True).classifier.tree
+    assert tree.weights.sum(axis=1).min() > 25 - 1e-5

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tables import DATASETS, load, mixed_frame
+from tables import DATASETS, mixed_frame
 
 import auc45cli
-from auc45cli.learn import trials
-from auc45cli.learn.folds import assign_folds, hold_out
+from auc45cli.learn import splitter
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -72,8 +71,8 @@ def test_a_tree_over_a_thousand_levels_deep(tmp_path):
 
 @pytest.mark.parametrize("abundant", [100, 10**6])
 def test_plenty_of_positives_need_only_a_holdout(monkeypatch, abundant):
-    monkeypatch.setattr(trials, "PLENTY", 100)
-    monkeypatch.setattr(trials, "_ABUNDANT", abundant)
+    monkeypatch.setattr(splitter, "_PLENTY", 100)
+    monkeypatch.setattr(splitter, "_ABUNDANT", abundant)
     model = auc45cli.train(mixed_frame(rows=3000))
     assert (model.estimate.method, model.estimate.rows) == ("20% holdout", 600)
     assert sum(rule.rows for rule in model.rules) == model.classifier.tree.weights[0].sum() == 3000
@@ -96,13 +95,6 @@ def test_a_rule_list_is_shorter_than_its_tree(algorithm):
     )
     assert sum(len(rule.conditions) for rule in rules.rules) < sum(len(rule.conditions) for rule in tree.rules) / 1.5
     assert rules.default.conditions == ()
-
-
-def test_folds_are_stratified():
-    data = load(mixed_frame(classes=3)).data
-    table = pd.crosstab(assign_folds(data, 7, 0), data.labels)
-    assert (table.max() - table.min()).max() <= 1
-    assert np.bincount(data.labels[hold_out(data, 0.33, 0)]) == pytest.approx(0.33 * data.class_counts(), abs=1)
 
 
 def test_groups_stop_repeated_rows_from_leaking():

@@ -2,18 +2,16 @@ import numpy as np
 import pytest
 from tables import random_dataset
 
-from auc45cli.learn.grow import grow_tree
-from auc45cli.learn.pessimistic import errors, estimated_errors
-from auc45cli.learn.prune import best_subtree, prune_tree
-from auc45cli.learn.ranks import rank_columns
-from auc45cli.learn.samples import at_roots
-from auc45cli.learn.validate import valid_trees
-from auc45cli.settings import Settings
+from auc45cli.learn.growth.grow import at_roots, grow_tree
+from auc45cli.learn.pruning.pessimistic import errors, estimated_errors
+from auc45cli.learn.pruning.weakest_link import best_subtree, prune_tree
+from auc45cli.learn.search.ranks import rank_columns
+from auc45cli.learn.settings import Settings
 
 
 def small_tree(seed):
     data = random_dataset(seed, weighted=True)
-    settings = Settings("test", "gini", multiway=seed % 2, max_depth=3)
+    settings = Settings(impurity="gini", multiway=seed % 2, max_depth=3)
     tree = grow_tree(rank_columns(data, 1), at_roots(data, [np.arange(len(data))]), settings)
     return tree, errors(tree.weights)
 
@@ -28,7 +26,7 @@ def least_loss_by_size(tree, loss, node=0):
 
 
 def size_and_loss(tree, loss, split):
-    subtree, nodes = tree.subtree(split=split)
+    subtree, nodes = tree.subtree(is_split=split)
     return subtree.is_leaf.sum(), loss[nodes][subtree.is_leaf].sum()
 
 
@@ -47,13 +45,9 @@ def test_leaf_budget_gives_the_best_subtree_of_its_size(seed):
     tree, loss = small_tree(seed)
     least = least_loss_by_size(tree, loss)
     for most in range(1, 9):
-        leaves, lost = size_and_loss(tree, loss, best_subtree(tree, loss, ~tree.is_leaf, most))
+        leaves, lost = size_and_loss(tree, loss, best_subtree(tree, loss, most))
         assert leaves <= most
         assert lost == pytest.approx(min(one for size, one in least.items() if size <= most))
-
-
-def test_validation_takes_the_smaller_on_a_tie():
-    assert valid_trees([np.array([0.5, 0.8, 0.7, 0.8])]) == 1
 
 
 def test_c45_error_estimates():

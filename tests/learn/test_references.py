@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import DATASETS, WEATHER
 
 import auc45cli
-from auc45cli.learn.criteria import gini
+from auc45cli.learn.search.criteria import gini
 
 
 def weather():

@@ -9,13 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tables import random_dataset
 
-from auc45cli.learn import numeric, tally
-from auc45cli.learn.criteria import gini, max_auc
-from auc45cli.learn.grow import grow_tree
-from auc45cli.learn.ranks import rank_columns
-from auc45cli.learn.samples import at_roots
-from auc45cli.learn.thresholds import place
-from auc45cli.settings import ALGORITHMS, Settings
+from auc45cli.learn.growth.grow import at_roots, grow_tree
+from auc45cli.learn.growth.thresholds import place
+from auc45cli.learn.search import numeric, tally
+from auc45cli.learn.search.criteria import gini, max_auc, max_auc_labels
+from auc45cli.learn.search.ranks import rank_columns
+from auc45cli.learn.settings import ALGORITHMS, Settings
 
 
 def enumerated_auc(negatives, positives):
@@ -28,7 +27,9 @@ def enumerated_auc(negatives, positives):
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=6), st.floats(0.1, 5))
 def test_max_auc_equals_enumeration(children, weight):
     negatives, positives = np.array([*children, (weight, 1)], float).T
-    best, flagged = max_auc(np.array([negatives, positives]))
+    part = np.array([negatives, positives])
+    whole = part.sum(axis=1, keepdims=True)
+    best, flagged = max_auc(part / whole).sum(), max_auc_labels(part, whole) == 1
     assert best == pytest.approx(enumerated_auc(negatives, positives))
     assert best == pytest.approx(
         (1 + positives[flagged].sum() / positives.sum() - negatives[flagged].sum() / negatives.sum()) / 2
@@ -83,7 +84,8 @@ def test_search_equals_brute_force(search_path, impurity, seed):
     data = random_dataset(
         seed, classes=2 + seed % 2, weighted=seed % 4 > 1, gaps=0.15 * (seed % 3 > 0), distinct=(4, 30)[seed > 2]
     )
-    settings = Settings("test", impurity, "ratio" if seed == 4 else "gain", multiway=seed % 2 or seed == 4, max_depth=3)
+    by = "ratio" if seed == 4 else "gain"
+    settings = Settings(impurity=impurity, cut_by=by, column_by=by, multiway=seed % 2 or seed == 4, max_depth=3)
     settings = replace(settings, min_leaf=3 if settings.multiway else 0)
     weights = np.ones(len(data)) if data.weights is None else data.weights
     root, levels = np.bincount(data.labels, weights), []
@@ -96,9 +98,9 @@ def test_search_equals_brute_force(search_path, impurity, seed):
                 parts = [rows[branch == one] for one in np.unique(branch)]
                 table = np.array([np.bincount(data.labels[part], weights[part], data.n_classes) for part in parts])
                 if (table.sum(axis=1) >= settings.min_leaf).sum() >= 2:
-                    divisor = entropy(table.sum(axis=1)) if settings.choice == "ratio" else 1
+                    divisor = entropy(table.sum(axis=1)) if settings.cut_by == "ratio" else 1
                     best = max(best, slow_gain(impurity, table, root) / divisor)
-            assert max(level.candidates.merit[column, node], 0) == pytest.approx(best, abs=1e-9)
+            assert max(level.offered.merit[column, node], 0) == pytest.approx(best, abs=1e-9)
 
 
 @pytest.mark.parametrize("algorithm", ["auc45", "auc45-paper", "c45", "gini"])

@@ -1,21 +1,17 @@
 """Turn a pruned tree into a rule list, on the measure that its algorithm aims at."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from auc45cli.arrays import Floats, cross_count, shares
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.budgets import alarm_tilt, flag_within
-from auc45cli.learn.rules.cover import Cover, Rule, union
-from auc45cli.learn.rules.limited import best_within
+from auc45cli.learn.leaves import Pruned
+from auc45cli.learn.rules.cover import Cover, DraftRule, union
+from auc45cli.learn.rules.limited import Budget, best_within
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
 from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes, worth_keeping
-from auc45cli.learn.samples import balancing, class_weights
-from auc45cli.learn.sizing import Pruned
+from auc45cli.learn.settings import Settings
 from auc45cli.model.classifier import Outcomes, RuleList, first_rule
 from auc45cli.model.conditions import paths
-from auc45cli.settings import Settings
 
 # The work is rules times rows, so both are capped: rows by a random sample, rules by the weight of their leaves.
 _MOST_ROWS = 100_000
@@ -23,27 +19,14 @@ _MOST_RULES = 400  # For each class.
 _PRIOR_ROWS = 2.0  # Rows' worth of the base rate in each rule's score.
 
 
-def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings, allowance: float | None) -> RuleList:
+def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings) -> RuleList:
+    """C4.5's four steps, then the best few of the rules if they are over the budget of size."""
     rng = np.random.default_rng(settings.seed)
-    rows = pruned.rows if len(pruned.rows) <= _MOST_ROWS else rng.choice(pruned.rows, _MOST_ROWS, replace=False)
-    balance = settings.seeks_auc or allowance is not None
-    cover = Cover(data, rows, balancing(class_weights(data, rows)) if balance else np.ones(data.n_classes))
-    if allowance is not None:
-        pruned = replace(pruned, split=flag_within(pruned.labelled, pruned.split, allowance, settings)[1])
-    leaves, inner = _starting_rules(pruned, allowance is not None)
-    most = min(settings.max_rules or len(leaves), (settings.max_leaves or len(leaves) + 1) - 1)
-
-    if allowance is not None:
-        assert settings.max_fpr is not None
-        default, budget = 1 - pruned.labelled.positive, (settings.max_fpr, allowance)
-        tilt = alarm_tilt(pruned.labelled, settings.max_fpr) * pruned.labelled.mass[0]
-        measure: Measure = AucMeasure(cover, max(1.0, tilt[default] / max(tilt[1 - default], 1e-9)))
-        general = drop_conditions(leaves + inner, cover, measure)
-        exact = drop_conditions(leaves + inner, cover, AucMeasure(cover, alarm_cost=1e9))
-        rules = best_within(worth_keeping(exact + general, cover, measure), default, most, budget, cover)
-        return _scored(rules, default, pruned, data)
-
-    if settings.labelling == "majority":
+    cover = _cover(pruned, data, rng, balance=settings.aim == "auc")
+    leaves, inner = _starting_rules(pruned, all_positive=False)
+    most = _most_rules(settings, len(leaves))
+    measure: Measure
+    if settings.rule_measure == "c45":
         measure = C45Measure(cover, settings.confidence)
         pool, fixed_default = drop_conditions(leaves, cover, measure), None
     else:
@@ -68,10 +51,30 @@ def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings, allowance
     return _scored(rules, default, pruned, data)
 
 
-def _starting_rules(pruned: Pruned, all_positive: bool) -> tuple[list[Rule], list[Rule]]:
+def rule_list_within(pruned: Pruned, data: Dataset, settings: Settings, budget: Budget, alarm_cost: float) -> RuleList:
+    """Positive rules for the most TPR within a budget, in which a false positive is worth about `alarm_cost`."""
+    cover = _cover(pruned, data, np.random.default_rng(settings.seed), balance=True)
+    leaves, inner = _starting_rules(pruned, all_positive=True)
+    default, measure = 1 - pruned.labelled.positive, AucMeasure(cover, alarm_cost)
+    general = drop_conditions(leaves + inner, cover, measure)
+    exact = drop_conditions(leaves + inner, cover, AucMeasure(cover, alarm_cost=1e9))
+    pool = worth_keeping(exact + general, cover, measure)
+    return _scored(best_within(pool, default, _most_rules(settings, len(leaves)), budget, cover), default, pruned, data)
+
+
+def _cover(pruned: Pruned, data: Dataset, rng: np.random.Generator, *, balance: bool) -> Cover:
+    rows = pruned.rows if len(pruned.rows) <= _MOST_ROWS else rng.choice(pruned.rows, _MOST_ROWS, replace=False)
+    return Cover(data, rows, data.balancing_weights(rows) if balance else np.ones(data.n_classes))
+
+
+def _most_rules(settings: Settings, n_leaves: int) -> int:
+    return min(settings.max_rules or n_leaves, (settings.max_leaves or n_leaves + 1) - 1)
+
+
+def _starting_rules(pruned: Pruned, *, all_positive: bool) -> tuple[list[DraftRule], list[DraftRule]]:
     """The paths to the leaves, and those to the inner nodes, which are broader rules for a budget to draw on."""
     labelled = pruned.labelled
-    tree, nodes = labelled.tree.subtree(split=pruned.split)
+    tree, nodes = labelled.tree.subtree(is_split=pruned.is_split)
     label = np.full(len(tree), labelled.positive) if all_positive else labelled.label[nodes]
     support = tree.weights[np.arange(len(tree)), label]
     wanted = (tree.weights.sum(axis=1) >= min(1 - 1e-6, tree.weights[0].sum() / len(tree))) & (support > 0)
@@ -79,14 +82,16 @@ def _starting_rules(pruned: Pruned, all_positive: bool) -> tuple[list[Rule], lis
         alike = np.flatnonzero(2 * label + tree.is_leaf == kind)
         wanted[alike[(-support[alike]).argsort(kind="stable")[_MOST_RULES:]]] = False
     found = [
-        (node, Rule(int(label[node]), conditions)) for node, _, conditions in paths(tree, merge=False) if wanted[node]
+        (node, DraftRule(int(label[node]), conditions))
+        for node, _, conditions in paths(tree, merge=False)
+        if wanted[node]
     ]
     return [rule for node, rule in found if tree.is_leaf[node]], [
         rule for node, rule in found if not tree.is_leaf[node]
     ]
 
 
-def _generalise_in_turn(rules: list[Rule], cover: Cover, measure: Measure) -> list[Rule]:
+def _generalise_in_turn(rules: list[DraftRule], cover: Cover, measure: Measure) -> list[DraftRule]:
     """Step 1 on AUC. Rows that another rule of the class already covers make no difference to it."""
     rules, covered = list(rules), cover.of(rules)
     label = np.array([rule.label for rule in rules])
@@ -97,7 +102,7 @@ def _generalise_in_turn(rules: list[Rule], cover: Cover, measure: Measure) -> li
     return rules
 
 
-def _scored(rules: list[Rule], default: int, pruned: Pruned, data: Dataset) -> RuleList:
+def _scored(rules: list[DraftRule], default: int, pruned: Pruned, data: Dataset) -> RuleList:
     conditions = (*(rule.conditions for rule in rules), ())
     fired = first_rule(conditions, data.values, pruned.rows)
     weight = None if data.weights is None else data.weights[pruned.rows]

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from auc45cli.arrays import Flags, Floats, Ints, offsets
+from auc45cli.arrays import Bools, Floats, Ints, offsets
 from auc45cli.data.dataset import Dataset
 from auc45cli.model.conditions import Condition, Conditions
 
-Bits = Ints  # [..., words] of uint64.
+Bits: TypeAlias = NDArray[np.uint64]  # [..., words]
 
 
 @dataclass(frozen=True)
-class Rule:
+class DraftRule:
+    """A rule while its list is being built."""
+
     label: int
     conditions: Conditions
 
@@ -45,7 +49,7 @@ class Cover:
             self._conditions[condition] = _pack(condition.holds(self._values[condition.column])) & self.everything
         return self._conditions[condition]
 
-    def of(self, rules: Sequence[Rule]) -> Bits:
+    def of(self, rules: Sequence[DraftRule]) -> Bits:
         """[rules, words]: the rows that each rule covers."""
         covered = np.tile(self.everything, (len(rules), 1))
         for bits, rule in zip(covered, rules, strict=True):
@@ -75,5 +79,5 @@ def union(covered: Bits) -> Bits:
     return either
 
 
-def _pack(flags: Flags) -> Bits:
+def _pack(flags: Bools) -> Bits:
     return np.packbits(flags).view(np.uint64)

@@ -1,11 +1,12 @@
 """The best rule list within a budget of rules, of false alarms, or both."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.learn.budgets import charge
-from auc45cli.learn.rules.cover import Cover, Rule
+from auc45cli.learn.leaves import expected_false_positives
+from auc45cli.learn.rules.cover import Cover, DraftRule
 from auc45cli.learn.rules.steps import covered_before, rightly_labelled
 
 # Filling a budget by TPR alone spends it on the first big rule, so false alarms are also tried at these prices.
@@ -14,12 +15,18 @@ _LEAST_GAIN = 0.0005  # Of all weight.
 _PASSES = 3
 
 
+@dataclass(frozen=True)
+class Budget:
+    max_fpr: float
+    leeway: float  # The false positives to expect on new rows, as a multiple of those that the FPR allows.
+
+
 def best_within(
-    pool: Sequence[Rule], default: int, most: int, budget: tuple[float, float] | None, cover: Cover
-) -> list[Rule]:
+    pool: Sequence[DraftRule], default: int, most: int, budget: Budget | None, cover: Cover
+) -> list[DraftRule]:
     """Up to `most` of the pool's rules, in the pool's order, added greedily and then exchanged.
 
-    With a `budget`, which is an FPR and an allowance, the rules are all positive and the aim is TPR.
+    With a `budget`, the rules are all positive and the aim is TPR.
     """
     covered, label = cover.of(pool), np.array([rule.label for rule in pool], np.intp)
     every = np.arange(len(pool))
@@ -31,13 +38,11 @@ def best_within(
         saved, spoilt = cover.weigh(taken)[every, label], cover.weigh(taken & right).sum(axis=1)
         gain = saved - alarm_cost * spoilt
         if budget is not None:
-            fpr, allowance = budget
             spent, more = cover.rows_of(covered[chosen] & ~before[:-1]), cover.rows_of(taken)
-            room = fpr * cover.rows_of(cover.everything)[default] + 1e-9
-            charged = charge(spent[:, 1 - default], spent[:, default]).sum() + charge(
-                more[:, 1 - default], more[:, default]
-            )
-            gain[(spent[:, default].sum() + more[:, default] > room) | (charged > allowance * room)] = 0
+            room = budget.max_fpr * cover.rows_of(cover.everything)[default] + 1e-9
+            expected = expected_false_positives(more[:, 1 - default], more[:, default])
+            expected += expected_false_positives(spent[:, 1 - default], spent[:, default]).sum()
+            gain[(spent[:, default].sum() + more[:, default] > room) | (expected > budget.leeway * room)] = 0
         if gain.max(initial=0) <= _LEAST_GAIN * cover.totals.sum():
             return chosen
         return sorted([*chosen, int(gain.argmax())])

@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Flags, Floats, Ints, run_firsts, shares
-from auc45cli.learn.criteria import split_info
-from auc45cli.learn.pessimistic import estimated_errors
-from auc45cli.learn.rules.cover import Cover, Rule
+from auc45cli.arrays import TINY, Bools, Floats, Ints, run_firsts, shares
+from auc45cli.learn.pruning.pessimistic import estimated_errors
+from auc45cli.learn.rules.cover import Cover, DraftRule
+from auc45cli.learn.search.criteria import split_info
 
 _SILENT = 0.7  # C4.5 never fires a rule whose pessimistic error rate is above this.
 _THEORY_WEIGHT = 0.5  # C4.5 counts the bits of the rules half, against those of their exceptions.
@@ -39,7 +39,7 @@ class C45Measure:
         rate: Floats = np.where(size > 0, estimate, self._base_error[label])
         return rate
 
-    def needless(self, now: Floats, without: Floats, label: Ints, real: Flags) -> Ints:
+    def needless(self, now: Floats, without: Floats, label: Ints, real: Bools) -> Ints:
         """For each rule, the condition to drop, or -1.
 
         `now` is what the rules cover, [rules, classes]; `without` what they would if each condition
@@ -52,8 +52,8 @@ class C45Measure:
         deepest_best = len(real) - 1 - np.where(real, rate[1:], np.inf)[::-1].argmin(axis=0)
         return np.where(harmless.any(axis=0), deepest_best, -1)
 
-    def useful(self, weights: Floats, label: Ints) -> Flags:
-        better: Flags = self.error_rate(weights, label) < np.minimum(self._base_error[label], _SILENT)
+    def useful(self, weights: Floats, label: Ints) -> Bools:
+        better: Bools = self.error_rate(weights, label) < np.minimum(self._base_error[label], _SILENT)
         return better
 
     @cached_property
@@ -68,7 +68,7 @@ class C45Measure:
         bits: Floats = split_info(shares(np.array(value_bits, float))).sum() + np.array(value_bits)
         return bits
 
-    def rule_costs(self, rules: Sequence[Rule]) -> Floats:
+    def rule_costs(self, rules: Sequence[DraftRule]) -> Floats:
         return np.array([
             sum(self._condition_bits[one.column] for one in rule.conditions)
             + log2(len(rule.conditions)) - _log2_factorial(len(rule.conditions))
@@ -113,16 +113,16 @@ class AucMeasure:
         rate: Floats = (others + 1) / (own + others + 2)
         return rate
 
-    def needless(self, now: Floats, without: Floats, label: Ints, real: Flags) -> Ints:
+    def needless(self, now: Floats, without: Floats, label: Ints, real: Bools) -> Ints:
         gained = np.where(real, self._benefit(without - now, label), -np.inf)
         drops = (gained.max(axis=0) > -_CONDITION_WORTH) & (real.sum(axis=0) > 1)
         return np.where(drops, len(real) - 1 - gained[::-1].argmax(axis=0), -1)
 
-    def useful(self, weights: Floats, label: Ints) -> Flags:
-        finds_any: Flags = _own_and_others(weights, label)[0] > 0
+    def useful(self, weights: Floats, label: Ints) -> Bools:
+        finds_any: Bools = _own_and_others(weights, label)[0] > 0
         return finds_any
 
-    def rule_costs(self, rules: Sequence[Rule]) -> Floats:
+    def rule_costs(self, rules: Sequence[DraftRule]) -> Floats:
         return np.array([_RULE_WORTH + _CONDITION_WORTH / 10 * len(rule.conditions) for rule in rules])
 
     def set_cost(self, weights: Floats, label: int, rule_cost: Floats, n_rules: Ints) -> Floats:

@@ -5,8 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from auc45cli.arrays import Flags, Floats, Ints
-from auc45cli.learn.rules.cover import Bits, Cover, Rule, union
+from auc45cli.arrays import Bools, Floats, Ints
+from auc45cli.learn.rules.cover import Bits, Cover, DraftRule, union
 from auc45cli.learn.rules.measures import Measure
 from auc45cli.model.conditions import Conditions, merged
 
@@ -17,7 +17,9 @@ _START_WORDS = 2**24  # About what a start from many rules may cost; past it, on
 _SLACK = 1e-9
 
 
-def drop_conditions(rules: Sequence[Rule], cover: Cover, measure: Measure, among: Bits | None = None) -> list[Rule]:
+def drop_conditions(
+    rules: Sequence[DraftRule], cover: Cover, measure: Measure, among: Bits | None = None
+) -> list[DraftRule]:
     """Step 1: drop, one at a time, the conditions that do not help each rule, judged `among` some rows or all."""
     longest = max((len(rule.conditions) for rule in rules), default=0)
     if not longest:
@@ -29,7 +31,7 @@ def drop_conditions(rules: Sequence[Rule], cover: Cover, measure: Measure, among
     ]
 
 
-def _generalise(rules: Sequence[Rule], cover: Cover, measure: Measure, among: Bits) -> list[Rule]:
+def _generalise(rules: Sequence[DraftRule], cover: Cover, measure: Measure, among: Bits) -> list[DraftRule]:
     kept = [list(rule.conditions) for rule in rules]
     active = [at for at, conditions in enumerate(kept) if conditions]
     while active:
@@ -52,10 +54,12 @@ def _generalise(rules: Sequence[Rule], cover: Cover, measure: Measure, among: Bi
                 del kept[at][place]
         active = [at for at, place in zip(active, dropped, strict=True) if place >= 0 and kept[at]]
     empty: Conditions = ()
-    return [Rule(rule.label, reduce(merged, conditions, empty)) for rule, conditions in zip(rules, kept, strict=True)]
+    return [
+        DraftRule(rule.label, reduce(merged, conditions, empty)) for rule, conditions in zip(rules, kept, strict=True)
+    ]
 
 
-def worth_keeping(rules: Sequence[Rule], cover: Cover, measure: Measure) -> list[Rule]:
+def worth_keeping(rules: Sequence[DraftRule], cover: Cover, measure: Measure) -> list[DraftRule]:
     """The end of step 1: no duplicates, and no rule that does not beat its class's base rate. Surest first."""
     unique = list({(rule.label, frozenset(rule.conditions)): rule for rule in rules if rule.conditions}.values())
     weights, label = cover.weigh(cover.of(unique)), np.array([rule.label for rule in unique], np.intp)
@@ -63,7 +67,9 @@ def worth_keeping(rules: Sequence[Rule], cover: Cover, measure: Measure) -> list
     return [unique[at] for at in measure.error_rate(weights, label).argsort(kind="stable") if useful[at]]
 
 
-def choose_subset(rules: Sequence[Rule], cover: Cover, measure: Measure, rng: np.random.Generator) -> list[Rule]:
+def choose_subset(
+    rules: Sequence[DraftRule], cover: Cover, measure: Measure, rng: np.random.Generator
+) -> list[DraftRule]:
     """Step 2: the subset of one class's rules that costs least."""
     covered, costs, label = cover.of(rules), measure.rule_costs(rules), rules[0].label
     if len(rules) <= _MOST_TO_ENUMERATE:
@@ -80,8 +86,8 @@ def choose_subset(rules: Sequence[Rule], cover: Cover, measure: Measure, rng: np
 
 
 def _climb(
-    chosen: Flags, covered: Bits, costs: Floats, label: int, cover: Cover, measure: Measure
-) -> tuple[float, Flags]:
+    chosen: Bools, covered: Bits, costs: Floats, label: int, cover: Cover, measure: Measure
+) -> tuple[float, Bools]:
     """Make the one addition or removal that saves most, until none saves anything."""
     while True:
         mine = covered[chosen]
@@ -97,10 +103,10 @@ def _climb(
         chosen[cost.argmin() - 1] ^= True
 
 
-def order_classes(subsets: Sequence[Sequence[Rule]], cover: Cover) -> tuple[list[Rule], int]:
+def order_classes(subsets: Sequence[Sequence[DraftRule]], cover: Cover) -> tuple[list[DraftRule], int]:
     """Step 3: next comes the class with the fewest false alarms. The default is the commonest among the rest."""
     waiting = [(rules, union(cover.of(rules))) for rules in subsets if rules]
-    uncovered, ordered = cover.everything, list[Rule]()
+    uncovered, ordered = cover.everything, list[DraftRule]()
     while waiting:
         alarms = [cover.weigh(bits & uncovered & ~cover.of_class[rules[0].label]).sum() for rules, bits in waiting]
         rules, bits = waiting.pop(int(np.argmin(alarms)))
@@ -109,7 +115,7 @@ def order_classes(subsets: Sequence[Sequence[Rule]], cover: Cover) -> tuple[list
     return ordered, int(np.lexsort((-cover.totals, -cover.weigh(uncovered)))[0])
 
 
-def drop_harmful(rules: Sequence[Rule], default: int, cover: Cover, *, keep_neutral: bool) -> list[Rule]:
+def drop_harmful(rules: Sequence[DraftRule], default: int, cover: Cover, *, keep_neutral: bool) -> list[DraftRule]:
     """Step 4: remove the first rule that spoils more rows than it saves, again and again."""
     rules, covered = list(rules), cover.of(rules)
     while rules:

@@ -1,0 +1,178 @@
+"""ARFF, as Weka reads it, and KEEL's dialect of it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from auc45cli.data.formats.dense import columns_of, parse_dense
+from auc45cli.data.formats.text import Block
+from auc45cli.data.source import Batch, Field, Source, Wanted
+from auc45cli.errors import DataError, quoted, suggestion
+from auc45cli.limits import MAX_COLUMNS
+
+STARTS_LIKE_ARFF = re.compile(
+    rb"(?:\s*+%[^\n]*+)*+\s*+(?:@relation|@attribute)\s|(?:\s*+%[^\n]*+\n){1000}", re.IGNORECASE
+)
+# A quoted value, a brace, a bare word, a comment, or a quote left open. Commas count as spaces, as in Weka.
+_TOKEN = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|[{}]|[^ \t,{}%'"][^ \t,{}%]*+|%.*|['"].*""")
+_CLOSED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|.)")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
+_KINDS = {"numeric": "numeric", "real": "numeric", "integer": "numeric", "string": "string", "date": "date"}
+_MISSING = ("?", "<null>")
+
+
+def open_arff(name: str, blocks: Iterator[Block]) -> Source:
+    fields: list[Field] = []
+    roles: dict[str, list[str]] = {}
+    for block in blocks:
+        for number, line in enumerate(block.lines(), block.first_line):
+            where = f"{name}, line {number}"
+            if line.lstrip()[:9].lower() == "@relation":
+                continue
+            tokens = _tokens(line, where)
+            keyword = tokens[0].lower() if tokens else ""
+            if keyword == "@attribute" and len(fields) <= MAX_COLUMNS:
+                fields.append(_attribute(tokens[1:], where))
+            elif keyword in ("@input", "@inputs", "@output", "@outputs"):
+                roles[keyword.removesuffix("s")] = [_unquote(token) for token in tokens[1:]]
+            elif keyword in ("@data", "@attribute"):  # Past the limit on columns, Source refuses.
+                return _source(name, fields, roles, chain([block.after(number)], blocks))
+            elif tokens:
+                raise DataError(f"{where}: expected @attribute or @data, found {quoted(tokens[0])}.")
+    raise DataError(f"{name} has no @data line.")
+
+
+def _source(name: str, fields: list[Field], roles: dict[str, list[str]], blocks: Iterator[Block]) -> Source:
+    if not fields:
+        raise DataError(f"{name} declares no attributes.")
+    position = {field.name: at for at, field in enumerate(fields)}
+    for keyword, names in roles.items():
+        for one in names:
+            if one not in position:
+                raise DataError(
+                    f"{name}: {keyword} names {quoted(one)}, which is no attribute. {suggestion(one, position)}"
+                )
+    reader = _Reader(name, fields)
+
+    def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+        return (partial(reader.parse, block, wanted) for block in blocks)
+
+    return Source(
+        name, fields, chunks,
+        output=position[roles["@output"][0]] if roles.get("@output") else None,
+        inputs={position[one] for one in roles["@input"]} if roles.get("@input") else None,
+    )  # fmt: skip
+
+
+def _tokens(line: str, where: str) -> list[str]:
+    tokens: list[str] = _TOKEN.findall(line)
+    if tokens and tokens[-1][0] == "%":
+        tokens.pop()
+    elif tokens and tokens[-1][0] in "'\"" and not _CLOSED.fullmatch(tokens[-1]):
+        raise DataError(f"{where}: a quote opens and is not closed.")
+    return tokens
+
+
+def _unquote(token: str) -> str:
+    def unescape(found: re.Match[str]) -> str:
+        code = found[1]
+        if len(code) == 1:
+            return _ESCAPES.get(code, code)
+        return chr(int(code[1:], 16) if code[0] == "u" else int(code, 8))
+
+    if token[0] not in "'\"":
+        return token
+    text = _ESCAPE.sub(unescape, token[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if "\\u" in token else text
+
+
+def _attribute(tokens: list[str], where: str) -> Field:
+    if len(tokens) < 2:
+        raise DataError(f"{where}: @attribute needs a name and a type.")
+    name, kind = _unquote(tokens[0]), tokens[1].partition("[")[0].lower()
+    if kind == "{":
+        if tokens[-1] != "}":
+            raise DataError(f"{where}: the values of {quoted(name)} do not end with }}.")
+        values = tuple(map(_unquote, tokens[2:-1]))
+        if len(set(values)) < len(values):
+            raise DataError(f"{where}: {quoted(name)} declares a value twice. A value with spaces needs quotes.")
+        return Field(name, "nominal", values)
+    if kind == "relational":
+        raise DataError(f"{where}: {quoted(name)} is relational. Only flat tables can be read.")
+    if kind not in _KINDS:
+        raise DataError(
+            f"{where}: {quoted(name)} has the invalid type {quoted(tokens[1])}. "
+            "Use numeric, string, date or {a,b}; a name with spaces needs quotes."
+        )
+    letters = dict.fromkeys(re.findall("[yMd]", "".join(tokens[2:])))
+    order = {"d": "dmy", "M": "mdy"}.get(next(iter(letters), "y"), "ymd")
+    return Field(name, _KINDS[kind], date_order=order if kind == "date" else None)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    name: str
+    fields: list[Field]
+
+    def parse(self, block: Block, wanted: Wanted) -> Batch:
+        block = block.without_tail(b"%")
+        if quote := _plain_quote(block.data):
+            nulls = [pad + marker for marker in _MISSING for pad in ("", " ")]
+            columns = parse_dense(
+                block, len(self.fields), wanted, separator=",", quote=quote, nulls=nulls, null_text=True
+            )
+            if columns:
+                return Batch(columns, block.first_line + np.arange(block.n_lines))
+
+        rows, lines, weights = [], [], []
+        zeros = [field.values[0] if field.values else "0" for field in self.fields]
+        for number, line in enumerate(block.lines(), block.first_line):
+            where = f"{self.name}, line {number}"
+            if tokens := _tokens(line, where):
+                weights.append(_pop_weight(tokens, where))
+                values = [None if token in _MISSING else _unquote(token) for token in tokens]
+                rows.append(_sparse(values, tokens, zeros, where) if tokens[0] == "{" else values)
+                lines.append(number)
+                if len(rows[-1]) != len(self.fields):
+                    raise DataError(f"{where}: {len(rows[-1])} values where the header declares {len(self.fields)}.")
+        weighted = np.array(weights) if set(weights) - {1.0} else None
+        return Batch(columns_of(rows, wanted), np.array(lines, np.intp), weighted)
+
+
+def _plain_quote(data: bytes) -> str | None:
+    """The quote with which a block can be read as CSV, or None if it uses more of ARFF than that."""
+    if not data or any(mark in data for mark in (b"%", b"{", b"\\")):
+        return None
+    quotes = [quote for quote in (b"'", b'"') if quote in data]
+    if not quotes:
+        return "'"
+    padded = len(quotes) > 1 or b"\t" in data or any(pair in data for pair in (b" " + quotes[0], quotes[0] + b" "))
+    return None if padded or data.count(quotes[0]) % 2 else quotes[0].decode()
+
+
+def _pop_weight(tokens: list[str], where: str) -> float:
+    if len(tokens) < 4 or tokens[-3] != "{" or tokens[-1] != "}":
+        return 1.0
+    text = tokens[-2]
+    del tokens[-3:]
+    try:
+        return float(text)
+    except ValueError:
+        raise DataError(f"{where}: the row's weight {quoted(text)} is not a number.") from None
+
+
+def _sparse(values: list[str | None], tokens: list[str], zeros: list[str], where: str) -> list[str | None]:
+    """A row of `{index value, ...}`. What it leaves out is 0, or a nominal column's first value."""
+    row: list[str | None] = [*zeros]
+    if tokens[-1] != "}" or len(tokens) % 2:
+        raise DataError(f"{where}: a sparse row must be pairs of index and value between braces.")
+    for index, value in zip(tokens[1:-1:2], values[2::2], strict=True):
+        if not (index.isdecimal() and len(index) < 10 and int(index) < len(row)):
+            raise DataError(f"{where}: {quoted(index)} is not an attribute index from 0 to {len(row) - 1}.")
+        row[int(index)] = value
+    return row

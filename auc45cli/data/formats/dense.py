@@ -1,0 +1,53 @@
+"""The fast path of every text format: a block with one tidy row to a line, parsed by Arrow."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from auc45cli.data import arrow
+from auc45cli.data.formats.text import Block
+from auc45cli.data.source import Wanted
+
+
+def parse_dense(
+    block: Block, width: int, wanted: Wanted, *, separator: str, quote: str, nulls: Sequence[str], null_text: bool
+) -> dict[int, arrow.Array] | None:
+    """The wanted columns, or None if the block needs a careful reading.
+
+    `nulls` are the spellings of a missing number and, under `null_text`, of missing text.
+    """
+    names = [str(position) for position in range(width)]
+    for numeric in (wanted.numeric, ()) if wanted.numeric else ((),):
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(block.data),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block.data) + 1),
+                csv.ParseOptions(delimiter=separator, quote_char=quote),
+                csv.ConvertOptions(
+                    column_types={names[at]: pa.float64() if at in numeric else pa.string() for at in wanted.columns},
+                    include_columns=[names[at] for at in wanted.columns],
+                    null_values=list(nulls),
+                    strings_can_be_null=null_text,
+                    quoted_strings_can_be_null=not null_text,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            continue
+        if table.num_rows != block.n_lines:
+            return None
+        return {at: table.column(place).chunk(0) for place, at in enumerate(wanted.columns)}
+    return None
+
+
+def typed_lines(block: Block) -> arrow.Array:
+    """The block's lines without their line feeds."""
+    ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n"))
+    return arrow.packed_texts(block.data.replace(b"\n", b""), np.append(0, ends - np.arange(len(ends))))
+
+
+def columns_of(rows: Sequence[Sequence[str | None]], wanted: Wanted) -> dict[int, arrow.Array]:
+    """The slow paths' counterpart of `parse_dense`."""
+    return {at: arrow.texts([row[at] for row in rows]) for at in wanted.columns}

@@ -1,0 +1,1 @@
+"""Growing trees, on the real rows or on a teacher's."""

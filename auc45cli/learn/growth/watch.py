@@ -1,0 +1,114 @@
+"""Looking on as the trees grow: progress, and the tables of `--show-splits`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from auc45cli.arrays import Floats, Ints, cross_count
+from auc45cli.learn.growth.branches import make_tests
+from auc45cli.learn.growth.grow import Level
+from auc45cli.learn.growth.thresholds import lower_to_values
+from auc45cli.learn.search.criteria import BASELINE, auc_gain_ratio
+from auc45cli.model.conditions import Condition, Conditions, branch_conditions, merged
+from auc45cli.model.tree import LEAF, Tests
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One column's best test at one node."""
+
+    column: int
+    branches: list[Condition]
+    weights: Floats  # [branches, classes]
+    figures: dict[str, float]  # By title. NaN for the merit of a column that is not eligible.
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class NodeSearch:
+    depth: int
+    path: Conditions
+    weights: Floats  # [classes]
+    offers: list[Offer]  # Columns with no valid test make none.
+    taken: list[Condition]  # The node's branches. Smoothing may have moved the winner's threshold.
+
+
+@dataclass
+class Watcher:
+    progress: Callable[[str], None] = field(default=lambda _: None)
+    show_levels: int = 0
+    searches: list[NodeSearch] = field(default_factory=list)
+    grown_leaves: int = 1  # Of the model's tree, before any pruning.
+    _paths: dict[int, Conditions] = field(default_factory=lambda: {0: ()})  # By place in the coming level.
+    _rows: Ints | None = None
+
+    def __call__(self, level: Level, is_first: bool, columns: Ints | None = None) -> None:
+        """`is_first` says that root 0 is the model's tree; `columns`, that it is grown on just these."""
+        self.progress(f"Growing: depth {level.depth + 1}, {len(level.frontier.flow):,} rows still to place")
+        if is_first:
+            self.grown_leaves += int(np.maximum(level.tests.branches[level.root == 0] - 1, 0).sum())
+            if level.depth < self.show_levels:
+                self._record(level, np.arange(len(level.ranks.codes)) if columns is None else columns)
+
+    def _record(self, level: Level, columns: Ints) -> None:
+        flow, mine = level.frontier.flow, np.flatnonzero(level.root == 0).tolist()
+        self._rows = flow.row[flow.node == 0] if self._rows is None else self._rows
+        offers: dict[int, list[Offer]] = {node: [] for node in mine}
+        for column, real in enumerate(columns.tolist()):
+            valid = ~np.isnan(level.offered.gain[column]) & (level.root == 0)
+            tests = self._placed(
+                make_tests(level.offered, np.where(valid, column, LEAF), level.ranks, level.settings), level
+            )
+            below = tests.descend(flow.where(valid[flow.node]), level.ranks.data.values)
+            shape = len(tests.child_owner), level.ranks.data.n_classes
+            weights = cross_count(below.node, level.ranks.data.labels[below.row], shape, below.weight)
+            for node in np.flatnonzero(valid).tolist():
+                own = weights[tests.child_owner == node]
+                figures, chosen = self._figures(level, column, node), bool(level.offered.chosen[node] == column)
+                branches = [replace(one, column=real) for one in branch_conditions(tests, node)]
+                offers[node].append(Offer(real, branches, own, figures, chosen))
+
+        paths, self._paths = self._paths, {}
+        winners = self._placed(level.tests, level)
+        for node in mine:
+            path = paths[int(level.place[node])]
+            taken = (
+                [replace(one, column=int(columns[one.column])) for one in branch_conditions(winners, node)]
+                if winners.branches[node]
+                else []
+            )
+            self.searches.append(
+                NodeSearch(level.depth, path, level.frontier.criterion.whole[:, node], offers[node], taken)
+            )
+            for branch, condition in enumerate(taken):
+                self._paths[int(level.tests.child_start[node]) + branch] = merged(path, condition)
+
+    def _placed(self, tests: Tests, level: Level) -> Tests:
+        assert self._rows is not None
+        return (
+            lower_to_values(tests, level.ranks.data.values, self._rows)
+            if level.settings.placement == "value"
+            else tests
+        )
+
+    def _figures(self, level: Level, column: int, node: int) -> dict[str, float]:
+        found, criterion, settings = level.offered, level.frontier.criterion, level.settings
+        gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, found.merit))
+        ratio = (
+            {"Split info": info, "Ratio": auc_gain_ratio(gain, info)}
+            if settings.column_by != "gain" or settings.impurity == "auc"
+            else {}
+        )
+        if settings.impurity == "gini":
+            figures = {
+                "Gini": criterion.impurity(criterion.whole[:, [node]], np.array([node]))[0] - gain,
+                "Gini gain": gain,
+            }
+        elif settings.impurity == "entropy":
+            figures = {"Information gain": gain, **ratio}
+        else:
+            figures = {"mAUC": BASELINE + gain, "AUC gain": gain, **ratio}
+        if settings.column_by == "filtered-ratio" or settings.chance_penalty:
+            figures["Merit"] = merit if np.isfinite(merit) else np.nan
+        return {title: float(value) for title, value in figures.items()}

@@ -1,0 +1,1 @@
+"""The pruners, and the candidates that they leave."""

@@ -1,0 +1,122 @@
+"""AUCsplit, and its counterparts in the baselines: search every column, then choose one for each node."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auc45cli.arrays import Bools, Floats, Ints, sum_by
+from auc45cli.learn.search.criteria import Criterion, auc_gain_ratio
+from auc45cli.learn.search.nominal import best_values
+from auc45cli.learn.search.numeric import CHANCE_OF_MANY, best_thresholds
+from auc45cli.learn.search.ranks import MISSING, WORTH_THREADS, Ranks
+from auc45cli.learn.search.segments import Best, Segments
+from auc45cli.learn.search.tally import Frontier, tally
+from auc45cli.learn.settings import Settings
+from auc45cli.model.tree import LEAF
+from auc45cli.threads import in_order
+
+_BLOCK_KEYS = 2**20  # Columns are searched together up to this many keys: few calls, yet still in cache.
+_AVERAGE_SLACK = 1e-3  # C4.5 lets a gain this far below the average pass.
+_MANY_VALUED = 0.3  # C4.5 leaves a column with this many values per training row out of the average.
+_NEARLY_PERFECT = 0.35  # Of the greatest AUC gain, 0.5.
+_MEMORY_MARGIN = 0.45  # Three standard deviations of a useless column's gain, in units of `chance_spread`.
+
+
+@dataclass(frozen=True)
+class ColumnTests:
+    """Every column's best test at every node of a level."""
+
+    blocks: list[tuple[Ints, Best]]  # The columns searched together, and what was found.
+    gain: Floats  # [columns, nodes]. NaN where a column has no valid test.
+    split_info: Floats  # [columns, nodes]
+    merit: Floats  # [columns, nodes]. What the columns are compared by; -inf where one is not eligible.
+    chosen: Ints  # [nodes]. The winning column, or LEAF.
+
+
+def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Settings) -> ColumnTests:
+    """AUCsplit, for all the nodes of a level. `root_rows` counts the training rows of each node's tree."""
+    large = len(frontier.flow) * len(ranks.codes) > 2 * WORTH_THREADS
+    blocks = list(
+        in_order(
+            lambda columns: (columns, _search(ranks, columns, frontier, settings)),
+            _blocks(ranks, len(frontier.flow)),
+            settings.jobs if large else 1,
+        )
+    )
+    gain, info, chance = np.full((3, len(ranks.codes), frontier.n_nodes), np.nan)
+    for columns, best in blocks:
+        place, node = np.divmod(best.segment, frontier.n_nodes)
+        at = columns[place], node
+        gain[at], info[at], chance[at] = best.gain, best.split_info, best.chance
+
+    merit = gain
+    if settings.chance_penalty:
+        merit = _less_chance(gain, chance, ranks.data.levels, frontier.criterion, settings)
+    eligible = (gain > settings.tolerance) & ~np.isnan(merit)
+    if settings.column_by == "filtered-ratio":
+        eligible &= _at_least_average(merit, ranks.data.levels[:, None] >= _MANY_VALUED * root_rows)
+    merit = np.where(eligible, merit if settings.column_by == "gain" else auc_gain_ratio(merit, info), -np.inf)
+    first = (merit >= merit.max(axis=0) - settings.tolerance).argmax(axis=0)
+    return ColumnTests(blocks, gain, info, merit, np.where(eligible.any(axis=0), first, LEAF))
+
+
+def _less_chance(gain: Floats, chance: Floats, levels: Ints, criterion: Criterion, settings: Settings) -> Floats:
+    """Each gain less a penalty for luck, or NaN where luck explains it all.
+
+    A column with more values than any threshold search tries can memorise, so it pays for those in full.
+    """
+    spread = criterion.chance_spread()
+    excess = np.maximum(chance - CHANCE_OF_MANY * spread, 0)
+    earned = gain - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
+    too_fine = (levels[:, None] > criterion.size) & (chance > _NEARLY_PERFECT)
+    return np.where(
+        (earned > settings.tolerance) & ~too_fine, earned - settings.chance_penalty * (chance - excess), np.nan
+    )
+
+
+def smoothed(ranks: Ranks, frontier: Frontier, chosen: Ints, settings: Settings) -> Best | None:
+    """Search each node's chosen column again, if it is ordered, for a steadier threshold. Segments are nodes."""
+    ordered = (chosen != LEAF) & (ranks.data.levels[chosen] == 0)
+    if not settings.smoothing or not ordered.any():
+        return None
+    kept = np.flatnonzero(ordered.take(frontier.flow.node))
+    theirs = (
+        frontier
+        if ordered.all()
+        else Frontier(frontier.flow.take(kept), frontier.labels.take(kept), frontier.criterion)
+    )
+    return _search(ranks, np.where(ordered, chosen, chosen[ordered][0])[None], theirs, settings, settings.smoothing)
+
+
+def _at_least_average(gain: Floats, many_valued: Bools) -> Bools:
+    counted = ~np.isnan(gain) & (~many_valued | many_valued.all(axis=0))
+    n_counted = counted.sum(axis=0)
+    average = np.where(counted, gain, 0).sum(axis=0) / np.maximum(n_counted, 1)
+    passes: Bools = (gain >= average - _AVERAGE_SLACK) & (n_counted > 0)
+    return passes
+
+
+def _blocks(ranks: Ranks, n_rows: int) -> list[Ints]:
+    """Group columns of one kind and of like width."""
+    by_width = np.argsort(ranks.n_codes, kind="stable")
+    nominal = ranks.data.levels[by_width] > 0
+    most = max(1, _BLOCK_KEYS // n_rows)
+    if n_rows * len(by_width) > 2 * WORTH_THREADS:  # Leave something for a second thread.
+        most = min(most, (len(by_width) + 1) // 2)
+    kinds = by_width[~nominal], by_width[nominal]
+    return [block for kind in kinds if len(kind) for block in np.array_split(kind, -(-len(kind) // most))]
+
+
+def _search(ranks: Ranks, columns: Ints, frontier: Frontier, settings: Settings, smoothing: float = 0) -> Best:
+    data, flow = ranks.data, frontier.flow
+    segments = Segments(tally(ranks, columns, frontier), frontier, settings)
+    if data.levels[columns].all():
+        return best_values(segments)
+    known_rows = None
+    if settings.cut_penalty and flow.weight is not None:
+        known = (ranks.codes[column].take(flow.row) != MISSING for column in columns)
+        known_rows = np.concatenate([sum_by(flow.node, flags, frontier.n_nodes) for flags in known])
+    n_distinct = np.broadcast_to(
+        ranks.n_codes[columns].reshape(len(columns), -1) - 1, (len(columns), frontier.n_nodes)
+    ).ravel()
+    return best_thresholds(segments, n_distinct, max(data.declared_classes, data.n_classes), known_rows, smoothing)

@@ -1,0 +1,164 @@
+"""The one splitter: it plans every set of held-out rows, for training, `evaluate` and `compare` alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from auc45cli.arrays import Ints, cross_count, run_firsts
+from auc45cli.data.dataset import Dataset
+from auc45cli.learn.settings import Settings
+
+TRAINING_FOLDS = 5
+_LARGE = 2_000_000  # Cells. From here on, every extra tree is felt.
+_FOLDS_WHEN_LARGE = 3
+_PLENTY, _PLENTY_WHEN_LARGE = 2500, 1000  # Rare rows that make one held-out fifth as good as five folds.
+_ABUNDANT = 5000  # Rare rows past which the held-out fifth would not change the tests.
+_LEAST_TO_DIVIDE = 3  # With fewer rare rows, a grow part and a validation part cannot both have some.
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Train on some parts of the rows, and test on another."""
+
+    part: Ints  # [rows]. The part that each row was dealt to.
+    train_parts: tuple[int, ...]
+    held_part: int
+
+    @property
+    def train(self) -> Ints:
+        return np.flatnonzero(np.isin(self.part, self.train_parts))
+
+    @property
+    def held(self) -> Ints:
+        return np.flatnonzero(self.part == self.held_part)
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: str  # In the words of a report.
+    folds: list[Fold]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows of one tree."""
+
+    grow: Ints
+    validation: Ints = field(default_factory=lambda: np.empty(0, np.intp))  # Its own, if a holdout chooses its size.
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A fold within one training: a tree that is grown only to be tested."""
+
+    sample: Sample
+    held: Ints
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    final: Sample  # The model's.
+    trials: list[Trial] = field(default_factory=list)
+    method: str = "none"
+    reuses_tree: bool = False  # Whether the model takes its tests from the trials' one tree.
+
+    @property
+    def to_grow(self) -> list[Sample]:
+        """The first gives the model its tests."""
+        of_trials = list(dict.fromkeys(trial.sample for trial in self.trials))
+        return of_trials if self.reuses_tree else [self.final, *of_trials]
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Stratified, and with each group of rows kept together.
+
+    Its plans depend on the labels, the groups and the seed alone, so every algorithm gets the same.
+    """
+
+    data: Dataset
+    seed: int | list[int]
+
+    @cached_property
+    def minority(self) -> int:
+        """How many parts can each be given some of two classes: the rows, or groups, of the second largest.
+
+        A tiny class among many does not count.
+        """
+        data = self.data
+        counts = data.class_counts()
+        if data.groups is not None:
+            pairs = np.sort(data.groups * data.n_classes + data.labels)
+            counts = np.bincount(pairs[run_firsts(pairs)] % data.n_classes, minlength=data.n_classes)
+        return int(np.sort(counts)[-2])
+
+    @property
+    def unit(self) -> str:
+        """What `minority` counts."""
+        return "row" if self.data.groups is None else "group"
+
+    def cross_validation(self, most_folds: int) -> Plan:
+        n_folds = min(most_folds, self.minority)
+        part, parts = self._in_turn(n_folds), range(n_folds)
+        folds = [Fold(part, tuple(other for other in parts if other != held), held) for held in parts]
+        return Plan(f"{n_folds}-fold cross-validation", folds)
+
+    def holdout(self, share: float) -> Plan | None:
+        """None if that would leave nothing to test, or only one class to learn."""
+        part = self._dealt(lambda turn: np.floor((turn + 1) * share + 0.5) - np.floor(turn * share + 0.5), 2)
+        if not part.any() or np.count_nonzero(np.bincount(self.data.labels[part == 0])) < 2:
+            return None
+        return Plan(f"{share * 100:.3g}% holdout", [Fold(part, (0,), 1)])
+
+    def for_training(self, settings: Settings, *, estimate: bool) -> TrainingPlan:
+        """The model's tree, and the trials that its steps need. An estimate only adds trials where none does."""
+        final = self._sample(np.arange(len(self.data)), settings)
+        needed = settings.validation == "folds" or settings.policy.needs_held_out_rows or settings.calibrate
+        if self.minority < 2 or not (needed or estimate):
+            return TrainingPlan(final)
+        plan = self._training_folds()
+        distinct = {fold.train_parts: fold for fold in plan.folds}
+        samples = {parts: self._sample(fold.train, settings) for parts, fold in distinct.items()}
+        trials = [Trial(samples[fold.train_parts], fold.held) for fold in plan.folds]
+        reuses = settings.reuse_tree and settings.validation == "folds" and self.minority >= _ABUNDANT
+        return TrainingPlan(final, trials, plan.method, reuses_tree=reuses and len(samples) == 1)
+
+    def _training_folds(self) -> Plan:
+        is_large = self.data.values.size >= _LARGE
+        if self.minority < (_PLENTY_WHEN_LARGE if is_large else _PLENTY):
+            return self.cross_validation(_FOLDS_WHEN_LARGE if is_large else TRAINING_FOLDS)
+        # Two tenths, so that each can be scored at the size that the other chooses.
+        tenth = self._in_turn(10)
+        return Plan("20% holdout", [Fold(tenth, tuple(range(2, 10)), held) for held in (0, 1)])
+
+    def _sample(self, rows: Ints, settings: Settings) -> Sample:
+        if settings.validation != "holdout":
+            return Sample(rows)
+        within = Splitter(replace(self.data, values=self.data.values[:0]).take(rows), self.seed)
+        plan = within.holdout(settings.valid_fraction) if within.minority >= _LEAST_TO_DIVIDE else None
+        return Sample(rows) if plan is None else Sample(rows[plan.folds[0].train], rows[plan.folds[0].held])
+
+    def _in_turn(self, n_parts: int) -> Ints:
+        return self._dealt(lambda turn: turn % n_parts, n_parts)
+
+    def _dealt(self, part_of: Callable[[Ints], ArrayLike], n_parts: int) -> Ints:
+        """Each row's part, where `part_of` gives the part of the row, or group, that is dealt at each turn."""
+        order, group = self._dealing_order()
+        part = np.empty(len(order), np.min_scalar_type(n_parts))
+        part[order] = part_of(np.arange(len(order)))
+        return part if group is None else part[group]
+
+    def _dealing_order(self) -> tuple[Ints, Ints | None]:
+        """Rows shuffled within their class, or else groups within their rarest class, and each row's group."""
+        data, rng = self.data, np.random.default_rng(self.seed)
+        if data.groups is None:
+            order = rng.permutation(len(data))
+            return order[data.labels.astype(np.uint8).take(order).argsort(kind="stable")], None
+        _, group = np.unique(data.groups, return_inverse=True)
+        counts = cross_count(group, data.labels, (int(group.max()) + 1, data.n_classes))
+        rarest = np.where(counts > 0, counts.sum(axis=0), np.inf).argmin(axis=1)
+        large_first = -counts[np.arange(len(counts)), rarest]
+        return np.lexsort((rng.random(len(counts)), large_first, rarest)), group

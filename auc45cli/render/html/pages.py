@@ -1,0 +1,94 @@
+"""`--report`: one page that needs no network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from auc45cli.errors import count
+from auc45cli.experiment.record import TrainingRecord
+from auc45cli.metrics.evaluation import Evaluation
+from auc45cli.model.trained import Trained
+from auc45cli.model.wording import printable
+from auc45cli.render.exports.pictures import svg
+from auc45cli.render.figures import Grid, confusion_grid, headline_grid, per_class_grid, rules_grid, size_text
+from auc45cli.render.html import charts
+from auc45cli.render.rules import rule_notes
+from auc45cli.render.terminal.search import measure_name
+from auc45cli.render.terminal.training import assumptions
+
+if TYPE_CHECKING:
+    from auc45cli.experiment.summary import Summary
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    remark: str
+    grids: Sequence[Grid] = ()
+    charts: Sequence[str] = ()  # SVG, already escaped.
+    diagram: str = ""
+
+
+def _page(title: str, facts: Sequence[tuple[str, str]], warnings: Sequence[str], sections: Sequence[Section]) -> str:
+    template = resources.files("auc45cli.render.html").joinpath("report.html").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(template).render(
+        title=printable(title), facts=facts, warnings=warnings, sections=sections
+    )
+
+
+def model_page(model: Trained, record: TrainingRecord | None, figures: Evaluation | None, figures_title: str) -> str:
+    sections = []
+    pruning = (
+        [charts.pruning_curve(record.sizing.candidates, measure_name(record))]
+        if record and record.sizing.candidates
+        else []
+    )
+    if figures:
+        grids = [confusion_grid(figures, numbered=len(figures.classes) > 6), headline_grid(figures)]
+        if figures.positive is None:
+            grids.append(per_class_grid(figures))
+        remark = (
+            f"{figures.method}, {count(figures.rows, 'row')}. AUC is (1 + TPR - FPR) / 2; ROC AUC ranks the scores."
+        )
+        sections.append(Section(figures_title, remark, grids, charts.curves(figures) + pruning))
+    sections += [
+        Section(
+            "Rule list" if model.is_list else "Tree",
+            f"{size_text(model)}. Counts are of the training rows.",
+            diagram=svg(model),
+        ),
+        Section(
+            "Rules",
+            " ".join(["Counted on the training rows.", *rule_notes(model)]),
+            [rules_grid(model, model.all_rules)],
+        ),
+    ]
+    schema = model.schema
+    facts = (
+        assumptions(record) if record else [("Target", printable(f"{schema.target.name}: {', '.join(schema.classes)}"))]
+    )
+    facts.append(
+        (
+            "Columns",
+            ", ".join(f"{printable(name)} {share:.0%}" for name, share in model.importance().items())
+            or "none mattered",
+        )
+    )
+    warnings = [*(record.warnings if record else ()), *(figures.warnings if figures else ())]
+    return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections)
+
+
+def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
+    from auc45cli.render.comparison import comparison_tables, sets_grid
+
+    sections = [Section(title, remark, [grid]) for title, remark, grid in comparison_tables(summary)]
+    if summary.critical_difference is not None:
+        remark = "Mean ranks, best on the left. A bar joins algorithms that Nemenyi's test does not tell apart at 5%."
+        diagram = charts.critical_difference(summary.mean_ranks, summary.critical_difference)
+        sections.insert(0, Section("Critical difference", remark, charts=[diagram]))
+    title = f"{count(len(summary.algorithms), 'algorithm')} on {count(len(summary.results), 'data set')}"
+    return _page(title, [], errors, [*sections, Section("Sets", "What was assumed about each.", [sets_grid(summary)])])

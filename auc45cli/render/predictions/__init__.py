@@ -1,0 +1,1 @@
+"""Predictions as rows of a file, or as a DataFrame."""

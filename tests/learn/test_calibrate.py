@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import auc45cli
+from auc45cli.learn.calibrate import best_power, sharpened
+
+EVEN = np.array([0.5, 0.5])
+
+
+def test_a_power_of_two_squares_the_odds():
+    assert sharpened(np.array([[0.25, 0.75], [0.75, 0.25]]), np.ones(2), EVEN, 2)[:, 1] == pytest.approx([0.9, 0.1])
+
+
+def test_the_mean_score_becomes_the_base_rate():
+    sizes = np.array([10.0, 90.0])
+    scores = sharpened(np.array([[0.2, 0.8], [0.7, 0.3]]), sizes, np.array([0.9, 0.1]), 1)
+    assert np.average(scores[:, 1], weights=sizes) == pytest.approx(0.1, abs=1e-4)
+
+
+@pytest.mark.parametrize(("right", "power"), [(900, 2), (750, 1), (634, 0.5)])
+def test_the_power_fits_the_held_out_rows(right, power):
+    """Scores say 3 to 1. The rows turn out 9 to 1, 3 to 1, or 1.73 to 1."""
+    scores = np.repeat([[0.25, 0.75], [0.75, 0.25]], 1000, axis=0)
+    labels = np.repeat([1, 0, 0, 1], [right, 1000 - right] * 2)
+    assert best_power(scores, labels, EVEN) == pytest.approx(power)
+
+
+def test_a_models_scores_are_its_leaves_true_rates():
+    """Shrinkage alone leaves these scores too near the base rate."""
+    frame = pd.DataFrame({"x": ["a"] * 40 + ["b"] * 160, "y": [1] * 36 + [0] * 4 + [1] * 2 + [0] * 158})
+    model = auc45cli.train(frame)
+    assert [rule.score for rule in model.rules] == pytest.approx([36 / 40, 2 / 160], abs=0.03)
+    assert model.predict(frame).score.mean() == pytest.approx(38 / 200, abs=1e-3)

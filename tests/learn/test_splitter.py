@@ -1,0 +1,65 @@
+"""Which rows are held out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import load, mixed_frame
+
+import auc45cli
+from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.learn.splitter import Splitter
+
+
+def test_folds_are_stratified_and_test_each_row_once():
+    data = load(mixed_frame(classes=3)).data
+    plan = Splitter(data, seed=0).cross_validation(7)
+    counts = np.array([np.bincount(data.labels[fold.held]) for fold in plan.folds])
+    assert (np.ptp(counts, axis=0) <= 1).all()
+    assert sorted(np.concatenate([fold.held for fold in plan.folds])) == list(range(600))
+    assert all(sorted([*fold.train, *fold.held]) == list(range(600)) for fold in plan.folds)
+
+
+def test_a_holdout_takes_its_share_of_each_class():
+    data = load(mixed_frame(classes=3)).data
+    (fold,) = Splitter(data, seed=0).holdout(0.33).folds
+    assert np.bincount(data.labels[fold.held]) == pytest.approx(0.33 * data.class_counts(), abs=1)
+    assert sorted([*fold.train, *fold.held]) == list(range(600))
+
+
+def test_the_seed_alone_changes_the_folds():
+    data = load(mixed_frame()).data
+    one, same, other = (Splitter(data, seed).cross_validation(5).folds[0].held.tolist() for seed in (1, 1, 2))
+    assert one == same != other
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_no_trial_sees_its_held_out_rows(algorithm):
+    plan = Splitter(load(mixed_frame()).data, seed=0).for_training(ALGORITHMS[algorithm], estimate=True)
+    for trial in plan.trials:
+        assert sorted([*trial.sample.grow, *trial.sample.validation, *trial.held]) == list(range(600))
+    assert len(plan.final.validation) == (200 if algorithm == "auc45-paper" else 0)
+
+
+def test_a_group_stays_in_one_fold():
+    data = load(mixed_frame()).data
+    data = replace(data, groups=np.arange(600) // 7)
+    for fold in Splitter(data, seed=0).cross_validation(5).folds:
+        assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.held])
+
+
+@pytest.mark.parametrize("group", ["a,b", ["a", "b"]])
+def test_a_group_of_several_columns_is_the_rows_that_share_them_all(group):
+    frame = pd.DataFrame({"a": [1, 1, 1, 2, None, None], "b": list("ppqqqq"), "x": [3, 1, 4, 1, 5, 9], "y": [0, 1] * 3})
+    groups = load(frame, group=group).data.groups
+    assert pd.factorize(groups)[0].tolist() == [0, 0, 1, 2, 3, 4]
+
+
+def test_one_column_may_be_both_the_weight_and_the_group():
+    frame = mixed_frame()
+    frame.insert(0, "w", np.arange(600) % 40 + 1)
+    data = load(frame, weight=1, group=1).data
+    assert (data.weights.tolist(), len(set(data.groups))) == (frame.w.tolist(), 40)
+    with pytest.raises(auc45cli.UsageError, match="one column"):
+        load(frame, weight="w,x")
