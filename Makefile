@@ -1,13 +1,17 @@
 PYTHON ?= python3
+ENGINES ?= postgres,mariadb
 BIN := .venv/bin
 
-.PHONY: demo test lint bench quality
+.PHONY: demo test test-sql lint bench quality
 
 demo: .venv/.base  ## Set up, and train on a real set.
 	$(BIN)/auc45 train datasets/car.csv --positive vgood
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto
+
+test-sql: .venv/.dev  ## The SQL cases on real servers. It needs Debian's postgresql and mariadb-server.
+	$(BIN)/pytest -q tests/model/test_sql.py --engines $(ENGINES)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -58,7 +58,9 @@ class Model(Trained):
 
     @staticmethod
     def of(model: Trained, record: "TrainingRecord | None" = None) -> "Model":
-        return Model(model.algorithm, model.settings, model.schema, model.classifier, model.class_counts, record)
+        return Model(
+            model.algorithm, model.settings, model.policy, model.schema, model.classifier, model.class_counts, record
+        )
 
     @property
     def estimate(self) -> "Evaluation | None":
@@ -213,7 +215,9 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
         return Model.of(record.model, record)
 
     held_out = held_out_answers(training.data, plan, settings, progress)
-    return judge(held_out, training.schema, options.get("beta"), [*training.assumptions(), *cautions]), on_all_rows
+    return judge(
+        held_out, training.schema, options.get("beta"), [*training.warnings, *training.assumptions(), *cautions]
+    ), on_all_rows
 
 
 @spelt_out

@@ -1,6 +1,13 @@
 """Errors that a user can fix, and the wording that messages share. Anything else that escapes is a bug."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_FAULTS = 20
 
 
 class Auc45Error(ValueError):
@@ -21,6 +28,26 @@ class UsageError(Auc45Error):
     """A setting is out of range, or does not go with another."""
 
     status = 2
+
+
+def all_or_faults(items: Iterable[Item], work: Callable[[Item], Result]) -> list[Result]:
+    """Like `map`, but it goes on past a DataError, so that one run names all that is at fault."""
+    results, faults = [], dict[str, None]()
+    for item in items:
+        try:
+            results.append(work(item))
+        except DataError as error:
+            faults[str(error)] = None
+    if len(faults) > _MOST_FAULTS:
+        raise DataError("\n".join([*list(faults)[:_MOST_FAULTS], f"... and {len(faults) - _MOST_FAULTS:,} more."]))
+    if faults:
+        raise DataError("\n".join(faults))
+    return results
+
+
+def pasteable(flag: str, value: str) -> str:
+    """A flag and its whole value, as a shell needs them."""
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
 def require(holds: object, fault: str) -> None:
@@ -52,5 +79,5 @@ def suggestion(typed: str, names: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in names}
     near = difflib.get_close_matches(typed.lower(), by_lower, n=1)
     if near:
-        return f"Did you mean {quoted(by_lower[near[0]])}?"
+        return f"Did you mean {by_lower[near[0]]!r}?"
     return f"Choose from {listing(by_lower.values())}."

@@ -9,15 +9,22 @@ from typing import IO
 
 from auc45cli.errors import Auc45Error, UsageError
 
+_MOST_LINKS = 8
+
 
 @contextmanager
 def replacing(path: "str | os.PathLike[str]") -> Iterator[IO[bytes]]:
-    """Write beside the file and rename. A link is followed, and a device or pipe is written directly."""
+    """Write beside the file and rename. A link is followed; a device, a pipe or an open stream is written directly."""
     try:
+        if (descriptor := _open_descriptor(path)) is not None:  # Opening it again would undo the shell's `>>`.
+            with open(descriptor, "wb", closefd=False) as stream:
+                yield stream
+            return
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as stream:
                 yield stream
             return
+        _refuse_read_only(path)
         target = Path(os.path.realpath(path))
         temporary = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
         try:
@@ -37,12 +44,36 @@ def replacing(path: "str | os.PathLike[str]") -> Iterator[IO[bytes]]:
         raise Auc45Error(f"Cannot write {path}: {error.strerror}.") from None
 
 
+def _open_descriptor(path: "str | os.PathLike[str]") -> int | None:
+    """The stream of this process that a path such as /dev/stdout or /dev/fd/3 stands for."""
+    link = os.fspath(path)
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(link)
+        if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
+            return int(name)
+        if not os.path.islink(link):
+            break
+        link = os.path.join(folder, os.readlink(link))
+    return None
+
+
+def _refuse_read_only(path: "str | os.PathLike[str]") -> None:
+    """Renaming over a file needs no permission on it, and root needs none at all, so the mark is checked here."""
+    if os.path.isfile(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise Auc45Error(f"Cannot write {path}: it is read-only.")
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    """Before any work: refuse an output that is an input, another output, or in no folder. `-` is standard input."""
+    """Before any work: refuse an output that is an input, another output, read-only or in no folder.
+
+    `-` is standard input.
+    """
     taken = {_identity(0 if path == "-" else path): "an input" for path in inputs if path}
     for path in filter(None, outputs):
         if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.realpath(path))):
             raise Auc45Error(f"Cannot write {path}: {'it is a folder' if os.path.isdir(path) else 'no such folder'}.")
+        if _open_descriptor(path) is None:
+            _refuse_read_only(path)
         identity = _identity(path)
         if identity is not None and identity in taken:
             raise UsageError(f"{path} is also {taken[identity]}, and would be overwritten. Choose another name.")

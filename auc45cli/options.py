@@ -21,7 +21,9 @@ class Flag:
 
 Algorithm: TypeAlias = Literal["auc45", "auc45-paper", "auc45-distilled", "c45", "c45-cost", "id3", "gini"]
 ExportFormat: TypeAlias = Literal["sql", "python", "dot", "svg"]
-Dialect: TypeAlias = Literal["standard", "mysql"]
+Dialect: TypeAlias = Literal[
+    "standard", "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake", "tsql"
+]
 COMPARED = ("auc45", "c45", "c45-cost", "gini")  # By default.
 
 Text: TypeAlias = str | int | float  # A number stands for its own spelling.
@@ -53,6 +55,8 @@ class ColumnOptions(TypedDict, total=False):
     """Columns to use although they look like keys, names or dates."""
     nominal: _Columns
     """Columns of codes to read as categories."""
+    numeric: _Columns
+    """Columns to read as numbers, although they have leading zeros or many words."""
     weight: _Column
     """The column of row weights for training."""
     group: _Columns

@@ -65,7 +65,9 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _answers(self, X: Any) -> tuple[Any, Any]:
         check_is_fitted(self)
-        with self.model_.predictor(self._frame(X, reset=False), {"jobs": self.get_params()["jobs"]}) as predictor:
+        with self.model_.predictor(
+            self._frame(X, reset=False), {name: getattr(self, name) for name in ("decimal", "date_order", "jobs")}
+        ) as predictor:
             answers = next(predictor.run(lambda done: done.answers))
         for warning in predictor.warnings():
             warnings.warn(warning, stacklevel=3)

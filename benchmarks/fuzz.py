@@ -24,7 +24,7 @@ ARFF = b"""% c\n@relation 'r s'\n@attribute a real[0,1]\n@attribute "b c" {x,'y\
 
 
 def arff(content):
-    source = open_arff("fuzz", blocks(io.BytesIO(content), "fuzz", None))
+    source = open_arff("fuzz", blocks(io.BytesIO(content), "fuzz", None, print))
     for parse in source.chunks(Wanted(range(len(source.fields)))):
         parse()
 

@@ -3,14 +3,31 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from engines import ENGINES
 from hypothesis import HealthCheck, settings
 
 from auc45cli.cli.main import run
+from auc45cli.data.formats import text
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engines", default="sqlite,duckdb", help=f"where to run the SQL: any of {', '.join(ENGINES)}")
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", metafunc.config.getoption("engines").split(","), indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
+def engine(request):
+    with ENGINES[request.param]() as running:
+        yield running
 
 
 @pytest.fixture
@@ -26,6 +43,13 @@ def cli(capsys, monkeypatch, tmp_path):
         return SimpleNamespace(out=out, err=err)
 
     return call
+
+
+@pytest.fixture(params=[None, 400])
+def block_size(request, monkeypatch):
+    """Small blocks put a file's later rows through the paths that large files take."""
+    if request.param:
+        monkeypatch.setattr(text, "BLOCK_BYTES", request.param)
 
 
 @pytest.fixture

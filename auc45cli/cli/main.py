@@ -11,7 +11,7 @@ import typer
 
 from auc45cli import __version__
 from auc45cli.cli import compare, evaluate, export, predict, rules, train
-from auc45cli.cli.streams import discard_output, show, warn
+from auc45cli.cli.streams import discard_output, show, stand_in_for_closed, warn
 from auc45cli.errors import Auc45Error
 
 _SIGNALLED = 128  # Plus the signal's number, as shells report it.
@@ -60,7 +60,7 @@ def run(arguments: list[str]) -> int:
     except MemoryError:
         warn("Out of memory. Try fewer rows or columns, or --jobs 1.", kind="error")
     except OSError as error:
-        warn(f"{error.strerror or error}.", kind="error")
+        warn(f"Cannot write the output: {error.strerror or error}.", kind="error")
         discard_output()
     return 1
 
@@ -79,6 +79,7 @@ def _stop(number: int, _: Any) -> None:
 
 
 def main() -> None:
+    stand_in_for_closed()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads are not used here, and take time to start.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So that NumPy can reuse what Arrow frees.
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.

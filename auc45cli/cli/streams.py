@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 import typer
@@ -19,9 +19,19 @@ if TYPE_CHECKING:
 _PATIENCE, _REFRESH = 0.7, 0.1  # Seconds before progress shows, and between its updates.
 
 
+def stand_in_for_closed() -> None:
+    """Fill any closed standard stream's place, which the next file to be opened would otherwise take.
+
+    Input is then empty and messages vanish, but output fails, as it would have.
+    """
+    for name, mode, access in (("stdin", "r", os.O_RDONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.open(os.devnull, access), mode, errors="backslashreplace"))  # noqa: SIM115
+
+
 def data_or_stdin(data: str | None) -> str:
     """With no file and a person at the keyboard, show usage rather than wait."""
-    if data is None and (sys.stdin is None or sys.stdin.isatty()):
+    if data is None and sys.stdin.isatty():
         raise typer.BadParameter("Name a data file, or pipe one in.", param_hint="DATA")
     return "-" if data is None else data
 
@@ -81,7 +91,8 @@ def warn(*messages: object, kind: str = "warning") -> None:
         lines = (
             "".join(one if one.isprintable() else ascii(one)[1:-1] for one in line) for line in str(message).split("\n")
         )
-        print(f"auc45: {kind}:", "\n".join(lines), file=sys.stderr)
+        with suppress(OSError):  # There is nowhere left to say so.
+            print(f"auc45: {kind}:", "\n".join(lines), file=sys.stderr, flush=True)
 
 
 @contextmanager

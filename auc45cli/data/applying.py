@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.kinds import convert
-from auc45cli.data.kinds.dates import date_order
-from auc45cli.data.kinds.spelling import Matcher
-from auc45cli.data.schema import NO_UNIT, Schema
+from auc45cli.data import arrow
+from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_stop
+from auc45cli.data.column import Cells
+from auc45cli.data.kinds.category import Category
+from auc45cli.data.kinds.conventions import Convention, Readings, settle
+from auc45cli.data.kinds.date import DATE_ORDER, Date
+from auc45cli.data.kinds.number import DECIMAL, Number
+from auc45cli.data.schema import Schema
 from auc45cli.data.source import Batch, Source, Wanted
-from auc45cli.data.table import Cells
-from auc45cli.errors import DataError, listing, quoted, suggestion
+from auc45cli.errors import DataError, all_or_faults, listing, quoted, suggestion
 from auc45cli.options import Options, as_texts
 
 
@@ -24,85 +27,112 @@ class Encoded:
 
 
 class Encoder:
-    """Finds a model's columns in a source, by name, and converts batches of them."""
+    """Finds a model's columns in a source, by name, and converts batches of them.
 
-    def __init__(self, schema: Schema, used: Collection[int], source: Source, reading: Options) -> None:
-        self.schema, self.source, self.target = schema, source, as_texts(reading.get("target"))
-        self.reading = reading | {"na": (*schema.na, *as_texts(reading.get("na")))}
+    The first batch settles the file's conventions. A later cell that conflicts is an error, so no value depends on
+    where a batch ends.
+    """
+
+    def __init__(self, schema: Schema, used: Collection[int], source: Source, options: Options) -> None:
+        self.schema, self.source, self.options = schema, source, options
+        self.spelling = replace(schema.spelling, na=(*schema.spelling.na, *as_texts(options.get("na"))))
+        self.columns = {index: schema.columns[index] for index in sorted(used)}
         self._names = Matcher(source.names)
-        self.position = {column: self._find(schema.columns[column].name, "the model needs") for column in sorted(used)}
-        self._matchers = {column: Matcher(schema.columns[column].values, schema.case_sensitive) for column in used}
+        found = all_or_faults(self.columns.values(), lambda column: self._find(column.name, "the model needs"))
+        self.position = dict(zip(self.columns, found, strict=True))
+        self._readers = {at: one.reader(self.spelling) for at, one in self.columns.items() if isinstance(one, Category)}
+        self._conventions: dict[int, Convention] = {}  # For each column of numbers or dates.
+        self.decimal: str | None = None
+        self._plain: set[int] = set()  # The positions at which a quick reading of plain numbers is worth a try.
 
     def _find(self, name: str, why: str) -> int:
-        found = self._names.find(name)
-        if found is not None and (
-            self.source.names[found] == name or self.source.names[found] not in self.schema.names
-        ):
+        found, names = self._names.find(name), self.source.names
+        if found is not None and (names[found] == name or names[found] not in self.schema.names):
             return found
         if not self.source.has_names:
-            advice = (
-                f"It has no header, and {len(self.source.fields)} columns where training had {len(self.schema.names)}."
-            )
+            advice = f"It has no header, and {len(names)} columns where training had {len(self.schema.names)}."
         else:
-            advice = suggestion(name, self.source.names).replace("Choose from", "It has")
+            advice = suggestion(name, names).replace("Choose from", "It has")
         raise DataError(f"{self.source.name} has no column {quoted(name)}, which {why}. {advice}")
 
-    def wanted(self, *, target: bool = False, everything: bool = False) -> Wanted:
-        columns = self.schema.columns
-        plain = (self.reading.get("decimal") or self.source.decimal) == "." and not everything
-        numeric = {
-            at
-            for column, at in self.position.items()
-            if plain and columns[column].kind == "numeric" and columns[column].unit == NO_UNIT
-        }
-        positions = {*self.position.values(), *([self._target()] if target else [])}
-        # With nothing but predictors, a row of blanks is a row of gaps; with a label or key blank too, it is no row.
-        only_predictors = {column.name for column in columns}.issuperset(self.source.names)
-        return Wanted(
-            range(len(self.source.fields)) if everything else sorted(positions) or [0], numeric, only_predictors
-        )
-
     def _target(self) -> int:
-        if self.target:
-            return self.source.locate(self.target, "target")[0]
+        if given := as_texts(self.options.get("target")):
+            return self.source.locate(given, "target")[0]
         return self._find(self.schema.target.name, "holds the true labels")
 
+    def wanted(self, *, target: bool = False, everything: bool = False) -> Wanted:
+        positions = sorted({*self.position.values(), *([self._target()] if target else [])}) or [0]
+        # With nothing but predictors, a row of blanks is a row of gaps; with a label or key blank too, it is no row.
+        only_predictors = {column.name for column in self.schema.columns}.issuperset(self.source.names)
+        return Wanted(
+            range(len(self.source.fields)) if everything else positions, as_typed=everything, blank_rows=only_predictors
+        )
+
+    def settle(self, first: Batch, wanted: Wanted) -> None:
+        """Settle the conventions, and ask for plain numbers to be parsed as such from now on."""
+        source, own = self.source, self.schema.spelling
+        numbers = {at: one for at, one in self.columns.items() if isinstance(one, Number)}
+        cells = {at: self._cells(at, first) for at in numbers}
+        # Between commas a decimal comma is so unusual that only a model from such a file expects it.
+        default = None if source.is_comma_separated and not own.comma_separated else own.decimal
+        decimal = settle(
+            DECIMAL,
+            [numbers[at].readings(cells[at], self.spelling) for at in numbers if cells[at].has_text],
+            given=self.options.get("decimal") or source.declared_decimal,
+            default=default or source.usual_decimal,
+            firm=source.is_comma_separated,
+        )
+        self.decimal, self._conventions = decimal.answer, dict.fromkeys(numbers, decimal)
+        dates = {at: one for at, one in self.columns.items() if isinstance(one, Date)}
+        for order in dict.fromkeys(column.order for column in dates.values()):
+            alike = {at: self._date_readings(one, at, first) for at, one in dates.items() if one.order == order}
+            given = self.options.get("date_order")
+            settled = settle(DATE_ORDER, list(alike.values()), given=given, default=order, firm=order is not None)
+            self._conventions |= dict.fromkeys(alike, settled)
+        if decimal.answer and not decimal.is_unexpected and source.is_text:
+            self._plain = {self.position[at] for at, one in numbers.items() if one.is_plain}
+            wanted.numeric, wanted.decimal = () if wanted.as_typed else self._plain, decimal.answer
+
+    def _cells(self, index: int, batch: Batch) -> Cells:
+        position = self.position[index]
+        if position in self._plain and arrow.is_text(texts := batch.columns[position]):
+            numbers = arrow.plain_numbers(texts, self.decimal, [*MISSING_NUMBER, *self.spelling.na])
+            if numbers is not None:
+                return Cells.of(self.source, position, batch.lines, numbers)
+        return Cells.in_batch(self.source, position, batch)
+
+    def _date_readings(self, column: Date, index: int, batch: Batch) -> Readings:
+        return column.readings(self._cells(index, batch), self.spelling, self.options.get("date_order") or column.order)
+
     def encode(self, batch: Batch) -> Encoded:
-        values = np.empty((max(self.position, default=0) + 1, len(batch)))
+        values = np.empty((max(self.columns, default=0) + 1, len(batch)))
         unseen: Counter[str] = Counter()
-        for column, at in self.position.items():
-            known, cells = self.schema.columns[column], Cells.of(self.source, at, batch.lines, batch.columns[at])
-            if known.kind == "numeric":
-                values[column] = convert.as_numbers(cells, known.unit, self.reading)
-                continue
-            texts, index = cells.as_texts()
-            if known.kind == "date":
-                order = self.reading.get("date_order") or self.source.fields[at].date_order
-                order = order or (known.date_order if known.date_order != "ymd" else date_order(texts.to_pylist()))
-                if order is None:
-                    raise cells.fault(
-                        np.ones(len(texts), bool), "may have the day or the month first. Add --date-order."
-                    )
-                values[column] = convert.as_dates(cells, order, self.reading)
+
+        def fill(index: int) -> None:
+            column = self.columns[index]
+            if isinstance(column, Number):
+                values[index] = column.read(self._cells(index, batch), self.spelling, self._conventions[index])
+            elif isinstance(column, Date):
+                values[index] = column.read(self._date_readings(column, index, batch), self._conventions[index])
             else:
-                codes = convert.category_codes(
-                    texts.to_pylist(), self._matchers[column], as_texts(self.reading.get("na")), len(known.values)
-                )
-                values[column] = convert.spread(codes, index)
-                unseen[known.name] = int(np.count_nonzero(values[column] == len(known.values)))
+                cells, reader = self._cells(index, batch), self._readers[index]
+                values[index] = cells.spread(np.array(list(map(reader, cells.words)), float))
+                unseen[column.name] = int(np.count_nonzero(values[index] == reader.unseen))
+
+        all_or_faults(self.columns if len(batch) else (), fill)
         return Encoded(values, +unseen)
 
     def labels(self, batch: Batch) -> Ints:
         """Each row's class, or -1 if it has no label."""
-        target, at = self.schema.target, self._target()
-        cells = Cells.of(self.source, at, batch.lines, batch.columns[at])
-        texts, index = cells.as_texts()
-        matcher = Matcher(target.values, self.schema.case_sensitive)
-        codes = convert.category_codes(texts.to_pylist(), matcher, as_texts(self.reading.get("na")), unseen=-1)
-        if (codes < 0).any():
-            known = listing(target.values)
+        cells, reader = Cells.in_batch(self.source, self._target(), batch), self.schema.target.reader(self.spelling)
+        codes = np.array(
+            [reader(word if reader(word) != reader.unseen else without_full_stop(word)) for word in cells.words], float
+        )
+        if (codes == reader.unseen).any():
+            known = listing(self.schema.target.values)
             raise cells.fault(
-                codes < 0, f"is a label that the model never saw; it knows {known}. --na marks one as missing."
+                codes == reader.unseen,
+                f"is a label that the model never saw; it knows {known}. --na marks one as missing.",
             )
         classes = np.array([*self.schema.label_class, -1])
-        return classes[np.nan_to_num(convert.spread(codes, index), nan=-1).astype(np.intp)]
+        return classes[np.nan_to_num(cells.spread(codes), nan=-1).astype(np.intp)]

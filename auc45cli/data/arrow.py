@@ -39,12 +39,18 @@ def from_numpy(values: NDArray[Any]) -> Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def with_nulls(values: Floats) -> Array:
+    """With null for NaN."""
+    valid = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
+    return pa.Array.from_buffers(pa.float64(), len(values), [valid, pa.py_buffer(values)])
+
+
 def to_numpy(array: Array, kind: type, null: float = 0) -> NDArray[Any]:
     """A read-only view, or a copy with nulls filled in, of an array of this type."""
     if not len(array):
         return np.empty(0, kind)
     values: NDArray[Any] = np.frombuffer(array.buffers()[1], kind, len(array) + array.offset)[array.offset :]
-    return np.where(flags(array.is_null()), kind(null), values) if array.null_count else values
+    return np.where(bools(array.is_null()), kind(null), values) if array.null_count else values
 
 
 def floats(array: Array) -> Floats:
@@ -52,13 +58,85 @@ def floats(array: Array) -> Floats:
     return to_numpy(array.cast(pa.float64(), safe=False), np.float64, np.nan)
 
 
-def flags(array: Array) -> Bools:
+def plain_numbers(array: Array, mark: str | None, gaps: Sequence[str]) -> Array | None:
+    """Texts as floats, if each is a gap or a number with no unit, grouping or leading zero; else None.
+
+    With no decimal `mark` they must be whole.
+    """
+    data = concatenated_bytes(array)
+    numbers = _cast_or_none(array) if mark == "." or b"." not in data else None
+    if numbers is None or b" " in data:
+        array = pc.utf8_trim_whitespace(array)
+        array = pc.if_else(pc.is_in(array, texts(gaps)), text(None), array)
+        if mark != "." and matches(array, r"\.").any():
+            return None
+        numbers = _cast_or_none(pc.replace_substring(array, ",", ".") if mark == "," else array)
+    return None if numbers is None or _has_leading_zero(array) else numbers
+
+
+def _cast_or_none(array: Array) -> Array | None:
+    try:
+        return array.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _has_leading_zero(array: Array) -> bool:
+    bounds = np.frombuffer(array.buffers()[1], np.int32)[array.offset : array.offset + len(array) + 1]
+    starts = bounds[:-1][np.diff(bounds) > 1]
+    if not len(starts):
+        return False
+    data = np.frombuffer(array.buffers()[2], np.uint8)
+    return bool((data.take(starts[data.take(starts) == ord("0")] + 1) - np.uint8(ord("0")) < 10).any())
+
+
+def shows_mark(array: Array, mark: str) -> bool:
+    """Whether some text is a number in which this can only be the decimal mark."""
+    return mark.encode() in concatenated_bytes(array) and bool(matches(array, _only_with(mark)).any())
+
+
+def _only_with(mark: str) -> str:
+    return rf"^ *-?(?:\d+[{mark}](?:\d\d?|\d{{4,}})|(?:0|\d{{4,}})[{mark}]\d+) *$"
+
+
+def unmistakable_numbers(array: Array) -> tuple[Floats, Floats]:
+    """A quick start on reading texts: those that are bare digits with at most a mark that is sure to be decimal.
+
+    It gives their values under a decimal point and under a decimal comma, with NaN for all the rest.
+    """
+    whole = matches(array, r"^ *-?\d+ *$")
+    by_mark = []
+    for mark in ".,":
+        values, read = np.full(len(array), np.nan), np.flatnonzero(whole | matches(array, _only_with(mark)))
+        values[read] = floats(pc.replace_substring(pc.ascii_trim_whitespace(array.take(from_numpy(read))), ",", "."))
+        by_mark.append(values)
+    return by_mark[0], by_mark[1]
+
+
+def iso_days(array: Array, is_gap: Bools) -> Floats | None:
+    """A quick reading of dates, as days since 1970, if all but the gaps are in ISO form with no zone."""
+    known = np.flatnonzero(~is_gap)
+    try:
+        moments = array.take(from_numpy(known)).cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+    days = np.full(len(array), np.nan)
+    days[known] = to_numpy(moments, np.int64) / 864e8
+    return days
+
+
+def is_among(array: Array, values: Sequence[str]) -> Bools:
+    """Without regard to outer spaces."""
+    return bools(pc.is_in(pc.utf8_trim_whitespace(array), texts(values)))
+
+
+def bools(array: Array) -> Bools:
     """Booleans, with null as false."""
     return to_numpy(array.cast(pa.uint8()), np.uint8).view(bool)
 
 
 def matches(array: Array, pattern: str) -> Bools:
-    return flags(pc.match_substring_regex(array, pattern))
+    return bools(pc.match_substring_regex(array, pattern))
 
 
 def is_text(array: Array) -> bool:
@@ -82,7 +160,7 @@ def release_memory() -> None:
 
 def concatenated_bytes(array: Array) -> bytes:
     """All the strings of an array, end to end."""
-    if not len(array):
+    if not len(array) or array.buffers()[2] is None:
         return b""
     bounds = np.frombuffer(array.buffers()[1], np.int32)
     return bytes(array.buffers()[2][bounds[array.offset] : bounds[array.offset + len(array)]])

@@ -1,12 +1,14 @@
 """What every reader gives: named columns, then the rows in batches."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, Literal
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.kinds.spelling import Matcher
-from auc45cli.errors import DataError, listing, quoted, suggestion
+from auc45cli.data.cells.spelling import Matcher
+from auc45cli.errors import DataError, all_or_faults, quoted, suggestion
 from auc45cli.limits import MAX_COLUMNS
 
 if TYPE_CHECKING:
@@ -18,9 +20,11 @@ class Field:
     """A column's name, and whatever its file declares about it."""
 
     name: str
-    kind: str | None = None  # numeric, nominal (values declared), category (not), string or date
-    values: tuple[str, ...] = ()  # A nominal column's categories, in declared order.
-    date_order: str | None = None
+    kind: Literal["numeric", "nominal", "category", "string", "date"] | None = None  # A nominal one lists its values.
+    values: tuple[str, ...] = ()  # In declared order.
+    date_pattern: str | None = None
+    arff_type: str | None = None  # As its ARFF header spells it, unless it is nominal.
+    aside: str | None = None  # Why the file itself says that this is no predictor.
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,6 @@ class Expected:
 
     names: Sequence[str] = ()  # Names that a header is likely to hold.
     layouts: Sequence[Sequence[str]] = ()  # The names of a file with no header, for each likely width.
-    decimal: str | None = None  # The mark of the training file, for a file that shows none of its own.
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,21 @@ class Batch:
     weights: Floats | None = None
     records: "Callable[[], Array] | None" = None  # Gives each row as it was typed, without its line end.
     skipped: int = 0  # Rows of empty fields, and repeats of the header.
+    numbers: dict[int, Floats] = field(default_factory=dict)  # In a sheet's columns of text, the cells that are not.
 
     def __len__(self) -> int:
         return len(self.lines)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Wanted:
-    """Which columns a caller needs, and which of them it will take as numbers if that is quicker."""
+    """Which columns a caller needs. After the first batch, it may name some that it will take as numbers."""
 
     columns: Sequence[int]
     numeric: Collection[int] = ()
+    decimal: str = "."
+    as_typed: bool = False  # Whether every cell must stay as it was typed.
+    spot_codes: bool = False  # Whether a number with a leading zero must come as text all the same.
     blank_rows: bool = False  # Whether a row of empty fields is a row of missing values, or nothing.
 
 
@@ -64,48 +71,62 @@ class Source:
     has_names: bool = True  # False if the names are made up from positions.
     has_header: bool = True
     output: int | None = None  # The declared target.
-    inputs: Collection[int] | None = None  # The declared predictors.
+    is_text: bool = True  # False if its cells have types.
     separator: str | None = None  # Of delimited text.
     quote: str = '"'
-    decimal: str | None = "."  # The mark that the file as a whole suggests; None if it may be either.
-    settled_decimal: str | None = None  # The mark, if known, of a file whose separator leaves it open.
+    declared_decimal: str | None = None  # The mark that the format prescribes.
+    usual_decimal: str | None = "."  # The mark to assume if no cell shows one; None where either is common.
     header_record: str | None = None  # The header as it was typed.
-    unit: str = "line"  # What `Batch.lines` counts.
-    notes: list[str] = field(default_factory=list)  # What was assumed.
     label_types: dict[int, str] = field(default_factory=dict)  # For typed columns: bool, int or float.
+    # These may grow as the rows are read.
+    notes: list[str] = field(default_factory=list)  # How the file was read.
+    skipped: list[str] = field(default_factory=list)  # Lines below the header that were taken for no rows.
+    warnings: list[str] = field(default_factory=list)
+    total_line: int | None = None  # That of a last row that holds totals.
 
     def __post_init__(self) -> None:
         if len(self.fields) > MAX_COLUMNS:
             raise DataError(f"{self.name} has {len(self.fields):,} columns; the limit is {MAX_COLUMNS:,}.")
-        seen: dict[str, int] = {}
-        for position, name in enumerate(self.names, 1):
-            if seen.setdefault(name, position) != position:
-                raise DataError(
-                    f"{self.name}: the header names columns {seen[name]} and {position} both {listing([name])}. "
-                    "Rename one or, if that line is data, add --no-header."
-                )
+        taken, suffixes = {one.name for one in self.fields}, dict[str, Iterator[int]]()
+        for at, one in enumerate(self.fields):
+            if one.name in suffixes:
+                name = next(name for suffix in suffixes[one.name] if (name := f"{one.name}_{suffix}") not in taken)
+                self.fields[at] = replace(one, name=name)
+                taken.add(name)
+                self.notes.append(f"column {at + 1}, a second {one.name}, as {name}")
+            suffixes.setdefault(one.name, count(2))
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [one.name for one in self.fields]
 
-    def locate(self, names: Sequence[str], role: str) -> list[int]:
+    @property
+    def unit(self) -> str:
+        """What `Batch.lines` counts."""
+        return "line" if self.is_text else "row"
+
+    @property
+    def is_comma_separated(self) -> bool:
+        return self.separator == "," and len(self.fields) > 1
+
+    def locate(self, given: Sequence[str], role: str) -> list[int]:
         """The positions of columns given by name or else by position, singly or with commas between."""
-        matcher = Matcher(self.names)
-        found = []
-        for given in names:
-            for name in [given] if matcher.find(given) is not None or role == "target" else given.split(","):
-                at = matcher.find(name)
-                if at is None and name.strip().isdecimal() and 1 <= int(name) <= len(self.fields):
-                    at = int(name) - 1
-                if at is None:
-                    advice = suggestion(name, self.names)
-                    if not self.has_names:
-                        advice = f"It has no header, so give a position from 1 to {len(self.fields)}, or add --header."
-                    raise DataError(f"{self.name} has no column {quoted(name)} for --{role}. {advice}")
-                found.append(at)
-        return found
+        matcher = Matcher(self.names if given else ())
+
+        def position(name: str) -> int:
+            at = matcher.find(name)
+            if at is None and name.strip().isdecimal() and 1 <= int(name) <= len(self.fields):
+                at = int(name) - 1
+            if at is None:
+                advice = suggestion(name, self.names)
+                if not self.has_names:
+                    advice = f"It has no header, so give a position from 1 to {len(self.fields)}, or add --header."
+                raise DataError(f"{self.name} has no column {quoted(name)} for --{role}. {advice}")
+            return at
+
+        whole = [[one] if matcher.find(one) is not None or role == "target" else one.split(",") for one in given]
+        return all_or_faults([name for names in whole for name in names], position)
 
     def where(self, line: int, column: int | None = None) -> str:
         place = f"{self.name}, {self.unit} {line}"
-        return place if column is None else f"{place}, column {listing([self.fields[column].name])}"
+        return place if column is None else f"{place}, column {quoted(self.fields[column].name)}"

@@ -1,67 +1,25 @@
-"""A source read into memory, with no column's kind decided yet."""
+"""A source read into memory, with no column's kind decided yet.
+
+A column of plain numbers is kept as floats, which loses its text. That is a guess from the first batch, so the
+table says which columns it went wrong for, and those are read again. The guess then never shows in the result.
+"""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from auc45cli.arrays import Bools, Floats, Ints
+from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
-from auc45cli.data.kinds.numbers import each_if_plain
+from auc45cli.data.cells.spelling import MISSING_NUMBER
+from auc45cli.data.column import Cells
 from auc45cli.data.source import Batch, Source, Wanted
-from auc45cli.errors import DataError, quoted
+from auc45cli.errors import DataError
 from auc45cli.options import Options, as_texts
 from auc45cli.threads import in_order
 
-_EXACT_INTEGERS = 2**53  # From here on, floats merge neighbouring integers.
-
-
-@dataclass(frozen=True)
-class Cells:
-    """One column of some rows: numbers, or each row's index among the distinct texts."""
-
-    source: Source
-    position: int
-    lines: Ints  # [rows]
-    numbers: Floats | None = None  # [rows]
-    texts: arrow.Array = None
-    index: Ints | None = None  # [rows]. -1 where the file itself says that there is no value.
-
-    @staticmethod
-    def of(source: Source, position: int, lines: Ints, array: arrow.Array) -> "Cells":
-        if not arrow.is_text(array) and not pa.types.is_dictionary(array.type):
-            numbers = arrow.floats(array)
-            if pa.types.is_floating(array.type) or not (np.abs(numbers) >= _EXACT_INTEGERS).any():
-                return Cells(source, position, lines, numbers)
-            array = arrow.as_text(array)
-        return Cells(source, position, lines, None, *arrow.distinct(array))
-
-    @property
-    def name(self) -> str:
-        return self.source.fields[self.position].name
-
-    def as_texts(self) -> tuple[arrow.Array, Ints]:
-        if self.index is not None:
-            return self.texts, self.index
-        assert self.numbers is not None
-        numbers, index = arrow.distinct(arrow.from_numpy(self.numbers + 0.0))
-        return arrow.texts([repr(number).removesuffix(".0") for number in numbers.to_pylist()]), index
-
-    def take(self, rows: Ints) -> "Cells":
-        if self.numbers is not None:
-            return replace(self, lines=self.lines[rows], numbers=self.numbers[rows])
-        texts, index = self.as_texts()
-        used, index = np.unique(index[rows], return_inverse=True)
-        texts = texts.take(arrow.from_numpy(used[used >= 0]))
-        return replace(self, lines=self.lines[rows], texts=texts, index=index - int((used < 0).any()))
-
-    def fault(self, flagged: Bools, problem: str) -> DataError:
-        """An error about the first row whose text is flagged."""
-        texts, index = self.as_texts()
-        row = int(np.append(flagged, False)[index].argmax())
-        where = self.source.where(int(self.lines[row]), self.position)
-        return DataError(f"{where}: {quoted(texts[int(index[row])].as_py())} {problem}")
+_EXACT_INTEGERS = 9e15  # From here on a whole number may be a code, which floats would merge with its neighbours.
 
 
 @dataclass
@@ -69,51 +27,63 @@ class Table:
     source: Source
     lines: Ints
     weights: Floats | None
-    _chunks: dict[int, list[arrow.Array]]
+    chunks: dict[int, list[arrow.Array]]
+    sheet_numbers: dict[int, Floats]
+    plain: set[int] = field(default_factory=set)  # The columns whose text was turned into floats.
+    mark: str | None = None  # The decimal mark under which that was done; None if only for whole numbers.
+    witness: Cells | None = None  # The first batch of a plain column that shows that mark.
 
-    def pop(self, position: int) -> Cells:
-        """Hand over a column, and let go of its chunks so that the table is never in memory twice."""
-        chunks = self._chunks.pop(position)
-        if len({chunk.type for chunk in chunks}) > 1:
-            chunks = [
-                chunk if pa.types.is_dictionary(chunk.type) else _encoded(arrow.as_text(chunk)) for chunk in chunks
-            ]
+    def misjudged(self) -> list[int]:
+        """The columns that began as plain numbers and did not go on so."""
+        return [at for at in sorted(self.plain) if not all(map(_is_exact, self.chunks[at]))]
+
+    def take_texts(self, again: "Table") -> None:
+        """Replace some columns by a second reading of them as text."""
+        if not np.array_equal(self.lines, again.lines):
+            raise DataError(f"{self.source.name} changed while it was being read.")
+        self.chunks |= again.chunks
+        self.plain -= again.chunks.keys()
+        if self.witness and self.witness.position in again.chunks:
+            self.witness = None
+
+    def has_text(self, position: int) -> bool:
+        return not all(pa.types.is_floating(chunk.type) for chunk in self.chunks[position])
+
+    def cells(self, position: int, *, release: bool = False) -> Cells:
+        """With `release` the table lets go of the column, so that it is never in memory twice."""
+        chunks = self.chunks.pop(position) if release else self.chunks[position]
         whole = chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks).combine_chunks()
-        return Cells.of(self.source, position, self.lines, whole)
+        return Cells.of(self.source, position, self.lines, whole, self.sheet_numbers.get(position))
 
 
 def read_table(
     source: Source,
     positions: Sequence[int],
     as_text: Collection[int],
-    reading: Options,
-    jobs: int | None = None,
+    options: Options,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Table:
-    """Read some columns. Those that the first batch shows to be plain numbers are parsed as such from then on."""
-    numeric: set[int] = set()
-    work = source.chunks(Wanted(positions, numeric))
-
-    def compact(parse: Callable[[], Batch], plain: dict[int, Floats] | None = None) -> Batch:
-        batch = parse()
-        # One untidy line makes a reader give a whole batch as text; win back its numeric columns.
-        plain = _plain_columns(batch, numeric, reading) if plain is None else plain
-        columns = {
-            at: arrow.from_numpy(plain[at]) if at in plain else _encoded(one) for at, one in batch.columns.items()
-        }
-        return Batch(columns, batch.lines, batch.weights)
-
+    wanted, gaps = Wanted(positions, spot_codes=True), [*MISSING_NUMBER, *as_texts(options.get("na"))]
+    work = source.chunks(wanted)
     first = next((batch for batch in (parse() for parse in work) if len(batch)), None)
     if first is None:
         raise DataError(f"{source.name} has no rows.")
-    n_rows = len(first)
-    undecided = (
-        [] if (reading.get("decimal") or source.decimal) != "." else [at for at in positions if at not in as_text]
-    )
-    plain = _plain_columns(first, undecided, reading)
-    numeric.update(at for at, values in plain.items() if not np.isnan(values).all())
-    batches = [compact(lambda: first, {at: plain[at] for at in numeric})]
-    for batch in in_order(compact, work, jobs):
+    undecided = {at: first.columns[at] for at in positions if at not in as_text and source.is_text}
+    mark, witness = _likely_mark(source, undecided, options.get("decimal") or source.declared_decimal, gaps)
+    plain = {at: arrow.plain_numbers(texts, mark, gaps) for at, texts in undecided.items()}
+    numbers = {at: floats for at, floats in plain.items() if floats is not None and floats.null_count < len(floats)}
+    if mark is not None:
+        wanted.numeric, wanted.decimal = set(numbers), mark
+
+    def compact(parse: Callable[[], Batch]) -> Batch:
+        batch, columns = parse(), {}
+        for at, array in batch.columns.items():
+            floats = arrow.plain_numbers(array, mark, gaps) if at in numbers and arrow.is_text(array) else None
+            columns[at] = floats if floats is not None else array.dictionary_encode() if arrow.is_text(array) else array
+        return replace(batch, columns=columns, records=None)
+
+    batches, n_rows = [compact(lambda: replace(first, columns=first.columns | numbers))], len(first)
+    for batch in in_order(compact, work, options.get("jobs")):
         n_rows += len(batch)
         progress(f"Reading: {n_rows:,} rows")
         batches.append(batch)
@@ -121,22 +91,33 @@ def read_table(
     weights = None
     if any(batch.weights is not None for batch in batches):
         weights = np.concatenate([np.ones(len(batch)) if batch.weights is None else batch.weights for batch in batches])
-    chunks = {at: [batch.columns[at] for batch in batches if len(batch)] for at in positions}
-    return Table(source, np.concatenate([batch.lines for batch in batches]), weights, chunks)
+    return Table(
+        source=source,
+        lines=np.concatenate([batch.lines for batch in batches]),
+        weights=weights,
+        chunks={at: [batch.columns[at] for batch in batches if len(batch)] for at in positions},
+        sheet_numbers=first.numbers,
+        plain=set(numbers),
+        mark=mark,
+        witness=None if witness is None else Cells.in_batch(source, witness, first),
+    )
 
 
-def _encoded(array: arrow.Array) -> arrow.Array:
-    return array.dictionary_encode() if arrow.is_text(array) else array
+def _likely_mark(
+    source: Source, columns: dict[int, arrow.Array], given: str | None, gaps: Sequence[str]
+) -> tuple[str | None, int | None]:
+    """The decimal mark of the first plain column that shows one, and that column."""
+    if given:
+        return given, None
+    for mark in "." if source.is_comma_separated else ".,":
+        for at, texts in columns.items():
+            if arrow.shows_mark(texts, mark) and arrow.plain_numbers(texts, mark, gaps) is not None:
+                return mark, at
+    return source.usual_decimal, None
 
 
-def _plain_columns(batch: Batch, positions: Collection[int], reading: Options) -> dict[int, Floats]:
-    """Of some columns, the text ones that hold only plain numbers and gaps. They are read all at once."""
-    textual = [at for at in positions if arrow.is_text(batch.columns[at])]
-    if not textual:
-        return {}
-    texts, index = arrow.distinct(pa.concat_arrays([batch.columns[at] for at in textual]))
-    values, plain = each_if_plain(texts, as_texts(reading.get("na")))
-    rows = index.reshape(len(textual), len(batch))
-    all_plain = np.flatnonzero(np.append(plain, True).take(rows).all(axis=1))
-    values = np.append(values, np.nan)
-    return {textual[place]: values.take(rows[place]) for place in all_plain.tolist()}
+def _is_exact(chunk: arrow.Array) -> bool:
+    if not pa.types.is_floating(chunk.type):
+        return False
+    sizes = np.abs(arrow.floats(chunk))
+    return not np.fmax.reduce(sizes) >= _EXACT_INTEGERS or not (sizes[sizes >= _EXACT_INTEGERS] < np.inf).any()

@@ -5,24 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data import arrow
-from auc45cli.data.kinds import convert
-from auc45cli.data.kinds.numbers import plain_numbers
-from auc45cli.data.kinds.recognise import Hints, categories
-from auc45cli.data.kinds.spelling import DOUBTFUL_LABELS, MISSING, MISSING_NUMBER, Matcher, without_full_stop
-from auc45cli.data.schema import Column
-from auc45cli.data.table import Cells
-from auc45cli.errors import DataError, quoted, suggestion
+from auc45cli.data.cells.numbers import NO_UNIT, parse_numeral
+from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER, Gaps, Matcher, without_full_stop
+from auc45cli.data.column import Cells
+from auc45cli.data.kinds.category import Category
+from auc45cli.data.schema import Spelling
+from auc45cli.data.source import Source
+from auc45cli.data.table import read_table
+from auc45cli.errors import DataError, pasteable, quoted, suggestion
 from auc45cli.limits import MAX_CLASSES
-from auc45cli.options import as_texts
+from auc45cli.options import Options, as_texts
 
+_DOUBTFUL_LABELS = ("na", "n/a", "null", "<null>", "<na>")
 _MOST_CODES = 20  # A target with more distinct whole numbers than this is a quantity.
 _MOST_FRACTIONS = 5  # So is one with more distinct numbers than this, if some are fractions.
 
 
 @dataclass(frozen=True)
 class Target:
-    column: Column  # With just the labels that some row has.
+    column: Category  # With just the labels that some row has.
     rows: Ints  # The rows that have a label.
     labels: Ints  # [those rows]. Each one's class.
     classes: tuple[str, ...]
@@ -31,8 +32,34 @@ class Target:
     n_declared: int
 
 
-def read_target(cells: Cells, positive: str | None, hints: Hints) -> Target:
-    column, codes = _labels(cells, hints, positive is not None)
+def find_target(source: Source, options: Options) -> int:
+    """Its position. In a file with no names, the error lists the likely ones."""
+    if len(source.fields) < 2:
+        raise DataError(
+            f"{source.name} has only one column, and a tree needs a target and something to test. "
+            "If it has more, name what separates them with --separator."
+        )
+    if given := as_texts(options.get("target")):
+        return source.locate(given, "target")[0]
+    if source.output is not None:
+        return source.output
+    if source.has_names:
+        return len(source.fields) - 1
+    everything = range(len(source.fields))
+    table, likely = read_table(source, everything, everything, options), list[str]()
+    for at in dict.fromkeys([everything[-1], *everything]):
+        values = Category.gather(table.cells(at), Spelling(na=as_texts(options.get("na"))))[0].values
+        if 2 <= len(values) <= _MOST_CODES and len(likely) < 6:
+            likely.append(f"{at + 1} ({', '.join(map(quoted, values[:3]))}{', ...' if len(values) > 3 else ''})")
+    raise DataError(
+        f"{source.name} has no header, so say which column is the class with --target POSITION. "
+        f"Likely columns: {'; '.join(likely) or 'none, as no column has just a few values'}."
+    )
+
+
+def read_target(cells: Cells, positive: str | None, spelling: Spelling, *, as_codes: bool) -> Target:
+    """`as_codes` says that the user has called it nominal, whatever it looks like."""
+    column, codes = _labels(cells, spelling, as_codes=as_codes, has_positive=positive is not None)
     rows = np.flatnonzero(~np.isnan(codes))
     counts = np.bincount(codes[rows].astype(np.intp), minlength=len(column.values))
     present = np.cumsum(counts > 0) - 1
@@ -46,7 +73,7 @@ def read_target(cells: Cells, positive: str | None, hints: Hints) -> Target:
 
     classes, label_class, chosen = values, tuple(range(len(values))), None
     if positive is not None:
-        chosen = Matcher(values, hints.case_sensitive).find(positive)
+        chosen = Matcher(values, spelling.case_sensitive).find(positive)
         if chosen is None:
             raise DataError(f"{where} has no row of class {quoted(positive)}. {suggestion(positive, values)}")
         if len(values) > 2:
@@ -63,61 +90,57 @@ def read_target(cells: Cells, positive: str | None, hints: Hints) -> Target:
         )
     labels = np.array(label_class)[present].take(codes[rows].astype(np.intp))
     n_declared = len(column.values) if classes is values else 2
-    return Target(
-        Column(column.name, "nominal", values, spellings), rows, labels, classes, label_class, chosen, n_declared
-    )
+    column = Category(name=column.name, values=values, spellings=spellings)
+    return Target(column, rows, labels, classes, label_class, chosen, n_declared)
 
 
-def _labels(cells: Cells, hints: Hints, has_positive: bool) -> tuple[Column, Floats]:
-    source, reading = cells.source, hints.reading
-    declared = source.fields[cells.position].kind
-    if declared == "nominal":
-        return categories(cells, hints)
-    texts, index = cells.as_texts()
-    if not (hints.nominal or has_positive or declared == "category"):
-        _refuse_quantity(
-            cells, declared, plain_numbers(texts, as_texts(reading.get("na")), reading.get("decimal") or source.decimal)
-        )
-    words = texts.to_pylist()
-    labels = [word.strip() for word in words if word.strip() not in (*MISSING, *as_texts(reading.get("na")))]
-    others = [label for label in labels if label not in MISSING_NUMBER]
-    among_numbers = len(others) > 1 and plain_numbers(arrow.texts(others), (), ".") is not None
-    suspects = {
-        label for label in labels if label.lower() in DOUBTFUL_LABELS or (among_numbers and label in MISSING_NUMBER)
-    }
-    doubtful = np.array([word.strip() in suspects for word in words])
-    if doubtful.any() and not hints.nominal:
-        word = quoted(words[int(doubtful.argmax())].strip())
+def _labels(cells: Cells, spelling: Spelling, *, as_codes: bool, has_positive: bool) -> tuple[Category, Floats]:
+    if cells.field.kind == "nominal":
+        return Category.gather(cells, spelling)
+    gaps = Gaps(MISSING, spelling.na)
+    labels = {word.strip() for word in cells.words if word not in gaps}
+    numbers = _numbers(labels.difference(MISSING_NUMBER))
+    if not (as_codes or has_positive or cells.field.kind == "category"):
+        _refuse_quantity(cells, numbers)
+    among_numbers = numbers is not None and len(numbers) > 1
+    suspects = {one for one in labels if one.lower() in _DOUBTFUL_LABELS or (among_numbers and one in MISSING_NUMBER)}
+    if suspects and not as_codes:
+        doubtful = np.array([word.strip() in suspects for word in cells.words])
         raise cells.fault(
-            doubtful, f"may be a class or a missing label. Add --na {word} if it is missing, "
-            f"or --nominal {quoted(cells.name)} if it is a class.",
+            doubtful, f"may be a class or a missing label. Add {pasteable('--na', cells.first(doubtful)[1].strip())} "
+            f"if it is missing, or {pasteable('--nominal', cells.name)} if it is a class.",
         )  # fmt: skip
-    ends_c45_row = not source.has_header and cells.position == len(source.fields) - 1
-    clean = without_full_stop if ends_c45_row or _some_stopped(words) else str.strip
-    values, spellings, codes = convert.gather_categories(
-        words, convert.text_counts(cells), as_texts(reading.get("na")), hints.case_sensitive, clean
-    )
-    return Column(cells.name, "nominal", values, spellings), convert.spread(codes, index)
+    ends_c45_row = not cells.source.has_header and cells.position == len(cells.source.fields) - 1
+    return Category.gather(cells, spelling, without_full_stop if ends_c45_row or _some_stopped(labels) else str.strip)
 
 
-def _some_stopped(words: list[str]) -> bool:
+def _numbers(labels: set[str]) -> set[float] | None:
+    """Their values, if all are bare numbers."""
+    numbers = set()
+    for numeral in map(parse_numeral, labels):
+        if numeral is None or numeral.unit != NO_UNIT:
+            return None
+        numbers.add(numeral.by_point or numeral.by_comma or 0.0)
+    return numbers
+
+
+def _some_stopped(labels: set[str]) -> bool:
     """Whether a label occurs both with and without a full stop, as when UCI's two halves of a set are joined."""
-    labels = {word.strip() for word in words}
     return any(word.endswith(".") and word[:-1] in labels for word in labels)
 
 
-def _refuse_quantity(cells: Cells, declared: str | None, numbers: Floats | None) -> None:
+def _refuse_quantity(cells: Cells, known: set[float] | None) -> None:
+    declared = cells.field.kind
     if declared == "date":
         raise DataError(
             f"{cells.source.name}: the target {quoted(cells.name)} is a date, not a class. Name one with --target."
         )
-    if numbers is None:
+    if known is None:
         return
-    known = set(numbers[np.isfinite(numbers)].tolist())
     most = _MOST_CODES if all(number.is_integer() for number in known) else _MOST_FRACTIONS
     if declared == "numeric" or len(known) > most:
         raise DataError(
             f"{cells.source.name}: the target {quoted(cells.name)} is numeric, with {len(known):,} distinct "
             "values, and a tree here predicts classes. Name another column with --target or, if these are class "
-            f"codes, add --nominal {quoted(cells.name)}."
+            f"codes, add {pasteable('--nominal', cells.name)}."
         )

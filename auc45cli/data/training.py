@@ -1,25 +1,31 @@
 """From a file to a schema and the arrays to learn from."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
+from auc45cli.data.cells.numbers import NO_UNIT
+from auc45cli.data.column import Cells
 from auc45cli.data.dataset import Dataset
-from auc45cli.data.formats.opening import Data, open_source
-from auc45cli.data.kinds import convert
-from auc45cli.data.kinds.recognise import COUNTER, Hints, categories, decide
-from auc45cli.data.schema import NO_UNIT, Column, Schema
-from auc45cli.data.source import Expected, Source
-from auc45cli.data.table import Cells, Table, read_table
-from auc45cli.data.target import read_target
-from auc45cli.errors import DataError, UsageError, count, quoted
+from auc45cli.data.formats.opening import Data, rereadable
+from auc45cli.data.kinds.aside import COUNTER
+from auc45cli.data.kinds.category import Category
+from auc45cli.data.kinds.conventions import Convention, settle
+from auc45cli.data.kinds.number import DECIMAL, Number, NumberGuess
+from auc45cli.data.kinds.recognise import Recogniser
+from auc45cli.data.roles import Roles
+from auc45cli.data.schema import Column, Schema, Spelling
+from auc45cli.data.source import Expected
+from auc45cli.data.table import Table, read_table
+from auc45cli.data.target import Target, find_target, read_target
+from auc45cli.errors import DataError, all_or_faults, count, listing, quoted
 from auc45cli.options import Options, as_text, as_texts
 
-_MOST_LIKELY_CLASSES = 20
+_MANY_CATEGORIES = 20
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,8 @@ class Training:
     schema: Schema
     data: Dataset
     unlabelled: int  # Rows left out for having no label.
-    notes: list[str]  # What was assumed about the file.
+    notes: list[str]  # How the file was read.
+    warnings: list[str]  # Guesses that a user should check.
 
     def assumptions(self) -> list[str]:
         """Sentences on what was left out."""
@@ -39,150 +46,192 @@ class Training:
         return sentences
 
 
-def load_training(data: Data, reading: Options, progress: Callable[[str], None] = lambda _: None) -> Training:
-    with open_source(data, reading, Expected(as_texts(reading.get("target")))) as source:
-        target = _target_position(source, reading)
-        roles = {role: source.locate(as_texts(names), role) for role, names in _roles(reading)}
-        aside = _set_aside_unread(source, target, roles)
-        wanted = [
-            at
-            for at in range(len(source.fields))
-            if at not in aside or at in roles.get("weight", []) + roles.get("group", [])
-        ]
-        declared = [at for at, field in enumerate(source.fields) if field.kind in ("nominal", "category", "date")]
-        as_text = {target, *roles["nominal"], *roles.get("group", []), *declared}
-        table = read_table(source, wanted, as_text, reading, reading.get("jobs"), progress)
-    progress("Reading: deciding what each column is")
-    return _assemble(table, target, roles, aside, reading)
+def load_training(data: Data, options: Options, progress: Callable[[str], None] = lambda _: None) -> Training:
+    with rereadable(data, options, Expected(as_texts(options.get("target")))) as open_source:
+        with open_source() as source:
+            roles = Roles.of(source, find_target(source, options), options)
+            aside = roles.not_predictors(source)
+            positions = [at for at in range(len(source.fields)) if at not in aside or at in roles.weight + roles.group]
+            declared = [at for at, field in enumerate(source.fields) if field.kind in ("nominal", "category", "date")]
+            table = read_table(
+                source, positions, {roles.target, *roles.nominal, *roles.group, *declared}, options, progress
+            )
+
+        def read_as_text(positions: Sequence[int]) -> None:
+            if positions:
+                with open_source() as again:
+                    table.take_texts(read_table(again, positions, positions, options, progress))
+
+        read_as_text(table.misjudged())
+        progress("Reading: deciding what each column is")
+        loader = _Loader(table, roles, options)
+        decimal = loader.decimal_if_as_guessed()
+        if decimal is None:
+            read_as_text(sorted(table.plain))
+            loader = _Loader(table, roles, options)
+            decimal = loader.decimal()
+    return loader.training(decimal)
 
 
-def _roles(options: Options) -> list[tuple[str, Any]]:
-    return [(role, options.get(role)) for role in ("ignore", "keep", "nominal", "weight", "group")]
+class _Loader:
+    """The labelled rows of a table, on their way to being a `Training`."""
 
-
-def _target_position(source: Source, reading: Options) -> int:
-    if len(source.fields) < 2:
-        raise DataError(
-            f"{source.name} has only one column, and a tree needs a target and something to test. "
-            "If it has more, name what separates them with --separator."
+    def __init__(self, table: Table, roles: Roles, options: Options) -> None:
+        self.table, self.source, self.roles, self.options = table, table.source, roles, options
+        self.spelling = Spelling(na=as_texts(options.get("na")), case_sensitive=bool(options.get("case_sensitive")))
+        self.rows: Ints | None = (
+            np.flatnonzero(table.lines != self.source.total_line) if self.source.total_line else None
         )
-    if "target" in reading:
-        return source.locate(as_texts(reading["target"]), "target")[0]
-    if source.output is not None:
-        return source.output
-    if source.has_names:
-        return len(source.fields) - 1
-    everything = range(len(source.fields))
-    table = read_table(source, everything, everything, reading)
-    likely: list[str] = []
-    for at in dict.fromkeys([everything[-1], *everything]):
-        values = categories(table.pop(at), Hints(reading))[0].values
-        if 2 <= len(values) <= _MOST_LIKELY_CLASSES and len(likely) < 6:
-            likely.append(f"{at + 1} ({', '.join(map(quoted, values[:3]))}{', ...' if len(values) > 3 else ''})")
-    raise DataError(
-        f"{source.name} has no header, so say which column is the class with --target POSITION. "
-        f"Likely columns: {'; '.join(likely) or 'none, as no column has just a few values'}."
-    )
+        positive = as_text(options["positive"]) if "positive" in options else None
+        self.target: Target = read_target(
+            self._cells(roles.target), positive, self.spelling, as_codes=roles.target in roles.nominal
+        )
+        self.unlabelled = len(table.lines if self.rows is None else self.rows) - len(self.target.rows)
+        if self.unlabelled:
+            self.rows = self.target.rows if self.rows is None else self.rows[self.target.rows]
+        others = [at for at in table.chunks if at != roles.target and (at not in roles.group or at in roles.weight)]
+        texts = {at: self._cells(at) for at in others if table.has_text(at)}
+        self.recogniser = Recogniser(texts, roles, self.spelling, options.get("date_order"))
+
+    def _cells(self, position: int, *, release: bool = False) -> Cells:
+        cells = self.table.cells(position, release=release)
+        return cells if self.rows is None else cells.take(self.rows)
+
+    def decimal(self) -> Convention:
+        columns = [guess.readings for guess in self.recogniser.numbers.values()]
+        if self.table.witness:
+            columns.insert(0, NumberGuess.of(self.table.witness, self.spelling.na).readings)
+        given = self.options.get("decimal") or self.source.declared_decimal
+        return settle(
+            DECIMAL, columns, given=given, default=self.source.usual_decimal, firm=self.source.is_comma_separated
+        )
+
+    def decimal_if_as_guessed(self) -> Convention | None:
+        """None unless the file's mark is the one under which its plain columns were read."""
+        if not self.table.plain or self.table.mark is None:
+            return self.decimal()
+        with suppress(DataError):  # The plain columns' own cells may yet settle it.
+            if (decimal := self.decimal()).answer == self.table.mark:
+                return decimal
+        return None
+
+    def training(self, decimal: Convention) -> Training:
+        source, target, roles = self.source, self.target, self.roles
+        lines = self.table.lines if self.rows is None else self.table.lines[self.rows]
+        weights = self._weights(decimal, lines)
+        groups = _groups([self._cells(at) for at in roles.group], self.spelling) if roles.group else None
+        columns, values, aside = self._predictors(decimal)
+        arrow.release_memory()
+        uses_mark = (
+            decimal.witness or decimal.is_given or any(_has_fractions(one) and source.is_text for one in columns)
+        )
+        schema = Schema(
+            columns=tuple(columns),
+            target=target.column,
+            classes=target.classes,
+            label_class=target.label_class,
+            positive=target.positive,
+            names=tuple(source.names),
+            ignored=aside,
+            spelling=replace(
+                self.spelling, decimal=decimal.answer if uses_mark else None, comma_separated=source.is_comma_separated
+            ),
+            label_type=source.label_types.get(roles.target, "text"),
+        )
+        data = Dataset(
+            values=values,
+            levels=np.array([len(column.values) for column in columns]),
+            labels=target.labels,
+            n_classes=len(target.classes),
+            positive=target.positive,
+            weights=weights,
+            groups=groups,
+            declared_classes=target.n_declared,
+        )
+        notes = [
+            *source.notes,
+            *(f"skipped {what}" for what in source.skipped),
+            *_notes(schema, [source.names[at] for at in roles.nominal]),
+        ]
+        if source.total_line:
+            notes.append(f"skipped the row of totals at {source.unit} {source.total_line}")
+        return Training(source.name, schema, data, self.unlabelled, notes, [*source.warnings, *_word_warning(columns)])
+
+    def _predictors(self, decimal: Convention) -> tuple[list[Column], Floats, dict[str, str]]:
+        """The columns, their [columns, rows] values, and the reason for each that is set aside."""
+        aside = self.roles.not_predictors(self.source)
+        positions = [at for at in range(len(self.source.fields)) if at != self.roles.target and at not in aside]
+        values, columns = np.empty((len(positions), len(self.target.rows))), list[Column]()
+
+        def add(at: int) -> None:
+            cells = self.recogniser.texts[at] if at in self.recogniser.texts else self._cells(at, release=True)
+            found = self.recogniser.define(cells, decimal, keep=at in self.roles.keep)
+            if (
+                isinstance(found, str) and found == COUNTER and len(positions) == 1
+            ):  # Then it is meant as a measurement.
+                found = self.recogniser.define(cells, decimal, keep=True)
+            if isinstance(found, str):
+                aside[at] = found
+            else:
+                values[len(columns)] = found[1]
+                columns.append(found[0])
+
+        all_or_faults(positions, add)
+        ignored = {self.source.names[at]: aside[at] for at in sorted(aside)}
+        if not columns:
+            reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(ignored.items())[:5])
+            raise DataError(f"{self.source.name} has no usable column ({reasons}). --keep COLUMN uses one anyway.")
+        return columns, values[: len(columns)], ignored
+
+    def _weights(self, decimal: Convention, lines: Ints) -> Floats | None:
+        weights = self.table.weights
+        if self.roles.weight:
+            weights = self.recogniser.as_weights(self._cells(self.roles.weight[0]), decimal)
+        elif weights is None:
+            return None
+        elif self.rows is not None:
+            weights = weights[self.rows]
+        if (bad := ~((weights >= 0) & (weights < 1e100))).any():
+            raise DataError(
+                f"{self.source.where(int(lines[bad.argmax()]))}: a row's weight must be a number, 0 or more."
+            )
+        if not (totals := np.bincount(self.target.labels, weights)).all():
+            weightless = self.target.classes[int(totals.argmin())]
+            raise DataError(f"{self.source.name}: every row of class {quoted(weightless)} has weight 0.")
+        return weights
 
 
-def _set_aside_unread(source: Source, target: int, roles: dict[str, list[int]]) -> dict[int, str]:
-    if len(roles["weight"]) > 1:
-        raise UsageError("--weight takes one column.")
-    aside = {}
-    if source.inputs is not None:
-        wanted = {*source.inputs, target, *roles["keep"]}
-        aside = {at: "not among the file's @inputs" for at in range(len(source.fields)) if at not in wanted}
-    for role, reason in (("ignore", "--ignore"), ("group", "the groups of rows"), ("weight", "the row weights")):
-        if target in roles.get(role, []):
-            raise UsageError(f"{quoted(source.names[target])} is the target, so it cannot be given to --{role}.")
-        aside |= dict.fromkeys(roles.get(role, []), reason)
-    return aside
+def _has_fractions(column: Column) -> bool:
+    return isinstance(column, Number) and column.domain == "any"
 
 
-def _assemble(
-    table: Table, target_at: int, roles: dict[str, list[int]], aside: dict[int, str], reading: Options
-) -> Training:
-    source = table.source
-
-    def hints(at: int) -> Hints:
-        return Hints(reading, at in roles["nominal"], at in roles["keep"], bool(reading.get("case_sensitive")))
-
-    target = read_target(
-        table.pop(target_at), as_text(reading["positive"]) if "positive" in reading else None, hints(target_at)
-    )
-
-    shared = {at: table.pop(at) for at in {*roles["weight"], *roles["group"]}}
-
-    def labelled(at: int) -> Cells:
-        cells = shared.get(at) or table.pop(at)
-        return cells if len(target.rows) == len(table.lines) else cells.take(target.rows)
-
-    positions = [at for at in range(len(source.fields)) if at != target_at and at not in aside]
-    values = np.empty((len(positions), len(target.rows)))
-    columns: list[Column] = []
-    counter = None
-    for at in positions:
-        cells = labelled(at)
-        found = decide(cells, hints(at))
-        if isinstance(found, str):
-            aside[at], counter = found, cells if found == COUNTER else counter
-        else:
-            values[len(columns)] = found[1]
-            columns.append(found[0])
-    if not columns and counter is not None and len(positions) == 1:  # The only column is meant as a measurement.
-        found = decide(counter, replace(hints(counter.position), keep=True))
-        assert not isinstance(found, str)
-        columns, values[0], aside = [found[0]], found[1], {at: why for at, why in aside.items() if why != COUNTER}
-    ignored = {source.names[at]: aside[at] for at in sorted(aside)}
-    if not columns:
-        reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(ignored.items())[:5])
-        raise DataError(f"{source.name} has no usable column ({reasons}). --keep COLUMN uses one anyway.")
-
-    weights = None if table.weights is None else table.weights[target.rows]
-    if roles["weight"]:
-        weights = convert.as_numbers(labelled(roles["weight"][0]), NO_UNIT, reading)
-    groups = _groups([labelled(at) for at in roles["group"]], hints(-1)) if roles["group"] else None
-    levels = np.array([len(column.values) for column in columns])
-    dataset = Dataset(
-        values[: len(columns)], levels, target.labels, len(target.classes), target.positive, weights, groups,
-        target.n_declared,
-    )  # fmt: skip
-    _check_weights(dataset, source, table.lines[target.rows], target.classes)
-    schema = Schema(
-        tuple(columns), target.column, target.classes, target.label_class, target.positive, tuple(source.names),
-        ignored, as_texts(reading.get("na")), bool(reading.get("case_sensitive")),
-        source.label_types.get(target_at, "text"),
-        source.settled_decimal,
-    )  # fmt: skip
-    arrow.release_memory()
-    notes = [*source.notes, "decimal commas"] if (reading.get("decimal") or source.decimal) == "," else source.notes
-    notes += [
-        f"{one.name} as categories, though most look like numbers" for one in columns if _number_like(one, reading)
-    ]
-    return Training(source.name, schema, dataset, len(table.lines) - len(target.rows), notes)
-
-
-def _number_like(column: Column, reading: Options) -> bool:
-    many = len(column.values) > _MOST_LIKELY_CLASSES and column.name not in as_texts(reading.get("nominal"))
-    return many and 2 * sum(value[:1].isdigit() for value in column.values) > len(column.values)
-
-
-def _groups(columns: list[Cells], hints: Hints) -> Ints:
+def _groups(columns: list[Cells], spelling: Spelling) -> Ints:
     """Rows that agree in all these columns are one group. A row with a gap in any is a group of its own."""
-    codes = np.array([categories(cells, hints)[1] for cells in columns])
+    codes = np.array([Category.gather(cells, spelling)[1] for cells in columns])
     group = np.zeros(codes.shape[1], np.intp)
     for column in np.nan_to_num(codes).astype(np.intp):
         group = np.unique(group * (column.max() + 1) + column, return_inverse=True)[1]
     return np.where(np.isnan(codes).any(axis=0), len(group) + np.arange(len(group)), group)
 
 
-def _check_weights(data: Dataset, source: Source, lines: Ints, classes: Sequence[str]) -> None:
-    weights: Floats | None = data.weights
-    if weights is None:
-        return
-    bad = ~((weights >= 0) & (weights < 1e100))
-    if bad.any():
-        raise DataError(f"{source.where(int(lines[bad.argmax()]))}: a row's weight must be a number, 0 or more.")
-    totals = np.bincount(data.labels, weights)
-    if not totals.all():
-        raise DataError(f"{source.name}: every row of class {quoted(classes[int(totals.argmin())])} has weight 0.")
+def _notes(schema: Schema, told_nominal: Sequence[str]) -> list[str]:
+    notes = ["decimal commas"] if schema.spelling.decimal == "," else []
+    for column in schema.columns:
+        if isinstance(column, Number) and column.unit != NO_UNIT:
+            notes.append(f"{column.name} as numbers like {column.threshold_text(12)}")
+        numeric_values = sum(value[:1].isdigit() for value in column.values)
+        if 2 * numeric_values > len(column.values) > _MANY_CATEGORIES and column.name not in told_nominal:
+            notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")
+    for column in (schema.target, *schema.columns):
+        if isinstance(column, Category):
+            notes += [
+                f"{word!r} as {column.values[code]!r} in {column.name}" for word, code in column.spellings.items()
+            ]
+    return notes
+
+
+def _word_warning(columns: Sequence[Column]) -> list[str]:
+    found = [f"{listing(one.words)} in {one.name!r}" for one in columns if isinstance(one, Number) and one.words]
+    if not found:
+        return []
+    return [f"Words among numbers count as missing: {'; '.join(found)}. --nominal reads a column as categories."]

@@ -52,7 +52,8 @@ def run_comparison(
         schema, data = training.schema, training.data
         sets[name] = {
             "rows": len(data), "target": schema.target.name, "positive": schema.positive_label,
-            "folds": len(plans[0].folds), "ignored": schema.ignored, "warnings": warnings[0],
+            "folds": len(plans[0].folds), "ignored": schema.ignored, "notes": training.notes,
+            "warnings": [*training.warnings, *warnings[0]],
         }  # fmt: skip
         for algorithm, settings in settings_of.items():
             try:

@@ -1,7 +1,7 @@
 """Train a model, and keep what happened on the way for the reports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from auc45cli.data.training import Training
 from auc45cli.errors import count
@@ -37,9 +37,16 @@ def train_model(
     watcher = Watcher(progress, show_levels)
     fitted = auc45(training.data, configure(options), estimate=estimate, watcher=watcher)
     given = {name: value for name, value in options.items() if name in LEARNING_OPTIONS}
-    model = Trained(algorithm_of(options), given, training.schema, fitted.classifier, training.data.class_counts())
+    model = Trained(
+        algorithm_of(options),
+        given,
+        asdict(fitted.settings.policy),
+        training.schema,
+        fitted.classifier,
+        training.data.class_counts(),
+    )
     figures = judge(fitted.held_out, training.schema, options.get("beta")) if fitted.held_out else None
-    warnings = _warnings(model, figures, fitted.settings)
+    warnings = [*training.warnings, *_warnings(model, figures, fitted.settings)]
     splitter = Splitter(training.data, fitted.settings.seed)
     if estimate and splitter.minority < TRAINING_FOLDS:
         outcome = (

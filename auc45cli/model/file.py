@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from auc45cli.errors import ModelError
 from auc45cli.files import replacing
 from auc45cli.limits import MAX_MODEL_BYTES
+from auc45cli.model.migrations import migrated
 from auc45cli.model.records import FORMAT, VERSION, ModelRecord
 from auc45cli.model.trained import Trained
 
@@ -44,9 +45,13 @@ def parse_model(content: bytes, name: str) -> Trained:
     if isinstance(version := record.get("version"), int) and version > VERSION:
         raise ModelError(f"{name} has model format {version}, newer than this auc45's {VERSION}. Upgrade auc45.")
     try:
-        return ModelRecord.model_validate_json(json.dumps(record)).model()
+        return ModelRecord.model_validate_json(json.dumps(migrated(record))).model()
     except ValidationError as error:
         fault = error.errors()[0]
         where = f" at {'.'.join(map(str, fault['loc']))}" if fault["loc"] else ""
+        if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument", "union_tag_invalid"):
+            raise ModelError(
+                f"The model {name} holds something{where} that is new or damaged. Upgrade auc45."
+            ) from None
         what = fault["msg"].removeprefix("Value error, ")
         raise ModelError(f"The model {name} is damaged{where}: {what}. Train it again.") from None

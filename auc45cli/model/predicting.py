@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.applying import Encoder
-from auc45cli.data.source import Batch, Source
+from auc45cli.data.source import Batch, Source, Wanted
 from auc45cli.errors import DataError, count, quoted
 from auc45cli.model.classifier import Answers, TreeClassifier
 from auc45cli.model.trained import Trained
@@ -46,13 +47,25 @@ class Predictor:
             answers = self.model.classifier.answer(encoded.values)
             return len(batch), batch.skipped, encoded.unseen, finish(Predicted(batch, encoded.values, answers))
 
-        chunks = self.source.chunks(self.encoder.wanted(target=target, everything=everything))
+        chunks = self._settled(self.encoder.wanted(target=target, everything=everything))
         for rows, skipped, unseen, result in in_order(work, chunks, self.jobs):
             self.rows += rows
             self.skipped += skipped
             self.unseen += unseen
             self.progress(f"Predicting: {self.rows:,} rows")
             yield result
+
+    def _settled(self, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+        """The source's jobs, once the first batch with any rows has settled its conventions."""
+        chunks = self.source.chunks(wanted)
+        for parse in chunks:
+            batch = parse()
+            if len(batch):
+                self.encoder.settle(batch, wanted)
+            yield partial(replace, batch)
+            if len(batch):
+                break
+        yield from chunks
 
     def labelled(self) -> tuple[Ints, Answers]:
         """The true classes of, and the answers for, the rows that have a label."""
@@ -70,6 +83,9 @@ class Predictor:
             f"{count(rows, 'row')} had a value of {quoted(name)} that training never saw."
             for name, rows in self.unseen.items()
         ]
+        notes += [*self.source.warnings, *(f"Skipped {what}." for what in self.source.skipped)]
+        if self.source.total_line:
+            notes.append(f"{self.source.where(self.source.total_line)} looks like a row of totals, but was answered.")
         if not self.source.has_header:
             notes.append(
                 f"{self.source.name} has no header, so its columns were taken to be in the training file's order."

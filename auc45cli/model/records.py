@@ -9,13 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from auc45cli.arrays import Ints
 from auc45cli.data.schema import Schema
 from auc45cli.errors import require
-from auc45cli.model.classifier import Classifier, Outcomes, RuleList, TreeClassifier
+from auc45cli.model.classifier import Classifier, Cutoff, Outcomes, RuleList, TreeClassifier
 from auc45cli.model.conditions import Condition
 from auc45cli.model.trained import Trained
 from auc45cli.model.tree import BLEND, LEAF, Tests, Tree
 
 FORMAT: Final = "auc45-model"
-VERSION: Final = 1
+VERSION: Final = 2
 
 _Index = Annotated[int, Field(ge=0, lt=2**31)]
 _IndexOrNone = Annotated[int, Field(ge=-1, lt=2**31)]  # LEAF and BLEND are -1.
@@ -24,7 +24,9 @@ _Weight = Annotated[float, Field(ge=0, le=1e150)]
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        strict=True, extra="forbid", allow_inf_nan=False, defer_build=True, serialize_by_alias=True
+    )
 
 
 class _OutcomesRecord(_Record):
@@ -52,6 +54,7 @@ class _TreeRecord(_Record):
     listed_branch: list[_Index]
     weights: list[list[_Weight]]
     class_weights: list[Annotated[_Weight, Field(ge=1e-150)]]
+    cutoff: Annotated[float, Field(gt=0, lt=1)] | None = None
 
     @classmethod
     def of(cls, classifier: TreeClassifier) -> Self:
@@ -60,7 +63,8 @@ class _TreeRecord(_Record):
             **{name: getattr(tests, name).tolist() for name in Tests.__annotations__ if name != "threshold"},
             threshold=[value if np.isfinite(value) else None for value in tests.threshold.tolist()],
             weights=classifier.tree.weights.tolist(),
-            class_weights=classifier.blend_weights.tolist(),
+            class_weights=classifier.class_weights.tolist(),
+            cutoff=classifier.cutoff.score if classifier.cutoff else None,
         )
 
     def classifier(self, outcomes: Outcomes, schema: Schema) -> TreeClassifier:
@@ -87,7 +91,9 @@ class _TreeRecord(_Record):
         tests.threshold[(tests.column != LEAF) & (n_values == 0) & np.isnan(tests.threshold)] = np.inf
         tree = Tree(tests, np.array(self.weights, float))
         _check_tree(tree, n_values)
-        return TreeClassifier(tree, outcomes, np.array(self.class_weights, float))
+        require(self.cutoff is None or schema.positive is not None, "a cutoff has no positive class")
+        cutoff = None if self.cutoff is None else Cutoff(schema.positive or 0, self.cutoff)
+        return TreeClassifier(tree, outcomes, np.array(self.class_weights, float), cutoff)
 
 
 def _check_tree(tree: Tree, n_values: Ints) -> None:
@@ -137,9 +143,10 @@ class _ConditionRecord(_Record):
 
 class ModelRecord(_Record):
     format: Literal["auc45-model"]
-    version: Literal[1]
+    version: Literal[2]
     algorithm: str
     settings: dict[str, bool | int | float | str]
+    policy: dict[str, float | str]
     table: Schema = Field(alias="schema")  # pydantic has its own use for the name.
     class_counts: list[_Rows]
     outcomes: _OutcomesRecord
@@ -158,6 +165,7 @@ class ModelRecord(_Record):
             version=VERSION,
             algorithm=model.algorithm,
             settings=model.settings,
+            policy=model.policy,
             schema=model.schema,
             class_counts=model.class_counts.tolist(),
             outcomes=_OutcomesRecord(**{name: array.tolist() for name, array in vars(classifier.outcomes).items()}),
@@ -172,7 +180,9 @@ class ModelRecord(_Record):
 
     def model(self) -> Trained:
         require(len(self.class_counts) == len(self.table.classes), "the class counts lack a class")
-        return Trained(self.algorithm, self.settings, self.table, self._classifier(), np.array(self.class_counts))
+        return Trained(
+            self.algorithm, self.settings, self.policy, self.table, self._classifier(), np.array(self.class_counts)
+        )
 
     def _classifier(self) -> Classifier:
         outcomes = self.outcomes.outcomes(len(self.table.classes))

@@ -63,6 +63,7 @@ class Rule:
 class Trained:
     algorithm: str
     settings: dict[str, Any]  # Those that the user gave.
+    policy: dict[str, Any]  # What it was made to flag within; empty if just the best for its algorithm's aim.
     schema: Schema
     classifier: Classifier
     class_counts: Ints  # [classes]. Of the rows that the outcomes' counts are from.

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from auc45cli.data.kinds.dates import date_text
 from auc45cli.data.schema import Column
 from auc45cli.model.conditions import Condition
 
@@ -26,14 +25,8 @@ def name_text(name: str) -> str:
     return printable(json.dumps(name, ensure_ascii=False)) if name.startswith(("+", "-")) else value_text(name)
 
 
-def number_text(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
-
-
 def threshold_text(column: Column, threshold: float) -> str:
-    if column.kind == "date":
-        return date_text(threshold)
-    return printable(column.unit).replace("{}", number_text(threshold), 1)
+    return printable(column.threshold_text(threshold))
 
 
 def condition_text(condition: Condition, column: Column, *, brief: bool = False) -> str:
@@ -67,7 +60,7 @@ def condition_record(condition: Condition, column: Column) -> dict[str, Any]:
     """The condition as data. `missing` says whether a missing value passes."""
 
     def bound(threshold: float) -> float | str:
-        return date_text(threshold) if column.kind == "date" else threshold
+        return column.threshold_text(threshold) if column.kind == "date" else threshold
 
     low, high = condition.low, condition.high
     test: dict[str, Any]

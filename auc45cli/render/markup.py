@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from auc45cli.model.wording import printable
 from auc45cli.render.figures import Grid
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]|~$&]|<(?![ =])")
+_FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*$)[-+=@]")  # A bare sign, or a number, is none.
 _LATEX = str.maketrans(
     {
         **{one: "\\" + one for one in "&%$#_{}"},
@@ -76,8 +78,15 @@ def latex_table(grid: Grid, caption: str) -> str:
 
 def csv_text(rows: Iterable[Sequence[Any]]) -> str:
     buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows([["" if cell != cell else cell for cell in row] for row in rows])
+    csv.writer(buffer, lineterminator="\n").writerows(map(_as_cell, row) for row in rows)
     return buffer.getvalue()
+
+
+def _as_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    if not isinstance(value, str):
+        return "" if value != value else value
+    return f"'{printable(value)}" if _FORMULA.match(value) else printable(value)
 
 
 def json_text(record: Any) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from auc45cli.errors import count
 from auc45cli.model.trained import Rule, Trained
+from auc45cli.model.wording import printable
 from auc45cli.render.figures import rate, rules_grid, size_text
 from auc45cli.render.markup import csv_text, json_text, markdown_table
 from auc45cli.render.terminal.page import Page
@@ -37,7 +38,7 @@ def rules_text(model: Trained, rules: Sequence[Rule], format: str, counted_on: s
         return markdown_table(rules_grid(model, rules, joiner=" and "))
     if format == "text":
         return "".join(f"{rule.id}. {rule.text}  [{_figures(rule)}]\n" for rule in rules)
-    page.heading("Rules", f"{size_text(model)}; counted on {counted_on}")
+    page.heading("Rules", f"{size_text(model)}; counted on {printable(counted_on)}")
     page.grid(rules_grid(model, rules))
     for note in rule_notes(model):
         page.line((note, "dim"))

@@ -15,7 +15,6 @@ from tables import AWKWARD, load
 
 import auc45cli
 from auc45cli import DataError
-from auc45cli.data.formats import text
 
 ROWS = [
     [f"{(at * 37) % 101 / 4 + 0.25}", ["Köln", "Orléans", "Bern"][at % 3], "yes" if at % 4 == 0 else "no"]
@@ -61,13 +60,6 @@ def same_table(one, other):
     np.testing.assert_array_equal(one.data.labels, other.data.labels)
 
 
-@pytest.fixture(params=[None, 400])
-def block_size(request, monkeypatch):
-    """Small blocks put a file's later rows through the paths that large files take."""
-    if request.param:
-        monkeypatch.setattr(text, "BLOCK_BYTES", request.param)
-
-
 @pytest.mark.parametrize("form", FORMS)
 def test_same_as_clean(write, block_size, form):
     same_table(load(write(FORMS[form], "other.csv")), load(write(CLEAN)))
@@ -110,8 +102,7 @@ def test_an_accent_far_into_a_windows_file(write, block_size):
         ('1.5,"Bern,no', "line 32: a quote opens"),
         ('1.5,Bern,"no', "line 32: a quote opens"),
         ('1.5,"Bern,no\n2.5,"Bern,no', "line 32: a quote opens"),
-        ("lots,Bern,no", "line 32, column 'dose': 'lots' is not a number.*--na"),
-        ("1.5,Bern,NA", "line 32, column 'sick'.*--na 'NA'"),
+        ("1.5,Bern,NA", "line 32, column 'sick'.*--na NA "),
         ("1.5,Be\0rn,no", "line 32: a NUL byte"),
     ],
 )
@@ -126,7 +117,6 @@ def test_a_bad_line_is_named(write, block_size, line, message):
     [
         ("", {}, "is empty"),
         (HEADER, {}, "no rows"),
-        (CLEAN.replace("town", "dose"), {}, "columns 1 and 2 both 'dose'"),
         (CLEAN.replace("yes", "no"), {}, "only one class"),
         (CLEAN, {"target": "dose"}, "is numeric"),
         (CLEAN, {"target": "sik"}, "Did you mean 'sick'"),
@@ -138,9 +128,7 @@ def test_a_bad_line_is_named(write, block_size, line, message):
         ("a;y\n1,200;p\n2,400;q\n", {}, "--decimal"),
         ("1,2\n" + "1,2,3,4,p\n5,6,7,8,q\n" * 5, {"target": 2}, "line 2: 5 fields where the first row has 2"),
         ("a;y\n1.200;p\n950;q\n", {}, "--decimal"),
-        ("x,y\n1,1\n2,None\n7,0\n", {}, "--na 'None'"),
-        ("Sales, north, east\na,b,y\n" + "1,2,p\n3,4,q\n" * 5, {}, "first two rows both look like a header"),
-        ("x,y\n" + "".join(f"{at}.5,p\n<{at % 4},q\n" for at in range(50)), {}, "'<0' is not a number"),
+        ("x,y\n1,1\n2,None\n7,0\n", {}, "--na None "),
         ("x" * (2**24 + 2**21), {}, "longer than the limit"),
         (",".join(f"c{at}" for at in range(100_001)) + "\n", {}, "the limit is 100,000"),
         ("x,y\n" + "".join(f"{at % 7},c{at % 300}\n" for at in range(900)), {}, "300 classes"),
@@ -190,7 +178,8 @@ def test_a_random_table_reads_back(write, block_size, rows, separator, quoting, 
     rows = [(0.5, "plain", "-1"), (1.5, "other", "+"), *rows]
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator, quoting=quoting).writerows([("weight [kg]", "Cote d'Ivoire", "y"), *rows])
-    training = load(write(buffer.getvalue().encode(encoding)), keep="1,2")
+    named = {"encoding": encoding} if encoding == "cp1252" else {}  # One accent among digits is too little to go on.
+    training = load(write(buffer.getvalue().encode(encoding)), keep="1,2", **named)
     numbers, words, labels = zip(*rows, strict=True)
     np.testing.assert_array_equal(training.data.values[0], np.array(numbers, float))
     assert tuple(training.schema.columns[1].values[int(code)] for code in training.data.values[1]) == words

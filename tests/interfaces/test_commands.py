@@ -14,6 +14,8 @@ import pandas as pd
 import pytest
 from tables import AWKWARD, DATASETS, ROOT, WEATHER, mixed_frame
 
+import auc45cli
+
 CHEAT, PIMA = DATASETS / "cheat.csv", DATASETS / "pima.csv"
 EVALUATE_KEYS = {
     "rows", "positive", "confusion", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "pr_auc", "precision",
@@ -129,6 +131,8 @@ def test_require(cli, pima, write):
         "fpr<=0.01"
         in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr<=0.01", status=3).err
     )
+    assert "tpr>=0.99" in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=99%", status=3).err
+    cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=50%")
     negatives = write(re.sub(".*positive\n", "", PIMA.read_text()))
     assert "undefined" in cli("evaluate", negatives, "-m", pima, "--require", "auc>0", status=3).err
 
@@ -196,3 +200,38 @@ def test_documented_python_runs(cli, capsys, path):
     for code in re.findall(r"(?s)```python\n(.*?)```", path.read_text()):
         exec(code, {})
         assert capsys.readouterr().out
+
+
+def test_a_read_only_file_is_not_replaced(cli, pima):
+    before = Path(pima).read_bytes()
+    Path(pima).chmod(0o444)
+    assert "read-only" in cli("train", CHEAT, "-m", pima, status=1).err
+    with pytest.raises(auc45cli.Auc45Error, match="read-only"):
+        auc45cli.train(CHEAT).save(pima)
+    assert Path(pima).read_bytes() == before
+
+
+def test_our_own_csv_holds_no_formula(cli, write):
+    path = write("x,y\n" + "1,=1+1\n2,-1\n3,@a\x1b\n" * 4, "=cmd.csv")
+    rules = list(csv.DictReader(cli("rules", path, "-a", "id3", "-f", "csv").out.splitlines()))
+    assert {rule["class"] for rule in rules} == {"'=1+1", "-1", "'@a\\x1b"}
+    assert cli("compare", path, "-a", "id3", "--cv", 2, "-f", "csv").out.splitlines()[1].startswith("'=cmd,")
+
+
+def test_arff_output_keeps_declared_types(cli, write):
+    types = ["n integer", "d date 'yyyy MM'", "s string", "c {b,a,unused}", "y {p,q}"]
+    head = "@relation r\n" + "".join(f"@attribute {one}\n" for one in types)
+    path = write(head.replace("{p,q}", "{p,q} {2.0}") + "@data\n" + "1,'2020 01',12,a,p\n2,?,'?',b,q\n" * 3)
+    cli("train", path, "-m", "m.json")
+    cli("predict", path, "-m", "m.json", "-o", "out.arff")
+    written = Path("out.arff").read_text()
+    assert re.findall("@attribute (.*)", written)[:6] == [*types, "prediction {p,q}"]
+    assert "1,'2020 01',12,a,p,p," in written
+    assert "2,?,'?',b,q,q," in written
+
+
+def test_a_suggested_flag_can_be_pasted(cli, write):
+    name = "How many days of paid leave did your contract give you, in the shop's last full year"
+    path = write(f'x,"{name}"\n' + "".join(f"{at % 3},{at % 25}\n" for at in range(100)))
+    (flag,) = re.findall(r"add (--nominal .*)\.", cli("train", path, status=1).err)
+    cli("train", path, *shlex.split(flag))

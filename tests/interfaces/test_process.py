@@ -147,3 +147,26 @@ def test_heavy_imports_are_spared(model, tmp_path, arguments, spared):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "auc45cli" in imported
     assert not imported & {"pandas", "scipy", "matplotlib", "joblib", *spared}
+
+
+def shell(line, folder):
+    script = f'auc45() {{ "{sys.executable}" -m auc45cli "$@"; }}; {line}'
+    return subprocess.run(["bash", "-c", script], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("output", ["/dev/stdout >>", "/dev/fd/3 3>>"])
+def test_an_open_stream_is_appended_to(model, write, tmp_path, output):
+    log = write("earlier\n", "log")
+    assert shell(f"auc45 predict {PIMA} -m {model} -o {output} log", tmp_path).returncode == 0
+    assert (log.read_text().split("\n")[0], log.read_text().count("\n")) == ("earlier", 770)
+
+
+def test_closed_streams(model, write, tmp_path):
+    headerless = write(BODY)  # It draws a warning.
+    quiet = shell(f"auc45 predict {headerless} -m {model} 2>&-", tmp_path)
+    assert (quiet.returncode, quiet.stdout.count("\n"), "warning" in quiet.stdout) == (0, 769, False)
+    assert shell(f"auc45 predict {headerless} -m {model} -o out.csv <&- >&- 2>&-", tmp_path).returncode == 0
+    assert (tmp_path / "out.csv").read_text() == quiet.stdout
+    for line in ("auc45 train <&-", f"auc45 train {PIMA} >&-", f"auc45 predict {PIMA} -m {model} >&-"):
+        run = shell(line, tmp_path)
+        assert (run.returncode, run.stderr.count("\n"), run.stderr[:13]) == (1, 1, "auc45: error:")

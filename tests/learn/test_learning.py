@@ -15,6 +15,7 @@ def test_finds_a_class_of_one_percent():
     model = auc45cli.train(DATASETS / "yeast4.csv")
     assert model.estimate.auc > 0.78
     assert model.leaves < 25
+    assert model.record.warnings == []
 
 
 @pytest.mark.parametrize("algorithm", ["auc45", "auc45-distilled"])
@@ -86,6 +87,7 @@ def test_says_when_nothing_fits_the_budget():
     model = auc45cli.train(frame, max_fpr=0.01)
     assert not model.predict(frame).prediction.any()
     assert "Nothing useful fits" in model.record.warnings[0]
+    assert any("flags nothing" in warning for warning in model.record.warnings)
 
 
 @pytest.mark.parametrize("algorithm", ["auc45", "c45"])

@@ -94,3 +94,22 @@ def test_the_merit_under_a_budget_is_tpr_less_twice_the_overshoot():
         GROWN, [(2, 7), (8, 3)], [(2, 7), (8, 3)], settings=replace(SETTINGS, policy=FprBudget(0.2))
     )
     assert chosen.sizing.candidates[-1].merit == pytest.approx(0.8 - 2 * (0.3 - 0.2))
+
+
+def three_leaves():
+    """The values 2, 1 and 0 have falling shares of positives. The root parts 0 from the rest."""
+    settings = replace(SETTINGS, pruner="none", validation="none")
+    return validated([(1, 160), (9, 30), (10, 10)], settings=settings)[0].final
+
+
+def test_a_budget_prices_a_false_positive_by_the_leaf_that_exhausts_it():
+    labelled = three_leaves().labelled
+    assert FprBudget(0.1).class_costs(labelled) == pytest.approx([(9 / 20) / (30 / 200), 1])
+    assert FprBudget(0.5).class_costs(labelled) == pytest.approx([0.1, 1])  # The least that it may cost.
+
+
+@pytest.mark.parametrize(("max_leaves", "labels"), [(3, [0, 0, 1]), (2, [0, 0, 0])])
+def test_a_leaf_that_is_over_the_budget_gets_its_split_back_if_there_is_room(max_leaves, labels):
+    whole = three_leaves()
+    stump = replace(whole, is_split=np.arange(len(whole.is_split)) == 0)
+    assert FprBudget(0.1).tree(stump, max_leaves, leeway=1).answer(np.array([[0.0, 1, 2]])).label.tolist() == labels

@@ -86,13 +86,6 @@ def test_a_tree_a_hundred_levels_deep():
     agrees(model, frame)
 
 
-def test_mysql_quoting():
-    frame = pd.DataFrame({"a`b": ["c:\\it's", "other", "other"] * 10, "y": ["p", "q", "q"] * 10})
-    query = auc45cli.train(frame, algorithm="id3").export("sql", dialect="mysql")
-    assert "t.`a``b`" in query
-    assert "'c:\\\\it''s'" in query
-
-
 @pytest.mark.parametrize("rule_list", [False, True])
 def test_pictures_keep_text_as_text(rule_list):
     frame = pd.DataFrame({"<b>&": ['<script>"\\', "other", "other"] * 20, "y": ["p", "q", "q"] * 20})

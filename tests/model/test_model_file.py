@@ -1,11 +1,14 @@
 import json
 import random
 
+import pandas as pd
 import pytest
 from tables import DATASETS, ROOT, mixed_frame
 
 import auc45cli
 from auc45cli import ModelError
+
+RELEASED = ROOT / "tests" / "model" / "released"
 
 
 @pytest.fixture(scope="module", params=[{"algorithm": "c45"}, {"max_leaves": 6}, {"rule_list": True}], ids=str)
@@ -15,14 +18,26 @@ def saved(request, tmp_path_factory):
     return path.read_text()
 
 
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "tests" / "model" / "released").glob("*.json")), ids=lambda path: path.name
-)
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("v?-[gh]*.json")), ids=lambda path: path.name)
 def test_released_models_still_open(path):
     """These files are as released versions wrote them. Never regenerate one."""
     model, data = auc45cli.load(path), DATASETS / f"{path.stem.split('-')[1]}.arff"
     stored = json.loads(path.read_text())["outcomes"]["counts"]
     assert [rule.rows for rule in model.rules_on(data)] == [sum(stored[rule.outcome]) for rule in model.all_rules]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("v?-kinds-*.json")), ids=lambda path: path.name)
+def test_released_models_give_the_answers_that_they_gave(path, tmp_path):
+    """Beside each is what its own release predicted for rows of every kind. They hold when it is saved again."""
+    auc45cli.load(path).save(tmp_path / "again.json")
+    rows = path.with_suffix(".csv")
+    expected = pd.read_csv(rows, sep=";")
+    for model in map(auc45cli.load, (path, tmp_path / "again.json")):
+        found = model.predict(rows)
+        assert found.auc45_prediction.tolist() == expected.prediction.tolist()
+        assert found.auc45_score.tolist() == pytest.approx(expected.score.tolist(), abs=1e-12)
+        assert found.auc45_rule.fillna(0).tolist() == expected.rule.fillna(0).tolist()
 
 
 @pytest.mark.parametrize(
@@ -31,7 +46,7 @@ def test_released_models_still_open(path):
         (lambda text: text[: len(text) // 2], "not valid JSON"),
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: "{}", "not an auc45 model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer.*Upgrade"),
         (lambda text: text.replace('"label": [', '"label": [9, '), "damaged"),
         (lambda text: text.replace('"column": [', '"column": [9').replace('{"column": ', '{"column": 9'), "damaged"),
     ],
@@ -47,6 +62,23 @@ def test_a_node_that_is_its_own_child_is_refused(write, tmp_path):
     for key in ("column", "branches", "threshold", "missing", "other", "n_listed"):
         record["tree"][key][:2] = record["tree"][key][1::-1]
     with pytest.raises(ModelError, match="branches"):
+        auc45cli.load(write(json.dumps(record)))
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("v1-german-c45", lambda record: record["tree"]["listed"].__setitem__(3, 99), "unknown or out of order"),
+        ("v1-german-c45", lambda record: record["tree"]["listed"].__setitem__(0, 3), "unknown or out of order"),
+        ("v1-german-rules", lambda record: record["rules"].pop(0), "miscounted"),
+        ("v1-german-rules", lambda record: record["rules"].reverse(), "no default"),
+        ("v1-german-rules", lambda record: record.update(scorecard={}), "scorecard.*Upgrade"),
+    ],
+)
+def test_the_parts_must_fit(write, name, change, message):
+    record = json.loads((RELEASED / f"{name}.json").read_text())
+    change(record)
+    with pytest.raises(ModelError, match=message):
         auc45cli.load(write(json.dumps(record)))
 
 

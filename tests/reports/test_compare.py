@@ -46,6 +46,9 @@ def test_folds_are_the_same_for_all_and_as_in_evaluate():
     results = auc45cli.compare({"mixed": mixed_frame()}, ["c45", "id3"], cv=3, repeats=2, confidence=0.1)
     assert len(results) == 12
     assert (results.assign(p=results.tp + results.fn).groupby(["repeat", "fold"]).p.nunique() == 1).all()
+    plain = auc45cli.compare({"mixed": mixed_frame()}, ["c45"], cv=3, repeats=2)
+    assert results.query("algorithm == 'c45'").leaves.sum() < plain.leaves.sum()  # It got its own option.
+    assert results.seconds.between(0, 60, inclusive="neither").all()
     first = results.query("algorithm == 'id3' and repeat == 1")
     assert first.tp.sum() == auc45cli.evaluate(mixed_frame(), algorithm="id3", cv=3).tp
 

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
 from auc45cli.data.formats.dense import columns_of, parse_dense
-from auc45cli.data.formats.text import Block
+from auc45cli.data.formats.text import BLOCK_BYTES, Block
 from auc45cli.data.source import Batch, Field, Source, Wanted
 from auc45cli.errors import DataError, quoted, suggestion
-from auc45cli.limits import MAX_COLUMNS
+from auc45cli.limits import CELL_LIMIT, FREE_CELLS, MAX_CELLS_A_BYTE, MAX_COLUMNS, has_too_many_cells
 
 STARTS_LIKE_ARFF = re.compile(
     rb"(?:\s*+%[^\n]*+)*+\s*+(?:@relation|@attribute)\s|(?:\s*+%[^\n]*+\n){1000}", re.IGNORECASE
@@ -22,7 +22,9 @@ _TOKEN = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|[{}]|[^ \t,{}%
 _CLOSED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|.)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
-_KINDS = {"numeric": "numeric", "real": "numeric", "integer": "numeric", "string": "string", "date": "date"}
+_NUMERIC = ("numeric", "real", "integer")
+_SPARSE_ROW = re.compile(rb"(?m)^[ \t]*\{")
+_BATCH_CELLS = 2**21  # A few sparse lines stand for many cells, so a block of them is parsed in pieces.
 _MISSING = ("?", "<null>")
 
 
@@ -60,13 +62,30 @@ def _source(name: str, fields: list[Field], roles: dict[str, list[str]], blocks:
     reader = _Reader(name, fields)
 
     def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        return (partial(reader.parse, block, wanted) for block in blocks)
+        return (partial(reader.parse, block, wanted) for block in _within_limit(name, blocks, len(fields)))
 
-    return Source(
-        name, fields, chunks,
-        output=position[roles["@output"][0]] if roles.get("@output") else None,
-        inputs={position[one] for one in roles["@input"]} if roles.get("@input") else None,
-    )  # fmt: skip
+    if roles.get("@input"):
+        inputs = set(roles["@input"])
+        fields = [one if one.name in inputs else replace(one, aside="not among the file's @inputs") for one in fields]
+    output = position[roles["@output"][0]] if roles.get("@output") else None
+    return Source(name, fields, chunks, output=output, declared_decimal=".")
+
+
+def _within_limit(name: str, blocks: Iterator[Block], width: int) -> Iterator[Block]:
+    """Refuse sparse rows that stand for too many cells, before the work of reading them, and cut them into pieces."""
+    n_rows = n_bytes = 0
+    for first in blocks:
+        if b"{" not in first.data:
+            n_bytes += len(first.data)
+            yield first
+            continue
+        ahead = [first, *islice(blocks, FREE_CELLS // MAX_CELLS_A_BYTE // BLOCK_BYTES)]
+        n_rows += sum(len(_SPARSE_ROW.findall(block.data)) for block in ahead)
+        n_bytes += sum(len(block.data) for block in ahead)
+        if has_too_many_cells(n_rows * width, n_bytes):
+            raise DataError(f"{name}: its sparse rows expand to {n_rows * width:,} cells or more; {CELL_LIMIT}.")
+        for block in ahead:
+            yield from block.pieces(max(1, _BATCH_CELLS // width))
 
 
 def _tokens(line: str, where: str) -> list[str]:
@@ -94,6 +113,8 @@ def _unquote(token: str) -> str:
 def _attribute(tokens: list[str], where: str) -> Field:
     if len(tokens) < 2:
         raise DataError(f"{where}: @attribute needs a name and a type.")
+    if len(tokens) > 4 and tokens[-3] == "{" and tokens[-1] == "}":  # An attribute's weight, which trees do not use.
+        tokens = tokens[:-3]
     name, kind = _unquote(tokens[0]), tokens[1].partition("[")[0].lower()
     if kind == "{":
         if tokens[-1] != "}":
@@ -104,14 +125,15 @@ def _attribute(tokens: list[str], where: str) -> Field:
         return Field(name, "nominal", values)
     if kind == "relational":
         raise DataError(f"{where}: {quoted(name)} is relational. Only flat tables can be read.")
-    if kind not in _KINDS:
+    if kind in _NUMERIC or kind == "string":
+        return Field(name, "string" if kind == "string" else "numeric", arff_type=kind)
+    if kind != "date":
         raise DataError(
             f"{where}: {quoted(name)} has the invalid type {quoted(tokens[1])}. "
             "Use numeric, string, date or {a,b}; a name with spaces needs quotes."
         )
-    letters = dict.fromkeys(re.findall("[yMd]", "".join(tokens[2:])))
-    order = {"d": "dmy", "M": "mdy"}.get(next(iter(letters), "y"), "ymd")
-    return Field(name, _KINDS[kind], date_order=order if kind == "date" else None)
+    pattern = " ".join(map(_unquote, tokens[2:])) or None
+    return Field(name, "date", date_pattern=pattern, arff_type=" ".join([kind, *tokens[2:]]))
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from auc45cli.data import arrow
+from auc45cli.data.cells.spelling import MISSING_NUMBER
 from auc45cli.data.formats.dense import columns_of, parse_dense, typed_lines
+from auc45cli.data.formats.footer import MOST_FOOTER_ROWS, footer_note, footer_start, is_total
 from auc45cli.data.formats.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
 from auc45cli.data.formats.names import read_names
 from auc45cli.data.formats.text import Block
-from auc45cli.data.kinds.numbers import shown_mark, usual_mark
-from auc45cli.data.kinds.spelling import MISSING_NUMBER
 from auc45cli.data.source import Batch, Expected, Source, Wanted
 from auc45cli.errors import DataError, UsageError, count, quoted
 from auc45cli.limits import MAX_LINE_BYTES
@@ -95,25 +95,58 @@ class _Dialect:
                     joined += more
             yield joined
 
+    def last_rows(self, block: Block) -> list[list[str]]:
+        """The cells of a block's last lines, as far back as each is a whole row."""
+        lines = block.split_tail(MOST_FOOTER_ROWS)[1].lines()
+        start = max((at + 1 for at, line in enumerate(lines) if line.count(self.quote) % 2), default=0)
+        with suppress(_UnclosedQuote):
+            return [record.cells for record in self.records(lines[start:], 1)]
+        return []
+
+    def footer(self, block: Block, width: int) -> Block:
+        """The notes at the end of a block, were it the last."""
+        rows = self.last_rows(block)
+        return block.split_tail(len(rows) - footer_start(rows, width))[1]
+
+    def above_footer(self, blocks: Iterator[Block], source: Source) -> Iterator[Block]:
+        """A short last block joins the one before, so that the end of the table and any notes below it are together."""
+        last = next(blocks)
+        for block in blocks:
+            if block.n_lines > MOST_FOOTER_ROWS or len(last.data) > MAX_LINE_BYTES:
+                yield last
+                last = block
+            else:
+                last += block
+        footer = self.footer(last, len(source.fields))
+        table = last.split_tail(footer.n_lines)[0]
+        source.skipped += footer_note(self.last_rows(footer))
+        if is_total(self.last_rows(filled := table.without_tail(b""))):
+            source.total_line = filled.first_line + filled.n_lines - 1
+        yield table
+
 
 def open_delimited(
-    name: str, path: Path | None, blocks: Iterator[Block], reading: Options, expected: Expected
+    name: str, path: Path | None, blocks: Iterator[Block], options: Options, expected: Expected
 ) -> Source:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
     head = next(blocks)
-    separator = _named_separator(reading.get("separator"))
+    separator = _named_separator(options.get("separator"))
     if declared := _SEPARATOR_LINE.match(head.data):
         separator, head = separator or declared[1].decode(), head.after(head.first_line)
     enough = max(20, head.data.count(b"\n", 0, _SAMPLE_BYTES))
     lines = [line.decode() for line in head.data.split(b"\n", min(enough, 5 * SAMPLE_ROWS))[:-1]]
     dialect = _sniff(name, lines, separator, expected)
     sample = dialect.sample(lines, head.first_line)
+    if len(lines) == head.n_lines and sample:  # Notes below a short table would mislead its layout.
+        usual_width = Counter(len(record.cells) for record in sample).most_common(1)[0][0]
+        end = head.first_line + head.n_lines - dialect.footer(head, usual_width).n_lines
+        sample = [record for record in sample if record.line < end]
     if not sample:
         list(dialect.records(lines, head.first_line))  # If a quote is the cause, this says so.
         raise DataError(f"{name} is empty.")
     rows = [record.cells for record in sample]
-    layout = find_layout(rows, name, reading.get("header"), expected)
-    fields, output, notes = layout.fields, None, layout.notes()
+    layout = find_layout(rows, name, options.get("header"), expected)
+    fields, output, notes = layout.fields, layout.output, layout.notes()
     if not layout.has_names and path and (named := read_names(path, rows[layout.top :], len(fields))):
         fields, output = named
         notes.append("names from the .names file beside it")
@@ -122,24 +155,29 @@ def open_delimited(
 
     top, body = sample[layout.top], rows[layout.first_data :]
     extra = max(0, min(map(len, body), default=0) - len(fields))
-    reader = _Reader(dialect, len(fields), extra, top if layout.has_header else None, as_texts(reading.get("na")))
-    rest = chain([head.after(top.last_line if layout.has_header else top.line - 1)], blocks)
-
-    cells = list(chain.from_iterable(body))
-    shown, expected_mark = shown_mark(cells), None if dialect.separator == "," else expected.decimal
+    reader = _Reader(dialect, len(fields), extra, top if layout.has_header else None, as_texts(options.get("na")))
+    rest = chain([head.after(sample[layout.first_data - 1].last_line if layout.has_header else top.line - 1)], blocks)
 
     def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        return (partial(reader.parse, block, wanted) for block in dialect.whole_records(rest))
+        return (
+            partial(reader.parse, block, wanted) for block in dialect.above_footer(dialect.whole_records(rest), source)
+        )
 
-    return Source(
-        name, fields, chunks, layout.has_names or output is not None, layout.has_header, output,
+    source = Source(
+        name,
+        fields,
+        chunks,
+        has_names=layout.has_names or output is not None,
+        has_header=layout.has_header,
+        output=output,
         separator=dialect.separator,
         quote=dialect.quote,
-        decimal=shown or expected_mark or usual_mark(cells, dialect.separator),
-        settled_decimal=None if dialect.separator == "," else reading.get("decimal") or shown,
+        usual_decimal=None if dialect.separator == ";" else ".",  # Semicolons go with either mark.
         header_record=reader.trimmed(top) if layout.has_header else None,
         notes=notes,
-    )  # fmt: skip
+        skipped=layout.skipped,
+    )
+    return source
 
 
 def _named_separator(given: str | None) -> str | None:
@@ -195,7 +233,11 @@ class _Reader:
 
         header = self.header.cells if self.header else [""] * self.width
         typed = [record for record in self.dialect.records(block.lines(), block.first_line) if record.text.strip(" ")]
-        records = [record for record in typed if not is_filler(record.cells, header[: self.width], wanted.blank_rows)]
+        records = [
+            record
+            for record in typed
+            if not is_filler(record.cells, header[: self.width], keep_blank=wanted.blank_rows)
+        ]
         for record in records:
             if len(record.cells) < self.width or filled_width(record.cells) > self.width:
                 raise DataError(
@@ -213,7 +255,7 @@ class _Reader:
     def trimmed(self, record: _Record) -> str:
         """A row's text without its trailing separators."""
         extra = len(record.cells) - self.width
-        return record.text.rsplit(self.dialect.separator, extra)[0]
+        return record.text.rsplit(self.dialect.separator, max(extra, 0))[0]
 
     def _tidy(self, block: Block) -> Block | None:
         """The block as Arrow will read it rightly, or None."""

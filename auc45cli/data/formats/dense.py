@@ -19,7 +19,8 @@ def parse_dense(
     `nulls` are the spellings of a missing number and, under `null_text`, of missing text.
     """
     names = [str(position) for position in range(width)]
-    for numeric in (wanted.numeric, ()) if wanted.numeric else ((),):
+    direct = wanted.numeric and not (wanted.spot_codes and _may_hold_codes(block.data, separator))
+    for numeric in (wanted.numeric, ()) if direct else ((),):
         try:
             table = csv.read_csv(
                 pa.BufferReader(block.data),
@@ -32,6 +33,7 @@ def parse_dense(
                     strings_can_be_null=null_text,
                     quoted_strings_can_be_null=not null_text,
                     check_utf8=False,
+                    decimal_point=wanted.decimal,
                 ),
             )
         except pa.ArrowInvalid:
@@ -40,6 +42,15 @@ def parse_dense(
             return None
         return {at: table.column(place).chunk(0) for place, at in enumerate(wanted.columns)}
     return None
+
+
+def _may_hold_codes(data: bytes, separator: str) -> bool:
+    """Whether some field may begin with a 0 and another digit, which parsing it as a number would hide."""
+    text = np.frombuffer(b"\n" + data, np.uint8)
+    starts = (text[:-2] == ord(separator)) | (text[:-2] <= ord("'"))  # Line ends, spaces and quotes are all below.
+    starts &= text[1:-1] == ord("0")
+    starts &= text[2:] >= ord("0")
+    return bool((text[2:][starts] <= ord("9")).any()) if starts.any() else False
 
 
 def typed_lines(block: Block) -> arrow.Array:

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from auc45cli.data.kinds.spelling import MISSING_NUMBER, fold, without_full_stop
+from auc45cli.data.cells.spelling import MISSING_NUMBER, fold, without_full_stop
 from auc45cli.data.source import Expected, Field
 from auc45cli.errors import DataError, count
 
@@ -14,6 +14,9 @@ SAMPLE_ROWS = 200
 _VOTERS = 40  # Columns at each end of a wide table are enough to judge its first row by.
 _NUMBER_LIKE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[-.,]?\d|[-+]?inf(inity)?$", re.IGNORECASE)
 _MOSTLY = 0.8
+_MOST_HEADERS = 4
+_ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
+_ORANGE_ROLES = {"c", "class", "m", "meta", "i", "ignore", "w", "weight"}
 _WORD_ABOVE_NUMBERS, _NEW_AMONG_REPEATS, _FITS_IN = 2, 1, -1  # A cell's votes for a header, and against.
 
 Rows = Sequence[Sequence[str]]
@@ -25,10 +28,13 @@ class Layout:
     top: int  # The header or, without one, the first row of data. Rows above it are titles.
     has_header: bool
     has_names: bool
+    more_headers: int = 0  # Rows below the header that say more about the columns.
+    output: int | None = None  # The target, if those rows declare one.
+    skipped: list[str] = field(default_factory=list)
 
     @property
     def first_data(self) -> int:
-        return self.top + self.has_header
+        return self.top + 1 + self.more_headers if self.has_header else self.top
 
     def notes(self) -> list[str]:
         titles = [f"skipped {count(self.top, 'title row')}"] if self.top else []
@@ -43,7 +49,7 @@ def filled_width(row: Sequence[str]) -> int:
     return width
 
 
-def is_filler(row: Sequence[str], header: Sequence[str], keep_blank: bool) -> bool:
+def is_filler(row: Sequence[str], header: Sequence[str], *, keep_blank: bool) -> bool:
     """Whether a row below the header is an empty one, or the header again."""
     width = filled_width(row)
     if not width:
@@ -55,24 +61,88 @@ def find_layout(rows: Rows, name: str, header: bool | None, expected: Expected) 
     """Lay out the first rows of a file, none of them blank."""
     rows = [[cell.strip() for cell in row] for row in rows]
     top = _first_table_row(rows, expected)
+    known = {fold(name) for name in expected.names if not name.isdigit()}
+    named = [len(known.intersection(map(fold, row))) for row in rows[top : top + 2]]
+    if len(named) == 2 and named[0] == 0 and named[1] > 1:  # Codes above the names that a model knows.
+        top += 1
     first, body = rows[top], [row for row in rows[top + 1 :] if row != rows[top]]
-    if header is None and body and _all_names(body) and _is_header(first, body[1:], name, expected):
-        known = set(map(fold, expected.names))
-        if known.isdisjoint(map(fold, body[0])) or not known.isdisjoint(map(fold, first)):
-            raise DataError(f"{name}: its first two rows both look like a header. Delete the one that is not.")
-        top, first, body = top + 1, body[0], body[1:]
     if header is None:
         header = _is_header(first, body, name, expected)
-    width = min(len(first), max(map(filled_width, rows[top:])))
     if header:
-        names = [cell or f"Unnamed: {position}" for position, cell in enumerate(first[:width])]
-        return Layout([Field(one) for one in names], top, True, True)
+        return _with_header(rows, top, expected)
+    width = min(len(first), max(map(filled_width, rows[top:])))
     for size in (len(first), width):
         for layout in expected.layouts:
             if len(layout) == size:
                 return Layout([Field(one) for one in layout], top, False, True)
     width = max(width, len(first) - 1)  # Only one blank column is taken for a trailing separator.
     return Layout([Field(f"column{position + 1}") for position in range(width)], top, False, False)
+
+
+def _with_header(rows: Rows, top: int, expected: Expected) -> Layout:
+    """The names are in the first of the header rows, unless a later one has the expected names, or fills its blanks."""
+    end = top + 1
+    while end < min(top + _MOST_HEADERS, len(rows)) and _is_more_header(rows, end, top):
+        end += 1
+    known = set(map(fold, expected.names))
+
+    def fitness(at: int) -> tuple[int, bool]:
+        named = [cell for cell in rows[at] if cell]
+        return len(known.intersection(map(fold, named))), at == top if all(rows[top]) else len(set(named)) == len(
+            rows[at]
+        )
+
+    declares = _declares_types(rows, top)
+    top = top if declares else max(range(top, end), key=fitness)
+    names, body = rows[top], rows[end:]
+    width = min(len(names), max(map(filled_width, rows[top:])))
+    fields = [Field(cell or f"Unnamed: {position}") for position, cell in enumerate(names[:width])]
+    if _has_row_names(names, body):
+        fields.insert(0, Field("row.names", aside="row names"))
+    skipped = [count(end - top - 1, "more header row")] if end > top + 1 else []
+    layout = Layout(fields, top, has_header=True, has_names=True, more_headers=end - top - 1, skipped=skipped)
+    return _as_orange_declares(layout, rows[top + 1 : end]) if declares else layout
+
+
+def _is_more_header(rows: Rows, at: int, top: int) -> bool:
+    """Whether a row below the header is questions, units or types: nothing in it fits in, and much does not."""
+    row = rows[at]
+    if _declares_types(rows, top):
+        return at == top + 1 or (at == top + 2 and all(set(cell.split()) <= _ORANGE_ROLES for cell in row))
+    body = [one for one in rows[at + 1 :] if one != rows[top]]
+    body = body[_MOST_HEADERS:] if len(body) > 2 * _MOST_HEADERS else body
+    if len(body) < 2 or row == rows[top]:
+        return False
+    votes = _votes(row, body)
+    strange = [cell for cell, vote in zip(row, votes, strict=True) if vote > 0]
+    is_telling = _WORD_ABOVE_NUMBERS in votes or len(strange) > 2 or len(set(strange)) < len(strange)
+    return min(votes) >= 0 and len(strange) >= 2 and is_telling
+
+
+def _declares_types(rows: Rows, top: int) -> bool:
+    """Whether the header is followed by Orange's row of types, rather than by data that happen to be such letters."""
+    types, *below = rows[top + 1 :] or [[]]
+    if len(types) < 2 or not below or not all(cell in _ORANGE_TYPES for cell in types):
+        return False
+    return min(_votes(types, below[1:])) >= 0 and len(below) > 2
+
+
+def _as_orange_declares(layout: Layout, rows: Rows) -> Layout:
+    fields, output = list(layout.fields), None
+    for at, (kind, *roles) in enumerate(zip(*rows, strict=False)):
+        words = set(" ".join(roles).split())
+        aside = "the file marks it as no predictor" if words & {"meta", "m", "ignore", "i"} else None
+        if at < len(fields):
+            fields[at] = replace(fields[at], kind="category" if kind in ("d", "discrete") else None, aside=aside)
+            output = at if words & {"class", "c"} else output
+    return replace(layout, fields=fields, output=output)
+
+
+def _has_row_names(names: Sequence[str], body: Rows) -> bool:
+    """R writes a distinct name before each row, and none above them."""
+    if not body or {len(row) for row in body} != {len(names) + 1} or not all(names):
+        return False
+    return len({row[0] for row in body}) == len(body) and any(row[-1] for row in body)
 
 
 def _first_table_row(rows: Rows, expected: Expected) -> int:

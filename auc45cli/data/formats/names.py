@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from auc45cli.data.cells.spelling import fold, without_full_stop
 from auc45cli.data.formats.layout import Rows
-from auc45cli.data.kinds.spelling import fold, without_full_stop
 from auc45cli.data.source import Field
 
 _MOST_BYTES = 2**22

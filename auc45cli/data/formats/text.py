@@ -1,19 +1,17 @@
 """From a stream of bytes to blocks of whole lines of UTF-8."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
 from auc45cli.errors import DataError, UsageError, quoted
-from auc45cli.limits import MAX_LINE_BYTES
+from auc45cli.limits import MAX_BLANK_LINES, MAX_LINE_BYTES
 
 BLOCK_BYTES = 2**21
 _LONG_LINE, _MOST_GROWTH = 2000, 6
-# The first that fits is taken. Left to rank them, or given more, the detector misreads files with few accents.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -44,16 +42,30 @@ class Block:
             end, n_lines = start, n_lines - 1
         return Block(self.data[:end], self.first_line, n_lines)
 
+    def pieces(self, most_lines: int) -> Iterator["Block"]:
+        lines = self.data.split(b"\n")[:-1]
+        for start in range(0, len(lines), most_lines):
+            some = lines[start : start + most_lines]
+            yield Block(b"\n".join([*some, b""]), self.first_line + start, len(some))
+
+    def split_tail(self, most_lines: int) -> tuple["Block", "Block"]:
+        """All but the last so many lines, and those."""
+        cut, n_lines = len(self.data), min(most_lines, self.n_lines)
+        for _ in range(n_lines):
+            cut = self.data.rfind(b"\n", 0, cut - 1) + 1
+        kept = self.n_lines - n_lines
+        return Block(self.data[:cut], self.first_line, kept), Block(self.data[cut:], self.first_line + kept, n_lines)
+
     def after(self, line: int) -> "Block":
         """Without the lines up to and including this one."""
         skipped = min(line + 1 - self.first_line, self.n_lines)
         return Block(self.data.split(b"\n", skipped)[-1], self.first_line + skipped, self.n_lines - skipped)
 
 
-def blocks(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Block]:
+def blocks(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[str], None]) -> Iterator[Block]:
     """CRLF and CR become LF, and a byte-order mark is dropped."""
-    rest, line = b"", 1
-    for data in _utf8(stream, name, encoding):
+    rest, line, blank_lines = b"", 1, 0
+    for data in _utf8(stream, name, encoding, warn):
         data = rest + data
         if line == 1:
             data = data.removeprefix(codecs.BOM_UTF8)
@@ -67,6 +79,10 @@ def blocks(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Block
         if b"\0" in block.data:
             line += block.data.count(b"\n", 0, block.data.index(b"\0"))
             raise DataError(f"{name}, line {line}: a NUL byte, so this is not text. If it is UTF-16, add --encoding.")
+        last_filled = len(block.data.rstrip())
+        blank_lines = block.data.count(b"\n", last_filled) + (0 if last_filled else blank_lines)
+        if blank_lines > MAX_BLANK_LINES:
+            raise DataError(f"{name} has too many blank lines in a row; the limit is {MAX_BLANK_LINES:,}.")
         if end:
             yield block
         line += block.n_lines
@@ -74,7 +90,7 @@ def blocks(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Block
         yield Block(rest.removesuffix(b"\r") + b"\n", line, 1)
 
 
-def _utf8(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[bytes]:
+def _utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[str], None]) -> Iterator[bytes]:
     decoder = None if encoding is None else _decoder(encoding)
     offset, size = 0, BLOCK_BYTES
     while True:
@@ -83,13 +99,15 @@ def _utf8(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[bytes]
             size *= min(1 + len(data) // (data.count(b"\n") + 1) // _LONG_LINE, _MOST_GROWTH)
         # ASCII says nothing about the encoding, so the detector is shown the first block that is not.
         if decoder is None and not data.isascii():
-            import charset_normalizer
+            import chardet
 
-            while data[-1] >= 0x80 and len(data) < 2 * size and (more := stream.read(2)):
-                data += more  # Do not show it half a character.
-            found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf)
-            encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default="utf_8")
+            found = chardet.detect(
+                data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True
+            )
+            encoding = found["encoding"] or "utf-8"  # It names none for what does not look like text.
             decoder = _decoder(encoding)
+            if not encoding.lower().startswith("utf-8"):
+                warn(f"Read {name} as {encoding}. If its letters look wrong, name its encoding with --encoding.")
         try:
             yield data if decoder is None else decoder.decode(data, final=not data).encode()
         except UnicodeError as error:

@@ -1,145 +1,128 @@
-"""Decide what one column is, from all its training rows, or why it is set aside."""
+"""Decide what each training column is, from all its rows, or why it is set aside."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, run_firsts
-from auc45cli.data import arrow
-from auc45cli.data.kinds import convert
-from auc45cli.data.kinds.dates import date_order, looks_like_date
-from auc45cli.data.kinds.numbers import are_codes
-from auc45cli.data.kinds.spelling import MISSING_NUMBER, Matcher
-from auc45cli.data.schema import NO_UNIT, Column
-from auc45cli.data.table import Cells
-from auc45cli.errors import DataError, listing, quoted
-from auc45cli.options import Options, as_texts
+from auc45cli.arrays import Floats
+from auc45cli.data.cells.numbers import NO_UNIT
+from auc45cli.data.column import Cells
+from auc45cli.data.kinds.aside import DATES, why_not_categories, why_not_numbers
+from auc45cli.data.kinds.category import Category
+from auc45cli.data.kinds.conventions import Convention, Readings, settle
+from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
+from auc45cli.data.kinds.number import Number, NumberGuess, domain_of
+from auc45cli.data.roles import Roles
+from auc45cli.data.schema import Column, Spelling
+from auc45cli.errors import DataError
 
-COUNTER = "a row counter or key"
-_KEY_NAME = re.compile(
-    r"(?i:t?id|uid|pid|idx|index|key|row|rownames|no\.?|nr|#|unnamed: \d+|__index_level_\d+__|.*[ _.-](id|key)"
-    r"|id[ _.-].*|(row|serial|record|case|sl|s)[ _.]*(no\.?|num|number))|.*[a-z](Id|ID)"
-)
-_FEW_NUMBERS = 10  # Up to this many distinct numbers among words are categories: 2, 3, 4, 5more.
-_STRAY_SHARE = 0.05  # Words in fewer rows than this, among many numbers, are slips.
-_FEW_WORDS = 3  # So are this few distinct words, or a tenth as many as the numbers, in any number of rows.
-_NEARLY_ALL = 0.9
-_FEW_ROWS = 8  # In fewer rows than this, values are all distinct, or consecutive, by chance.
-_SENTENCE = 40  # Characters. Texts this long on average, and mostly distinct, are free text.
+Defined = tuple[Column, Floats]  # A column, and its value in each row.
 
 
 @dataclass(frozen=True)
-class Hints:
-    reading: Options
-    nominal: bool = False
-    keep: bool = False
-    case_sensitive: bool = False
+class Recogniser:
+    """It first looks at all the columns that hold text, since they settle the file's conventions together."""
 
+    texts: Mapping[int, Cells]  # By position.
+    roles: Roles
+    spelling: Spelling
+    given_order: str | None
 
-def decide(cells: Cells, hints: Hints) -> tuple[Column, Floats] | str:
-    """The column and its values, or the reason to set it aside."""
-    declared = cells.source.fields[cells.position].kind
-    found: tuple[Column, Floats] | str | None = None
-    if not hints.nominal and declared not in ("nominal", "category"):
-        found = _ordered(cells, declared, hints)
-    if found is None:
-        found = _why_not_categories(cells) if not (hints.keep or hints.nominal) else None
-        found = found or categories(cells, hints)
-    if isinstance(found, str):
+    @cached_property
+    def dates(self) -> set[int]:
+        free = (at for at in self.texts if at not in self.roles.nominal and at not in self.roles.numeric)
+        return {
+            at
+            for at in free
+            if self.texts[at].field.kind not in ("nominal", "category", "numeric")
+            and are_dates(self.texts[at], self.spelling.na)
+        }
+
+    @cached_property
+    def numbers(self) -> dict[int, NumberGuess]:
+        """The columns that are numbers under one decimal mark or the other."""
+        found = {}
+        for at, cells in self.texts.items():
+            free = (
+                at not in self.dates
+                and at not in self.roles.nominal
+                and cells.field.kind not in ("nominal", "category")
+            )
+            if self._must_be_number(cells) or (free and cells.matches(r"\pN").any()):
+                guess = NumberGuess.of(cells, self.spelling.na)
+                if self._must_be_number(cells) or guess.is_likely(guess.readings.readable):
+                    found[at] = guess
         return found
-    column, values = found
-    gaps = np.isnan(values)
-    if gaps.all():
-        return "every value is missing"
-    if not hints.keep and not gaps.any() and (values == values[0]).all():
-        return "the same in every row"
-    return replace(column, has_gaps=bool(gaps.any())), values
 
+    @cached_property
+    def _date_readings(self) -> dict[int, Readings]:
+        return {
+            at: Date.of(self.texts[at]).readings(self.texts[at], self.spelling, self.given_order)
+            for at in sorted(self.dates)
+        }
 
-def categories(cells: Cells, hints: Hints) -> tuple[Column, Floats]:
-    field = cells.source.fields[cells.position]
-    texts, index = cells.as_texts()
-    words = texts.to_pylist()
-    if field.kind != "nominal":
-        values, spellings, codes = convert.gather_categories(
-            words, convert.text_counts(cells), as_texts(hints.reading.get("na")), hints.case_sensitive
+    @cached_property
+    def _date_order(self) -> Convention:
+        return settle(DATE_ORDER, list(self._date_readings.values()), given=self.given_order, default=None, firm=False)
+
+    def define(self, cells: Cells, decimal: Convention, *, keep: bool) -> Defined | str:
+        """The column and its values, or the reason to set it aside."""
+        if cells.position in self.dates:
+            found = self.as_dates(cells) if keep else DATES
+        elif numbers := self._as_numbers_if_so(cells, decimal):
+            is_bare = isinstance(numbers[0], Number) and numbers[0].unit == NO_UNIT
+            found = (
+                why_not_numbers(numbers[1], cells)
+                if is_bare and not keep and cells.position not in self.roles.numeric
+                else None
+            ) or numbers
+        else:
+            is_meant = keep or cells.position in self.roles.nominal
+            found = (None if is_meant else why_not_categories(cells)) or Category.gather(cells, self.spelling)
+        if isinstance(found, str):
+            return found
+        column, values = found
+        gaps = np.isnan(values)
+        if gaps.all():
+            return "every value is missing"
+        if not keep and not gaps.any() and (values == values[0]).all():
+            return "the same in every row"
+        return replace(column, has_gaps=bool(gaps.any())), values
+
+    def as_dates(self, cells: Cells) -> Defined:
+        column, readings, order = Date.of(cells), self._date_readings[cells.position], self._date_order
+        return replace(column, order=order.answer), column.read(readings, order)
+
+    def as_weights(self, cells: Cells, decimal: Convention) -> Floats:
+        return Number(name=cells.name).read(cells, self.spelling, decimal)
+
+    def _must_be_number(self, cells: Cells) -> bool:
+        at = cells.position
+        return (
+            at in self.roles.numeric
+            or at in self.roles.weight
+            or (cells.field.kind == "numeric" and at not in self.roles.nominal)
         )
-        return Column(field.name, "nominal", values, spellings), convert.spread(codes, index)
-    values = tuple(value for value in field.values if value not in as_texts(hints.reading.get("na")))
-    codes = convert.category_codes(words, Matcher(values), [*as_texts(hints.reading.get("na")), "<null>"], unseen=-1)
-    if (codes < 0).any():
-        raise cells.fault(codes < 0, f"is not among the declared values {listing(values)}.")
-    return Column(field.name, "nominal", values), convert.spread(codes, index)
 
-
-def _ordered(cells: Cells, declared: str | None, hints: Hints) -> tuple[Column, Floats] | str | None:
-    """The column as numbers or dates, or None if it is neither."""
-    unit, parsed = NO_UNIT, None
-    if declared == "date" or (cells.numbers is None and _are_dates(cells)):
-        return _dates(cells, hints) if hints.keep else "dates"
-    if cells.numbers is None:
-        if declared != "numeric" and not arrow.matches(cells.texts, r"\pN").any():
+    def _as_numbers_if_so(self, cells: Cells, decimal: Convention) -> Defined | None:
+        column, readings = Number(name=cells.name), None
+        if cells.has_text:
+            guess = self.numbers.get(cells.position)
+            if guess is None:
+                return None
+            if not self._must_be_number(cells) and not guess.is_likely(~np.isnan(decimal.read(guess.readings))):
+                return None
+            if cells.field.kind == "numeric" and cells.position not in self.roles.numeric:  # The file allows no words.
+                column, readings = replace(column, unit=guess.unit), guess.readings
+            else:
+                column, readings = guess.define(decimal)
+        elif cells.position in self.roles.nominal or (
+            cells.field.kind == "category" and not self._must_be_number(cells)
+        ):
             return None
-        parsed, counts = convert.parse_numbers(cells, hints.reading), convert.text_counts(cells)
-        unit = convert.usual_unit(parsed, counts)
-        strays = convert.strays(parsed, unit)
-        n_numbers = int((~strays & ~np.isnan(parsed.values)).sum())
-        slips = counts[strays].sum() < _STRAY_SHARE * counts.sum() or strays.sum() <= max(_FEW_WORDS, n_numbers // 10)
-        mixed = strays.any() and not (slips and n_numbers > _FEW_NUMBERS)
-        if declared != "numeric" and (mixed or are_codes(cells.texts, parsed.values)):
-            return None
-    advice = f", or read the column as categories with --nominal {quoted(cells.name)}"
-    values = convert.as_numbers(cells, unit, hints.reading, parsed, advice)
-    if not hints.keep and unit == NO_UNIT and _is_counter(values, cells):
-        return COUNTER
-    return Column(cells.name, "numeric", unit=unit), values
-
-
-def _are_dates(cells: Cells) -> bool:
-    words = [word for word in cells.texts[:50].to_pylist() if word.strip() not in MISSING_NUMBER]
-    return bool(words) and sum(map(looks_like_date, words)) >= _NEARLY_ALL * len(words)
-
-
-def _dates(cells: Cells, hints: Hints) -> tuple[Column, Floats]:
-    words = cells.as_texts()[0].to_pylist()
-    order = hints.reading.get("date_order") or cells.source.fields[cells.position].date_order or date_order(words)
-    if order is None:
-        raise DataError(
-            f"{cells.source.where(int(cells.lines[0]), cells.position)}: dates such as {quoted(words[0])} may have "
-            "the day or the month first. Add --date-order dmy or --date-order mdy."
-        )
-    return Column(cells.name, "date", date_order=order), convert.as_dates(cells, order, hints.reading)
-
-
-def _is_counter(values: Floats, cells: Cells) -> bool:
-    """Whole numbers that count the rows, or that are nearly all distinct under the name of a key."""
-    if (values[:100] != np.floor(values[:100])).any() or not np.isfinite(values).all():
-        return False
-    named = _KEY_NAME.fullmatch(cells.name) is not None
-    leads = cells.position == 0 and not cells.source.has_names
-    span = float(values.max()) - float(values.min()) + 1
-    if span < _NEARLY_ALL * len(values) or (len(values) < _FEW_ROWS and not named) or (values % 1).any():
-        return False
-    steps = run_firsts(np.sort(values))[1:]
-    if named:
-        return bool(np.count_nonzero(steps) + 1 >= _NEARLY_ALL * len(values))
-    in_file_order = bool((values[1:] > values[:-1]).all())
-    if leads:
-        return bool(steps.all() and (span == len(values) or (in_file_order and span < 2 * len(values))))
-    # Rows left out for want of a label leave holes in a counter.
-    counts_rows = in_file_order and span <= cells.lines[-1] - cells.lines[0] + 1
-    shuffled = cells.position == 0 and steps.all() and span == len(values)
-    return bool((counts_rows and cells.position == 0) or ((counts_rows or shuffled) and values.min() in (0, 1)))
-
-
-def _why_not_categories(cells: Cells) -> str | None:
-    texts, _ = cells.as_texts()
-    counts: Ints = convert.text_counts(cells)
-    known = ~arrow.matches(texts, r"^\s*\??\s*$")
-    n_rows, n_distinct = int(counts[known].sum()), int(known.sum())
-    if n_rows < _FEW_ROWS or 2 * n_distinct <= n_rows:
-        return None
-    if len(arrow.concatenated_bytes(texts)) > _SENTENCE * n_distinct:
-        return "free text"
-    return "a name or key: nearly every row has its own" if n_distinct >= _NEARLY_ALL * n_rows else None
+        values = column.read(cells, self.spelling, decimal, readings)
+        if column.words and np.isnan(values).all():
+            raise DataError(f"{cells.source.where(int(cells.lines[0]), cells.position)}: no cell of it is a number.")
+        return replace(column, domain=domain_of(values)), values

@@ -4,14 +4,12 @@ from typing import get_args
 
 from auc45cli.errors import ModelError, UsageError, quoted, suggestion
 from auc45cli.model.trained import Trained
-from auc45cli.options import ExportFormat
+from auc45cli.options import Dialect, ExportFormat
 from auc45cli.render.exports.pictures import dot, svg
-from auc45cli.render.exports.python import python
-from auc45cli.render.exports.sql import DIALECTS, sql
 
 
 def export(model: Trained, format: str, table: str, dialect: str) -> str:
-    for what, given, known in (("format", format, get_args(ExportFormat)), ("dialect", dialect, DIALECTS)):
+    for what, given, known in (("format", format, get_args(ExportFormat)), ("dialect", dialect, get_args(Dialect))):
         if given not in known:
             raise UsageError(f"There is no {what} {quoted(given)}. {suggestion(given, known)}")
     if format in ("dot", "svg"):
@@ -21,4 +19,11 @@ def export(model: Trained, format: str, table: str, dialect: str) -> str:
             f"A {model.algorithm} tree blends several leaves when a value is missing, which one rule per row cannot "
             f"express. Train it with --rule-list to export it as {format}."
         )
-    return sql(model, table, DIALECTS[dialect]) if format == "sql" else python(model)
+    if format == "python":
+        from auc45cli.render.exports.python import python
+
+        return python(model)
+    from auc45cli.render.exports.engines import ENGINES
+    from auc45cli.render.exports.sql import sql
+
+    return sql(model, table, ENGINES[dialect])

@@ -1,96 +1,67 @@
 """A model as a Python module that needs nothing but the standard library."""
 
+import ast
 import inspect
-from pprint import pformat
+from types import ModuleType
 
-from auc45cli.data.kinds import spelling
+from auc45cli.data.cells import dates, numbers, spelling
 from auc45cli.model.conditions import Condition
 from auc45cli.model.trained import Rule, Trained
+from auc45cli.model.wording import printable
 
-_HEAD = '''"""A decision model exported by auc45.
+_HEAD = '''"""A decision model exported by auc45. The model is at the end, after the code that reads cells.
 
-predict(row) takes a mapping from column name to value, and returns its prediction, score and rule.
+predict(row) takes a mapping from column name to value, and returns its prediction, score and rule. It raises
+ValueError for a cell that it cannot read. `decimal` and `date_order` are for rows written unlike the training file.
 """
-
-'''
-_READERS = '''
-
-def _is_missing(value, markers):
-    return value is None or str(value).strip() in (*markers, *NA, "<NA>" if type(value) is not str else "", "NaT")
-
-
-def _number(value, unit):
-    if _is_missing(value, MISSING_NUMBER):
-        return None
-    if isinstance(value, str):
-        value = value.lower().replace(" ", "")
-        for mark in unit.lower().replace(" ", "").split("{}"):
-            value = value.replace(mark, "", 1)
-        value = re.sub(r"^([-+]?[1-9]\\d{0,2})((,\\d{3})+)(?!\\d)", lambda found: found[0].replace(",", ""), value)
-    number = float(value)
-    return None if number != number or number in NA_NUMBERS else number
-
-
-def _date(value):
-    if _is_missing(value, MISSING_NUMBER):
-        return None
-    when = datetime.fromisoformat(str(value).strip())
-    return (when.replace(tzinfo=None) - (when.utcoffset() or timedelta()) - datetime(1970, 1, 1)) / timedelta(days=1)
-
-
-def _category(value, column):
-    """The category as training spelt it, None if it is missing, or UNSEEN."""
-    matcher = MATCHERS[column]
-    if value is None or (not (isinstance(value, str) and value in matcher.exact) and _is_missing(value, MISSING)):
-        return None
-    found = matcher.find(str(value))
-    return UNSEEN if found is None else CATEGORIES[column][found]
-
 '''
 
 
 def python(model: Trained) -> str:
-    """The module begins with a copy of `spelling`, so that it matches categories just as `predict` does."""
+    """The module begins with a copy of the very readers that `predict` uses."""
     schema, used = model.schema, sorted(model.classifier.columns())
-    categories = {schema.columns[at].name: schema.columns[at].values for at in used if schema.columns[at].values}
-    lines = [
-        "",
-        f"NA = {schema.na!r}",
-        f"NA_NUMBERS = {[float(one) for one in schema.na if one.lstrip('-').replace('.', '', 1).isdecimal()]!r}",
-        "UNSEEN = object()",
-        f"CATEGORIES = {pformat(categories, compact=True, width=110)}",
-        f"MATCHERS = {{name: Matcher(values, {schema.case_sensitive}) for name, values in CATEGORIES.items()}}",
-        "",
-        "",
-        "def predict(row):",
-    ]
+    readers, values = [], []
     for at in used:
-        column = schema.columns[at]
-        extra = {"numeric": f", {column.unit!r}", "nominal": f", {column.name!r}"}.get(column.kind, "")
-        reader = {"numeric": "_number", "nominal": "_category"}.get(column.kind, "_date")
-        lines.append(f"    x{at} = {reader}(row[{column.name!r}]{extra})")
+        reader, arguments = schema.columns[at].python(f"row[{schema.columns[at].name!r}]", schema.spelling)
+        readers.append(f"read_{at} = {reader}")
+        values.append(f"    x{at} = read_{at}({arguments})")
+    lines = [
+        *readers,
+        "",
+        "",
+        f"def predict(row, decimal={schema.spelling.decimal or '.'!r}, date_order=None):",
+        *values,
+    ]
     *tested, last = model.all_rules
     for rule in tested:
-        lines.append(f"    if {' and '.join(_test(one, model) for one in rule.conditions) or 'True'}:")
+        lines.append(f"    # {printable(rule.premise(brief=True))}")
+        lines.append(f"    if {' and '.join(map(_test, rule.conditions)) or 'True'}:")
         lines.append(f"        {_answer(rule)}")
     lines.append(f"    {_answer(last)}")
-    matching = inspect.getsource(spelling).partition("\n\n")[2]
-    return _HEAD + "from datetime import datetime, timedelta\n" + matching + _READERS + "\n".join(lines) + "\n"
+    imports, bodies = zip(*map(_parted, (spelling, numbers, dates)), strict=True)
+    standard = sorted(
+        {line for some in imports for line in some if "auc45cli" not in line}, key=lambda line: (line[0] != "i", line)
+    )
+    return "\n".join([_HEAD, *standard, *bodies, "", *lines, ""])
+
+
+def _parted(module: ModuleType) -> tuple[list[str], str]:
+    """A module's imports, and its source below them."""
+    source = inspect.getsource(module)
+    imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    return list(map(ast.unparse, imports)), "\n".join(source.split("\n")[imports[-1].end_lineno :])
 
 
 def _answer(rule: Rule) -> str:
     return "return " + repr({"prediction": rule.label, "score": rule.score, "rule": rule.id})
 
 
-def _test(condition: Condition, model: Trained) -> str:
-    cell, names = f"x{condition.column}", model.schema.columns[condition.column].values
+def _test(condition: Condition) -> str:
+    cell = f"x{condition.column}"
     if condition.values is not None:
-        listed = [names[code] for code in sorted(condition.values)]
         gap = [None] if condition.missing != condition.negated else []
-        return f"{cell} {'not in' if condition.negated else 'in'} {(*listed, *gap)!r}"
-    low, high = (
-        "" if bound is None else text.format(bound)
-        for bound, text in ((condition.low, "{!r} < "), (condition.high, " <= {!r}"))
-    )
+        return f"{cell} {'not in' if condition.negated else 'in'} {(*sorted(condition.values), *gap)!r}"
+    low = "" if condition.low is None else f"{condition.low!r} < "
+    high = "" if condition.high is None else f" <= {condition.high!r}"
     known = f"{low}{cell}{high}" if low or high else "True"
     return f"({cell} is None or {known})" if condition.missing else f"{cell} is not None and {known}"

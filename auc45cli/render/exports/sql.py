@@ -1,133 +1,148 @@
-"""A model as one SQL query, with one flat WHEN for each rule."""
+"""A model as one SQL query. Each column's kind says how its cells are read; each rule is one flat WHEN."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import zip_longest
+from textwrap import indent
 
-from auc45cli.data.kinds.dates import date_text
-from auc45cli.data.kinds.spelling import MISSING, fold
-from auc45cli.data.schema import NO_UNIT, Column
+from auc45cli.data.kinds.category import Category
+from auc45cli.data.kinds.date import Date
 from auc45cli.model.conditions import Condition
 from auc45cli.model.trained import Rule, Trained
+from auc45cli.render.exports.engines import Engine, Steps, ValueType
 
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
-_TRUTHS = {"true": "1", "false": "0"}
-
-
-@dataclass(frozen=True)
-class Dialect:
-    quote: str
-    text_type: str
-    number_type: str
-    exact: str  # Makes a comparison of text take each character as it is.
-    escapes: bool  # Whether a backslash is special in a string.
-
-    def name(self, name: str) -> str:
-        return self.quote + name.replace(self.quote, 2 * self.quote) + self.quote
-
-    def string(self, text: str) -> str:
-        return "'" + (text.replace("\\", "\\\\") if self.escapes else text).replace("'", "''") + "'"
+_Layer = Sequence[tuple[str, str, ValueType]]  # Steps that do not depend on each other.
 
 
-DIALECTS = {
-    "standard": Dialect('"', "VARCHAR", "DOUBLE PRECISION", "{}", escapes=False),
-    "mysql": Dialect("`", "CHAR", "DOUBLE", "CAST({} AS BINARY)", escapes=True),
-}
+def sql(model: Trained, table: str, engine: Engine) -> str:
+    schema, steps, value = model.schema, [], {}
+    prefixes = _prefixes(model)
+    for at in prefixes:
+        column = schema.columns[at]
+        own = Steps(engine, column.name, prefix=prefixes[at])
+        value[at] = own.add("", column.sql(own, schema.spelling), "text" if column.values else "number")
+        steps.append(own.steps)
+    keys = {at: one.sql_keys(schema.spelling) for at in value if isinstance(one := schema.columns[at], Category)}
 
-
-def sql(model: Trained, table: str, dialect: Dialect) -> str:
     @cache
     def test(condition: Condition) -> str:
-        column = model.schema.columns[condition.column]
-        write = _category_test if column.kind == "nominal" else _ordered_test
-        return write(condition, column, f"t.{dialect.name(column.name)}", model, dialect)
+        cell = value[condition.column]
+        if condition.values is not None:
+            listed = [key for code in sorted(condition.values) for key in keys[condition.column][code]]
+            known = engine.is_in(cell, listed)
+            known = f"{cell} IS NOT NULL AND NOT {known}" if condition.negated else known
+        else:
+            column = schema.columns[condition.column]
+            bounds = [
+                f"{cell} {sign} {engine.number(limit)}"
+                + (f" /* {column.threshold_text(limit)} */" if isinstance(column, Date) else "")
+                for sign, limit in ((">", condition.low), ("<=", condition.high))
+                if limit is not None
+            ]
+            known = " AND ".join(bounds) or f"{cell} IS NOT NULL"
+        return f"({cell} IS NULL OR {known})" if condition.missing else known
 
     # A tree's rules leave no row out, so the last needs no test, just as a list's default has none.
     *tested, last = model.all_rules
     premises = [" AND ".join(map(test, rule.conditions)) or "1 = 1" for rule in tested]
-
-    def case(value: Callable[[Rule], str], name: str) -> str:
-        whens = "".join(
-            f"    WHEN {premise} THEN {value(rule)}\n" for premise, rule in zip(premises, tested, strict=True)
-        )
-        return (
-            f"  CASE\n{whens}    ELSE {value(last)}\n  END" if tested else f"  {value(last)}"
-        ) + f" AS {dialect.name(name)}"
-
-    values: list[Callable[[Rule], str]] = [
-        lambda rule: dialect.string(rule.label),
-        lambda rule: _number(rule.score),
-        lambda rule: str(rule.id),
-    ]
-    columns = ",\n".join(map(case, values, model.added_names(model.schema.names)))
-    return f"SELECT\n  t.*,\n{columns}\nFROM {'.'.join(map(dialect.name, table.split('.')))} AS t;\n"
-
-
-def _number(value: float) -> str:
-    """With an exponent, so that engines read it as a float and not as a decimal."""
-    text = repr(value)
-    return text.removesuffix(".0") if value.is_integer() or "e" in text else f"{text}e0"
-
-
-def _ordered_test(condition: Condition, column: Column, cell: str, model: Trained, dialect: Dialect) -> str:
-    if column.unit != NO_UNIT:  # The table may hold 75K, or 75.
-        cell = f"UPPER(CAST({cell} AS {dialect.text_type}))"
-        for mark in filter(None, [*column.unit.upper().replace(" ", "").split("{}"), " "]):
-            cell = f"REPLACE({cell}, {dialect.string(mark)}, '')"
-        cell = f"CAST(NULLIF(REPLACE({cell}, ',', ''), '') AS {dialect.number_type})"
-    for marker in model.schema.na:
-        cell = (
-            f"NULLIF({cell}, {marker})" if re.fullmatch(r"-?\d+(\.\d+)?", marker) and column.kind == "numeric" else cell
-        )
-    if condition.values is not None:
-        return f"{cell} IS NULL" if condition.missing else "1 = 0"
-
-    def bound(threshold: float) -> str:
-        if column.kind != "date":
-            return _number(threshold)
-        return dialect.string(date_text(threshold))
-
-    bounds = [
-        f"{cell} {sign} {bound(limit)}"
-        for sign, limit in ((">", condition.low), ("<=", condition.high))
-        if limit is not None
-    ]
-    known = " AND ".join(bounds) or f"{cell} IS NOT NULL"
-    return f"({known} OR {cell} IS NULL)" if condition.missing else known
-
-
-def _category_test(condition: Condition, column: Column, cell: str, model: Trained, dialect: Dialect) -> str:
-    """Compare as `predict` does: without regard to case or outer spaces, unless the model tells those apart."""
-    folds = not model.schema.case_sensitive and len(set(map(fold, column.values))) == len(column.values)
-    trims = folds or all(value == value.strip() for value in column.values)
-    cell = f"CAST({cell} AS {dialect.text_type})"
-    cell = f"TRIM({cell})" if trims else cell
-    cell = f"LOWER({cell})" if folds else cell
-
-    def spelt(words: Iterable[str]) -> set[str]:
-        found = {word.strip(" ") if trims else word for word in words}
-        if not folds:
-            return found
-        # Some engines lower only ASCII, and a column of floats gives 1 as 1.0.
-        found = {lowered for word in found for lowered in (word.lower(), word.translate(_ASCII_LOWER))}
-        # Some have no Booleans but 1 and 0.
-        found |= {_TRUTHS[word] for word in found & _TRUTHS.keys() if _TRUTHS[word] not in column.values}
-        return found | {
-            whole + end for whole in map(fold, found) if re.fullmatch(r"-?\d+", whole) for end in ("", ".0")
-        }
-
-    chosen = condition.values or frozenset()
-    words = spelt(
-        [
-            *(column.values[code] for code in chosen),
-            *(word for word, code in column.spellings.items() if code in chosen),
-        ]
+    rule_id = engine.case(
+        [(premise, str(rule.id)) for premise, rule in zip(premises, tested, strict=True)], str(last.id)
     )
-    gaps = spelt([*MISSING, *model.schema.na]) - spelt(column.values)
-    words |= gaps if condition.missing != condition.negated else set()
-    strings = ", ".join(map(dialect.string, sorted(words)))
-    listed = f"{dialect.exact.format(cell)} {'NOT IN' if condition.negated else 'IN'} ({strings})"
-    if not words:
-        return "1 = 1" if condition.negated else "1 = 0"
-    return f"COALESCE({listed}, TRUE)" if condition.missing else listed
+    layers: list[_Layer] = [[step for step in layer if step] for layer in zip_longest(*steps)]
+    layers.append([("auc45_rule_id", rule_id, "number")])
+
+    def by_rule(answer: Callable[[Rule], str]) -> str:
+        ids: dict[str, list[str]] = {}
+        for rule in model.all_rules:
+            ids.setdefault(answer(rule), []).append(str(rule.id))
+        *others, (final, _) = ids.items()
+        return engine.case([(f"auc45_rule_id IN ({', '.join(some)})", one) for one, some in others], final)
+
+    answers = [
+        by_rule(lambda rule: engine.string(rule.label)),
+        by_rule(lambda rule: engine.number(rule.score)),
+        engine.as_integer("auc45_rule_id"),
+    ]
+    added = dict(zip(map(engine.name, model.added_names(schema.names)[:3]), answers, strict=True))
+    table = ".".join(map(engine.name, table.split(".")))
+    return _FORMS[engine.form](engine, table, layers, added) + ";\n"
+
+
+def _prefixes(model: Trained) -> dict[int, str]:
+    """For each used column, a name for its value that reads like its own, and begins no other name."""
+    prefixes, taken = {}, [name.lower() for name in model.schema.names if name.startswith("_")]
+    for at in sorted(model.classifier.columns()):
+        prefix = "_" + re.sub("[^a-z0-9]+", "_", model.schema.columns[at].name.lower()).strip("_")[:40] + "_"
+        if prefix == "__" or any(name.startswith(prefix) or prefix.startswith(name) for name in taken):
+            prefix = f"auc45_{at}_"
+        prefixes[at] = prefix
+        taken.append(prefix)
+    return prefixes
+
+
+def _listed(items: Sequence[str]) -> str:
+    """A select list. The line ends within strings are the data's own, so those lines are not indented."""
+    text = ",\n".join(items)
+    return "\n" + (indent(text, "  ") if all(line.count("'") % 2 == 0 for line in text.split("\n")) else text) + "\n"
+
+
+def _named(layer: _Layer) -> list[str]:
+    return [f"{expression} AS {name}" for name, expression, _ in layer]
+
+
+def _added(added: dict[str, str]) -> list[str]:
+    return [f"{expression} AS {name}" for name, expression in added.items()]
+
+
+def _with_except(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
+    """Each layer adds its columns to the rows, and the last select drops them."""
+    sources = [table, *(f"auc45_step_{at}" for at in range(len(layers)))]
+    steps = (
+        f"{name} AS (SELECT t.*,{_listed(_named(layer))}FROM {source} AS t)"
+        for source, name, layer in zip(sources, sources[1:], layers, strict=False)
+    )
+    own = engine.star_without([name for layer in layers for name, _, _ in layer])
+    return "WITH " + ",\n".join(steps) + f"\nSELECT{_listed([own, *_added(added)])}FROM {sources[-1]} AS t"
+
+
+def _with_laterals(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
+    """Each layer is a table of one row, joined to the row that it is worked out from."""
+    join = "CROSS APPLY" if engine.dialect == "tsql" else "CROSS JOIN LATERAL"
+    steps = (
+        f"\n{join} (SELECT{_listed(_named(layer))}{engine.fence.strip()}) AS step_{at}"
+        for at, layer in enumerate(layers)
+    )
+    return f"SELECT{_listed(['t.*', *_added(added)])}FROM {table} AS t{''.join(steps)}"
+
+
+def _with_json_tables(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
+    """As `_with_laterals`, by the only kind of lateral join that MariaDB has."""
+    types = {"text": "LONGTEXT /*! CHARACTER SET utf8mb4 COLLATE utf8mb4_bin */", "number": "DOUBLE"}
+    steps = ""
+    for at, layer in enumerate(layers):
+        columns = [f"{name} {types[kind]} PATH '$[{place}]'" for place, (name, _, kind) in enumerate(layer)]
+        values = _listed([expression for _, expression, _ in layer])
+        steps += f"\nCROSS JOIN JSON_TABLE(JSON_ARRAY({values}), '$' COLUMNS ({_listed(columns)})) AS step_{at}"
+    return f"SELECT{_listed(['t.*', *_added(added)])}FROM {table} AS t{steps}"
+
+
+def _with_subqueries(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
+    """Each added column works through the layers by itself, which is the one way that every engine has."""
+    steps = [f"step_0 AS (SELECT{_listed(_named(layers[0]))})"]
+    steps += [
+        f"step_{at + 1} AS (SELECT *,{_listed(_named(layer))}FROM step_{at}{engine.fence})"
+        for at, layer in enumerate(layers[1:])
+    ]
+    common = "WITH " + ",\n".join(steps)
+    answers = {name: f"({common}\nSELECT {answer} FROM step_{len(layers) - 1})" for name, answer in added.items()}
+    in_order = "\nORDER BY ROW_NUMBER() OVER ()" if engine.is_portable else ""  # DuckDB would shuffle the rows.
+    return f"SELECT{_listed(['t.*', *_added(answers)])}FROM {table} AS t{in_order}"
+
+
+_FORMS = {
+    "except": _with_except,
+    "lateral": _with_laterals,
+    "json_table": _with_json_tables,
+    "subquery": _with_subqueries,
+}

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from auc45cli.data import arrow
-from auc45cli.data.kinds.numbers import PLAIN_NUMBER
-from auc45cli.data.kinds.spelling import MISSING, MISSING_NUMBER
+from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER
 from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions.columns import added_columns
 
 _ARFF_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_PLAIN_NUMBER = r"^-?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 _MOST_DECLARED = 1000  # A column with more distinct texts is written as a string attribute.
 
 
@@ -33,7 +33,7 @@ def _texts(values: Sequence[Any]) -> arrow.Array:
 
 def _quoted_where(texts: arrow.Array, pattern: str, quote: str, escapes: dict[str, str]) -> arrow.Array:
     needs = pc.match_substring_regex(texts, pattern)
-    if not arrow.flags(needs).any():
+    if not arrow.bools(needs).any():
         return texts
     escaped = texts
     for plain, escape in escapes.items():
@@ -87,14 +87,18 @@ class _Attribute:
     numeric: bool
     gaps: Sequence[str]
     values: dict[str, None] | None = field(default_factory=dict)  # None once there are too many.
+    declared: str | None = None  # The type that the input gave it.
+    has_points: bool = False
 
     def cells(self, array: arrow.Array) -> arrow.Array:
         texts = arrow.as_text(array)
         trimmed, declared = pc.utf8_trim_whitespace(texts), arrow.texts(list(self.values or ()))
-        texts = pc.if_else(pc.is_in(texts, declared), texts, trimmed)
+        if self.declared != "string":
+            texts = pc.if_else(pc.is_in(texts, declared), texts, trimmed)
         texts = pc.if_else(pc.is_in(texts, arrow.texts(self.gaps)), arrow.text(None), texts)
         known = texts.drop_null().unique()
-        self.numeric = self.numeric and bool(arrow.matches(known, PLAIN_NUMBER).all())
+        self.numeric = self.numeric and bool(arrow.matches(known, _PLAIN_NUMBER).all())
+        self.has_points = self.has_points or b"." in arrow.concatenated_bytes(known)
         if self.values is not None:
             more = dict.fromkeys(known[: _MOST_DECLARED + 1].to_pylist())
             self.values = (
@@ -104,9 +108,8 @@ class _Attribute:
 
     def declaration(self) -> str:
         name, *values = _arff_quoted(arrow.texts([self.name, *(self.values or ())])).to_pylist()
-        return (
-            f"@attribute {name} {'numeric' if self.numeric else '{' + ','.join(values) + '}' if values else 'string'}\n"
-        )
+        found = "numeric" if self.numeric else "{" + ",".join(values) + "}" if values else "string"
+        return f"@attribute {name} {self.declared or found}\n"
 
 
 def _arff_quoted(texts: arrow.Array) -> arrow.Array:
@@ -124,8 +127,14 @@ def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
         known = trained.get(one.name)
         values = one.values or (known.values if known else ())
         is_number = one.kind == "numeric" or (known is not None and known.kind == "numeric")
-        gaps = [gap for gap in (*(MISSING_NUMBER if is_number else MISSING), *schema.na) if gap not in values]
-        attributes.append(_Attribute(one.name, not values and source.decimal != ",", gaps, dict.fromkeys(values)))
+        gaps = (
+            []
+            if one.arff_type == "string"
+            else [
+                gap for gap in (*(MISSING_NUMBER if is_number else MISSING), *schema.spelling.na) if gap not in values
+            ]
+        )
+        attributes.append(_Attribute(one.name, not values, gaps, dict.fromkeys(values), one.arff_type))
     prediction, *others = predictor.model.added_names(source.names, explain=explain)
     attributes.append(_Attribute(prediction, False, (), dict.fromkeys(schema.classes)))
     attributes += [_Attribute(name, not (explain and at == 2), ()) for at, name in enumerate(others)]
@@ -141,6 +150,9 @@ def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
             if batch.weights is not None:
                 fields.append(arrow.texts([f"{{{weight!r}}}" for weight in np.asarray(batch.weights).tolist()]))
             body.write(arrow.concatenated_bytes(_ended(_joined(fields, ","))))
+        if predictor.encoder.decimal == "," and source.is_text:  # There 1.200 is no fraction, so it stays text.
+            for attribute in attributes[: len(source.fields)]:
+                attribute.numeric = attribute.numeric and not attribute.has_points
         stream.write(f"@relation predictions\n\n{''.join(one.declaration() for one in attributes)}\n@data\n".encode())
         body.seek(0)
         shutil.copyfileobj(body, stream)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.data.schema import NO_UNIT
 from auc45cli.errors import count
 from auc45cli.experiment.record import TrainingRecord
 from auc45cli.model.classifier import TreeClassifier
@@ -35,7 +34,7 @@ def training_json(record: TrainingRecord) -> dict[str, Any]:
         "classes": dict(zip(schema.classes, model.class_counts.tolist(), strict=True)),
         "columns": {column.name: column.kind for column in schema.columns},
         "ignored": schema.ignored,
-        "notes": record.notes + _merged_spellings(model),
+        "notes": record.notes,
         "leaves": model.leaves,
         "depth": model.depth,
         "importance": model.importance(),
@@ -59,15 +58,10 @@ def assumptions(record: TrainingRecord) -> list[tuple[str, str]]:
         rare, other = counts[schema.positive], 1 - schema.positive
         target = f"positive is {schema.positive_label} ({count(rare, 'row')}, {100 * rare / total:.3g}%)"
         target += f", against {schema.classes[other]} ({counts[other]:,})"
-    units = [
-        f"{column.name} as numbers like {column.unit.replace('{}', '12')}"
-        for column in schema.columns
-        if column.unit != NO_UNIT
-    ]
     facts = [
         ("Data", ", ".join(data)),
         ("Target", f"{schema.target.name}: {target}"),
-        ("Read", _some([*record.notes, *units, *_merged_spellings(model)])),
+        ("Read", _some(record.notes)),
         ("Set aside", _some([f"{name} ({why})" for name, why in schema.ignored.items()])),
         ("Left out", f"{count(record.unlabelled, 'row')} with no label" if record.unlabelled else ""),
     ]
@@ -78,14 +72,6 @@ def _some(items: list[str]) -> str:
     if len(items) > _MOST_LISTED:
         items = [*items[:_MOST_LISTED], f"and {len(items) - _MOST_LISTED:,} more, which --json lists"]
     return "; ".join(items)
-
-
-def _merged_spellings(model: Trained) -> list[str]:
-    return [
-        f"{word!r} as {column.values[code]!r} in {column.name}"
-        for column in (model.schema.target, *model.schema.columns)
-        for word, code in column.spellings.items()
-    ]
 
 
 def training_report(page: Page, record: TrainingRecord, next_steps: list[tuple[str, str]], *, verbose: bool) -> str:

@@ -1,0 +1,76 @@
+"""Why a column is no use as a predictor. `--keep` overrules all of these."""
+
+import re
+
+import numpy as np
+
+from auc45cli.arrays import Floats, run_firsts
+from auc45cli.data import arrow
+from auc45cli.data.column import Cells
+
+COUNTER, DATES = "a row counter or key", "dates"
+_KEY_NAME = re.compile(
+    r"(?i:t?id|uid|pid|idx|index|key|row|rownames|no\.?|nr|#|unnamed: \d+|__index_level_\d+__|.*[ _.-](id|key)"
+    r"|id[ _.-].*|(row|serial|record|case|sl|s)[ _.]*(no\.?|num|number))|.*[a-z](Id|ID)"
+)
+_DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "datum", "fecha"}
+# Dates from about 1927 on as a spreadsheet counts them, as yyyymmdd, and in Unix seconds and milliseconds.
+_DATE_RANGES = ((10_000, 60_000), (19000101, 21001231), (3e8, 4.2e9), (3e11, 4.2e12))
+_NEARLY_ALL = 0.9
+_FEW_ROWS = 8  # In fewer rows than this, values are all distinct, or consecutive, by chance.
+_SENTENCE = 40  # Characters. Texts this long on average, and mostly distinct, are free text.
+
+
+def why_not_numbers(values: Floats, cells: Cells) -> str | None:
+    if _are_serial_dates(values, cells.name):
+        return DATES
+    return COUNTER if _is_counter(values, cells) else None
+
+
+def why_not_categories(cells: Cells) -> str | None:
+    known = ~cells.matches(r"^\s*\??\s*$")
+    n_rows, n_distinct = int(cells.counts[known].sum()), int(known.sum())
+    if n_rows < _FEW_ROWS or 2 * n_distinct <= n_rows:
+        return None
+    if len(arrow.concatenated_bytes(cells.texts)) > _SENTENCE * n_distinct:
+        return "free text"
+    return "a name or key: nearly every row has its own" if n_distinct >= _NEARLY_ALL * n_rows else None
+
+
+def _name_words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def _are_serial_dates(values: Floats, name: str) -> bool:
+    """Numbers in a range of dates, under the name of a date. `paid_to_date` is an amount."""
+    words = _name_words(name)
+    if _DATE_WORDS.isdisjoint(words) or "to date" in " ".join(words[1:]) or np.isnan(values).all():
+        return False
+    return any(low <= np.nanmin(values) and np.nanmax(values) <= high for low, high in _DATE_RANGES)
+
+
+def _is_counter(values: Floats, cells: Cells) -> bool:
+    """Whole numbers that count the rows, or that are nearly all distinct under the name of a key."""
+    if (values[:100] > np.floor(values[:100])).any():
+        return False
+    n_rows, values = len(values), values[~np.isnan(values)]
+    named = _KEY_NAME.fullmatch(cells.name) is not None
+    if (
+        not len(values)
+        or not np.isfinite(values).all()
+        or (not named and len(values) < max(_FEW_ROWS, _NEARLY_ALL * n_rows))
+    ):
+        return False
+    span = float(values.max()) - float(values.min()) + 1
+    if span < _NEARLY_ALL * len(values) or (values % 1).any():
+        return False
+    steps = run_firsts(np.sort(values))[1:]
+    if named:
+        return bool(np.count_nonzero(steps) + 1 >= _NEARLY_ALL * len(values))
+    in_file_order = bool((values[1:] > values[:-1]).all())
+    if cells.position == 0 and not cells.source.has_names:
+        return bool(steps.all() and (span <= n_rows or (in_file_order and span < 2 * n_rows)))
+    # Rows left out for want of a label leave holes in a counter.
+    counts_rows = in_file_order and span <= cells.lines[-1] - cells.lines[0] + 1
+    shuffled = cells.position == 0 and steps.all() and span <= n_rows
+    return bool((counts_rows and cells.position == 0) or ((counts_rows or shuffled) and values.min() in (0, 1)))
