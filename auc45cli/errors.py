@@ -32,17 +32,23 @@ class UsageError(Auc45Error):
 
 def all_or_faults(items: Iterable[Item], work: Callable[[Item], Result]) -> list[Result]:
     """Like `map`, but it goes on past a DataError, so that one run names all that is at fault."""
-    results, faults = [], dict[str, None]()
+    results, faults = [], []
     for item in items:
         try:
             results.append(work(item))
         except DataError as error:
-            faults[str(error)] = None
-    if len(faults) > _MOST_FAULTS:
-        raise DataError("\n".join([*list(faults)[:_MOST_FAULTS], f"... and {len(faults) - _MOST_FAULTS:,} more."]))
-    if faults:
-        raise DataError("\n".join(faults))
+            faults.append(error)
+    raise_together(faults)
     return results
+
+
+def raise_together(faults: Iterable[DataError]) -> None:
+    """If there are any, as one error with a line for each."""
+    lines = list(dict.fromkeys(map(str, faults)))
+    if len(lines) > _MOST_FAULTS:
+        lines[_MOST_FAULTS:] = [f"... and {len(lines) - _MOST_FAULTS:,} more."]
+    if lines:
+        raise DataError("\n".join(lines))
 
 
 def pasteable(flag: str, value: str) -> str:

@@ -70,7 +70,7 @@ def evaluate(
 
         streams.emit(model_page(model, model.record, figures, "Evaluation"), report)
     if as_json:
-        streams.emit(json_text(figures.figures))
+        streams.emit(json_text(figures.figures | {"warnings": figures.warnings}))
     elif metric:
         streams.emit(json_text(figures[metric]))
     else:

@@ -5,23 +5,30 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from auc45cli import __version__
-from auc45cli.cli import compare, evaluate, export, predict, rules, train
+from auc45cli.cli.options import with_default_depth
 from auc45cli.cli.streams import discard_output, show, stand_in_for_closed, warn
 from auc45cli.errors import Auc45Error
 
 _SIGNALLED = 128  # Plus the signal's number, as shells report it.
+_COMMANDS = ("train", "predict", "evaluate", "rules", "compare", "export")
 
 
-app = typer.Typer(
-    context_settings={"help_option_names": ["-h", "--help"]}, no_args_is_help=True, pretty_exceptions_enable=False
-)
-for command in (train.train, predict.predict, evaluate.evaluate, rules.rules, compare.compare, export.export):
-    app.command()(command)
+def build_app(commands: Sequence[str] = _COMMANDS) -> typer.Typer:
+    """Each command is the function of that name in the module of that name."""
+    app = typer.Typer(
+        context_settings={"help_option_names": ["-h", "--help"]}, no_args_is_help=True, pretty_exceptions_enable=False
+    )
+    app.callback()(auc45)
+    for name in commands:
+        app.command()(getattr(import_module(f"auc45cli.cli.{name}"), name))
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -30,7 +37,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def auc45(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -45,10 +51,12 @@ def auc45(
 
 
 def run(arguments: list[str]) -> int:
+    # Typer sets up every option of every command that it is given, so it is given just the one that is named.
+    app = build_app([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(message)
-            return app(train.with_default_depth(arguments), prog_name="auc45", standalone_mode=False) or 0
+            return app(with_default_depth(arguments), prog_name="auc45", standalone_mode=False) or 0
     except SystemExit as stop:
         return int(stop.code or 0)
     except typer.TyperException as error:

@@ -11,6 +11,7 @@ from auc45cli.keywords import Option, keyword, unpacked
 from auc45cli.options import flag_name
 
 Command = TypeVar("Command", bound=Callable[..., None])
+_DEFAULT_LEVELS = "2"
 NO_VALUE = " "  # The metavar of a switch. Left to itself Typer shows <bool>, as if a value were wanted.
 
 
@@ -72,3 +73,12 @@ def refuse_training_options(options: Iterable[str], allowed: Collection[str] = (
     for name in options:
         if name not in allowed:
             raise UsageError(f"{flag_name(name)} does not apply to a model that is already trained.")
+
+
+def with_default_depth(arguments: list[str]) -> list[str]:
+    """Give a bare `--show-splits` its value. Typer would take a file name after it for the depth."""
+    following = [*arguments[1:], ""]
+    return [
+        f"{one}={_DEFAULT_LEVELS}" if one == "--show-splits" and not after.isdecimal() else one
+        for one, after in zip(arguments, following, strict=False)
+    ]

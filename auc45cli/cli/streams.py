@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from auc45cli.options import ModelOptions
-
 if TYPE_CHECKING:
     from auc45cli.api import Model
+    from auc45cli.options import ModelOptions
     from auc45cli.render.terminal.page import Page
 
 _PATIENCE, _REFRESH = 0.7, 0.1  # Seconds before progress shows, and between its updates.
@@ -36,7 +35,7 @@ def data_or_stdin(data: str | None) -> str:
     return "-" if data is None else data
 
 
-def saved_or_trained(data: str | None, path: str | None, options: ModelOptions) -> "Model":
+def saved_or_trained(data: str | None, path: str | None, options: "ModelOptions") -> "Model":
     from auc45cli import api
 
     if path is not None:

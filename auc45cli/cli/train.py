@@ -7,8 +7,6 @@ from auc45cli.cli import streams
 from auc45cli.cli.options import Data, Json, Report, output_option, with_options
 from auc45cli.options import TrainCommandOptions
 
-_DEFAULT_LEVELS = "2"
-
 
 @with_options
 def train(
@@ -60,12 +58,3 @@ def train(
             steps = [("Next", f"auc45 predict NEW.csv -m {shlex.quote(model_path)} --explain")]
         streams.show(training_report(streams.page(), record, steps, verbose=verbose))
     streams.warn(*record.warnings)
-
-
-def with_default_depth(arguments: list[str]) -> list[str]:
-    """Give a bare `--show-splits` its value. Typer would take a file name after it for the depth."""
-    following = [*arguments[1:], ""]
-    return [
-        f"{one}={_DEFAULT_LEVELS}" if one == "--show-splits" and not after.isdecimal() else one
-        for one, after in zip(arguments, following, strict=False)
-    ]

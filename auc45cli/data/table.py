@@ -19,6 +19,7 @@ from auc45cli.errors import DataError
 from auc45cli.options import Options, as_texts
 from auc45cli.threads import in_order
 
+_FLOATS = {pa.float32().id, pa.float64().id}
 _EXACT_INTEGERS = 9e15  # From here on a whole number may be a code, which floats would merge with its neighbours.
 
 
@@ -30,12 +31,17 @@ class Table:
     chunks: dict[int, list[arrow.Array]]
     sheet_numbers: dict[int, Floats]
     plain: set[int] = field(default_factory=set)  # The columns whose text was turned into floats.
+    whole: set[int] = field(default_factory=set)  # Those of them that may yet turn out to be codes.
     mark: str | None = None  # The decimal mark under which that was done; None if only for whole numbers.
     witness: Cells | None = None  # The first batch of a plain column that shows that mark.
 
     def misjudged(self) -> list[int]:
         """The columns that began as plain numbers and did not go on so."""
-        return [at for at in sorted(self.plain) if not all(map(_is_exact, self.chunks[at]))]
+        return [
+            at
+            for at in sorted(self.plain)
+            if self.has_text(at) or (at in self.whole and _has_long_codes(self.chunks[at]))
+        ]
 
     def take_texts(self, again: "Table") -> None:
         """Replace some columns by a second reading of them as text."""
@@ -47,7 +53,7 @@ class Table:
             self.witness = None
 
     def has_text(self, position: int) -> bool:
-        return not all(pa.types.is_floating(chunk.type) for chunk in self.chunks[position])
+        return any(chunk.type.id not in _FLOATS for chunk in self.chunks[position])
 
     def cells(self, position: int, *, release: bool = False) -> Cells:
         """With `release` the table lets go of the column, so that it is never in memory twice."""
@@ -63,7 +69,7 @@ def read_table(
     options: Options,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Table:
-    wanted, gaps = Wanted(positions, spot_codes=True), [*MISSING_NUMBER, *as_texts(options.get("na"))]
+    wanted, gaps = Wanted(positions), [*MISSING_NUMBER, *as_texts(options.get("na"))]
     work = source.chunks(wanted)
     first = next((batch for batch in (parse() for parse in work) if len(batch)), None)
     if first is None:
@@ -74,6 +80,8 @@ def read_table(
     numbers = {at: floats for at, floats in plain.items() if floats is not None and floats.null_count < len(floats)}
     if mark is not None:
         wanted.numeric, wanted.decimal = set(numbers), mark
+    whole = {at for at, floats in numbers.items() if not _has_fraction(arrow.floats(floats))}
+    wanted.spot_codes = bool(whole)  # A column with a fraction is no column of codes.
 
     def compact(parse: Callable[[], Batch]) -> Batch:
         batch, columns = parse(), {}
@@ -98,6 +106,7 @@ def read_table(
         chunks={at: [batch.columns[at] for batch in batches if len(batch)] for at in positions},
         sheet_numbers=first.numbers,
         plain=set(numbers),
+        whole=whole,
         mark=mark,
         witness=None if witness is None else Cells.in_batch(source, witness, first),
     )
@@ -116,8 +125,10 @@ def _likely_mark(
     return source.usual_decimal, None
 
 
-def _is_exact(chunk: arrow.Array) -> bool:
-    if not pa.types.is_floating(chunk.type):
-        return False
-    sizes = np.abs(arrow.floats(chunk))
-    return not np.fmax.reduce(sizes) >= _EXACT_INTEGERS or not (sizes[sizes >= _EXACT_INTEGERS] < np.inf).any()
+def _has_fraction(values: Floats) -> bool:
+    return bool((values > np.floor(values)).any())
+
+
+def _has_long_codes(chunks: list[arrow.Array]) -> bool:
+    sizes = np.abs(np.concatenate(list(map(arrow.floats, chunks))))
+    return bool((sizes[sizes >= _EXACT_INTEGERS] < np.inf).any())

@@ -22,10 +22,12 @@ from auc45cli.data.schema import Column, Schema, Spelling
 from auc45cli.data.source import Expected
 from auc45cli.data.table import Table, read_table
 from auc45cli.data.target import Target, find_target, read_target
-from auc45cli.errors import DataError, all_or_faults, count, listing, quoted
+from auc45cli.errors import DataError, count, listing, quoted, raise_together
 from auc45cli.options import Options, as_text, as_texts
+from auc45cli.threads import in_order
 
 _MANY_CATEGORIES = 20
+_WORTH_THREADS = 50_000  # Rows. With fewer, a column is done before a thread has started.
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,14 @@ class Training:
     data: Dataset
     unlabelled: int  # Rows left out for having no label.
     notes: list[str]  # How the file was read.
+    skipped: list[str]  # The lines that were taken for no rows. They are among the notes too.
     warnings: list[str]  # Guesses that a user should check.
 
     def assumptions(self) -> list[str]:
         """Sentences on what was left out."""
         aside = "; ".join(f"{quoted(name)} ({why})" for name, why in self.schema.ignored.items())
         sentences = [f"Set aside {aside}."] if aside else []
+        sentences += [f"Skipped {what}." for what in self.skipped]
         if self.unlabelled:
             sentences.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
         return sentences
@@ -148,35 +152,50 @@ class _Loader:
             groups=groups,
             declared_classes=target.n_declared,
         )
-        notes = [
-            *source.notes,
-            *(f"skipped {what}" for what in source.skipped),
-            *_notes(schema, [source.names[at] for at in roles.nominal]),
-        ]
-        if source.total_line:
-            notes.append(f"skipped the row of totals at {source.unit} {source.total_line}")
-        return Training(source.name, schema, data, self.unlabelled, notes, [*source.warnings, *_word_warning(columns)])
+        totals = [f"the row of totals at {source.unit} {source.total_line}"] if source.total_line else []
+        skipped = [*source.skipped, *totals]
+        notes = _notes(schema, [source.names[at] for at in roles.nominal])
+        return Training(
+            name=source.name,
+            schema=schema,
+            data=data,
+            unlabelled=self.unlabelled,
+            notes=[*source.notes, *(f"skipped {what}" for what in skipped), *notes],
+            skipped=skipped,
+            warnings=[*source.warnings, *_word_warning(columns)],
+        )
 
     def _predictors(self, decimal: Convention) -> tuple[list[Column], Floats, dict[str, str]]:
         """The columns, their [columns, rows] values, and the reason for each that is set aside."""
         aside = self.roles.not_predictors(self.source)
         positions = [at for at in range(len(self.source.fields)) if at != self.roles.target and at not in aside]
-        values, columns = np.empty((len(positions), len(self.target.rows))), list[Column]()
+        values = np.empty((len(positions), len(self.target.rows)))
 
-        def add(at: int) -> None:
+        def define(slot: int) -> Column | str | DataError:
+            at = positions[slot]
             cells = self.recogniser.texts[at] if at in self.recogniser.texts else self._cells(at, release=True)
-            found = self.recogniser.define(cells, decimal, keep=at in self.roles.keep)
-            if (
-                isinstance(found, str) and found == COUNTER and len(positions) == 1
-            ):  # Then it is meant as a measurement.
+            try:
+                found = self.recogniser.define(cells, decimal, keep=at in self.roles.keep)
+            except DataError as error:
+                return error
+            if found == COUNTER and len(positions) == 1:  # The only column is meant as a measurement.
                 found = self.recogniser.define(cells, decimal, keep=True)
             if isinstance(found, str):
-                aside[at] = found
-            else:
-                values[len(columns)] = found[1]
-                columns.append(found[0])
+                return found
+            values[slot] = found[1]
+            return found[0]
 
-        all_or_faults(positions, add)
+        jobs = self.options.get("jobs") if values.shape[1] >= _WORTH_THREADS else 1
+        defined = list(in_order(define, range(len(positions)), jobs))
+        raise_together([one for one in defined if isinstance(one, DataError)])
+        columns: list[Column] = []
+        for slot, found in enumerate(defined):
+            if isinstance(found, str):
+                aside[positions[slot]] = found
+            elif not isinstance(found, DataError):
+                if slot > len(columns):
+                    values[len(columns)] = values[slot]
+                columns.append(found)
         ignored = {self.source.names[at]: aside[at] for at in sorted(aside)}
         if not columns:
             reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(ignored.items())[:5])
