@@ -4,12 +4,14 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 import numpy as np
 
 from auc45cli.errors import Auc45Error, UsageError
+from auc45cli.files import same_file
 from auc45cli.keywords import checked, spelt_out
 from auc45cli.model.classifier import count_rows
 from auc45cli.model.trained import Rule, Trained
@@ -26,6 +28,7 @@ from auc45cli.options import (
     ScoreOptions,
     Text,
     TrainOptions,
+    flag_name,
 )
 
 if TYPE_CHECKING:
@@ -105,20 +108,9 @@ class Model(Trained):
         data: A path or a DataFrame.
         progress: Is called with a line of text as the work goes on.
         """
-        from auc45cli.metrics.evaluation import Evaluation
+        from auc45cli.experiment.scoring import score
 
-        with self.predictor(data, options, progress) as predictor:
-            actual, answers = predictor.labelled()
-        return Evaluation(
-            classes=self.schema.classes,
-            positive_class=self.schema.positive,
-            actual=actual,
-            predicted=answers.label,
-            scores=answers.scores,
-            method=f"the rows of {predictor.source.name}",
-            beta=checked(options).get("beta"),
-            warnings=predictor.warnings(),
-        )
+        return score(self, data, checked(options), progress)
 
     @spelt_out
     def rules_on(self, data: "Data", **options: Unpack[RecountOptions]) -> list[Rule]:
@@ -175,6 +167,7 @@ def train(
 
     given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
     configure(given)  # Refuse bad options before a long read.
+    _check_testing(data, given)
     training = load_training(data, given, progress)
     record = train_model(training, given, estimate=estimate, progress=progress, show_levels=show_splits)
     return Model.of(record.model, record)
@@ -190,7 +183,7 @@ def evaluate(
     progress: Progress = _quiet,
     **options: Unpack[EvaluateOptions],
 ) -> "Evaluation":
-    """Estimate an algorithm's figures by repeating the whole of training on stratified folds, or on a holdout.
+    """Estimate an algorithm's figures by repeating the whole of training on stratified folds, a holdout or `test`.
 
     data: A path or a DataFrame.
     progress: Is called with a line of text as the work goes on.
@@ -203,21 +196,37 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
     """`evaluate`'s figures, and a function that trains on all the rows without reading them again."""
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model
-    from auc45cli.experiment.resampling import held_out_answers, judge, plan_resampling
+    from auc45cli.experiment.resampling import held_out_answers, judge_in_full, plan_resampling
     from auc45cli.learn.settings import configure
 
     settings = configure(options)
+    _check_testing(data, options)
     training = load_training(data, options, progress)
-    plan, cautions = plan_resampling(training, options)
 
+    @cache
     def on_all_rows() -> Model:
         record = train_model(training, options, estimate=False, progress=progress)
         return Model.of(record.model, record)
 
-    held_out = held_out_answers(training.data, plan, settings, progress)
-    return judge(
-        held_out, training.schema, options.get("beta"), [*training.warnings, *training.assumptions(), *cautions]
-    ), on_all_rows
+    if (figures := on_all_rows().estimate if "test" in options else None) is not None:
+        cautions = list(figures.warnings)
+    else:
+        plan, cautions = plan_resampling(training, options)
+        figures = judge_in_full(
+            held_out_answers(training.data, plan, settings, progress), training, options.get("beta")
+        )
+    return replace(figures, warnings=[*training.warnings, *training.assumptions(), *cautions]), on_all_rows
+
+
+def _check_testing(data: "Data", options: Options) -> None:
+    ways = [flag_name(name) for name in ("cv", "holdout", "test") if name in options]
+    if len(ways) > 1:
+        raise UsageError(f"Give {ways[0]} or {ways[1]}, not both.")
+    test = options.get("test")
+    if test is data or (
+        isinstance(test, str | os.PathLike) and isinstance(data, str | os.PathLike) and same_file(test, data)
+    ):
+        raise UsageError("--test must be other rows than those to train on.")
 
 
 @spelt_out

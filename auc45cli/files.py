@@ -80,6 +80,10 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
         taken[identity] = "another output"
 
 
+def same_file(one: "str | os.PathLike[str]", other: "str | os.PathLike[str]") -> bool:
+    return one == other or _identity(os.fspath(one)) == (_identity(os.fspath(other)) or object())
+
+
 def _identity(file: str | int) -> object:
     try:
         status = os.stat(file)

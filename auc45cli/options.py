@@ -61,6 +61,8 @@ class ColumnOptions(TypedDict, total=False):
     """The column of row weights for training."""
     group: _Columns
     """Keep rows that share this column's value in one fold. Of several columns, rows must share all."""
+    time: _Column
+    """The column of dates or numbers that puts the rows in order. Trees are then always tested on later rows."""
     case_sensitive: bool | None
     """Keep Yes and yes, 1 and 1.0, apart."""
 
@@ -128,6 +130,11 @@ class FoldsOption(TypedDict, total=False):
     """The number of folds of cross-validation; 10 by default."""
 
 
+class TestOption(TypedDict, total=False):
+    test: Annotated[object, Flag("FILE")]
+    """Take the figures from these labelled rows, which play no part in training."""
+
+
 class HoldoutOption(TypedDict, total=False):
     holdout: Annotated[float | None, Field(gt=0, lt=1), Flag("X")]
     """Test on this share of the rows, in place of folds."""
@@ -136,7 +143,7 @@ class HoldoutOption(TypedDict, total=False):
 # The groups in the order of `--help`, each with the title of its panel.
 PANELS: dict[type, str] = {
     TargetOption: "Target", PositiveOption: "Target",
-    FoldsOption: "Testing", HoldoutOption: "Testing", BetaOption: "Testing",
+    FoldsOption: "Testing", HoldoutOption: "Testing", TestOption: "Testing", BetaOption: "Testing",
     ColumnOptions: "Columns",
     BudgetOptions: "Size and budgets",
     AlgorithmOption: "Learning", LearnOptions: "Learning",
@@ -167,15 +174,15 @@ class FitOptions(ColumnOptions, BudgetOptions, LearnOptions, PredictOptions, tot
     """For learning from a file or a DataFrame."""
 
 
-class TrainOptions(FitOptions, BetaOption, total=False):
+class TrainOptions(FitOptions, BetaOption, TestOption, total=False):
     """For learning, with an estimate."""
 
 
-class CompareOptions(TrainOptions, FoldsOption, total=False):
+class CompareOptions(FitOptions, BetaOption, FoldsOption, total=False):
     """For cross-validating several algorithms."""
 
 
-class EvaluateOptions(CompareOptions, HoldoutOption, total=False):
+class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, total=False):
     """For resampling one algorithm."""
 
 

@@ -86,7 +86,7 @@ def main():
     parser.add_argument("--mends", action="store_true", help="undo each of the default's mends in turn")
     parser.add_argument("--repeat", type=int, choices=(1, 2), help="use just one repeat of the folds")
     parser.add_argument("--shuffle", action="store_true", help="shuffle the labels first")
-    parser.add_argument("--estimate", action="store_true", help="grow the folds that only the estimate needs")
+    parser.add_argument("--estimate", action="store_true", help="also check train's own estimate")
     parser.add_argument("--sets", action="store_true", help="also print each set's figures")
     args = parser.parse_intermixed_args()
     suite = args.data / "suite"

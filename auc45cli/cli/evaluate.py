@@ -54,7 +54,7 @@ def evaluate(
     if bool(metric) + as_json + plot > 1:
         raise UsageError("Give just one of --metric, --json and --plot.")
     data = streams.data_or_stdin(data)
-    check_outputs([report], [data, model_path])
+    check_outputs([report], [data, model_path, cast(str | None, options.get("test"))])
     model: api.Model | None
     with streams.progress() as progress:
         if model_path:

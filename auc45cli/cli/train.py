@@ -1,7 +1,7 @@
 """`auc45 train`"""
 
 import shlex
-from typing import Annotated, Unpack
+from typing import Annotated, Unpack, cast
 
 from auc45cli.cli import streams
 from auc45cli.cli.options import Data, Json, Report, output_option, with_options
@@ -39,7 +39,7 @@ def train(
     from auc45cli.render.terminal.training import training_json, training_report
 
     data = streams.data_or_stdin(data)
-    check_outputs([model_path, report], [data])
+    check_outputs([model_path, report], [data, cast(str | None, options.get("test"))])
     with streams.progress() as progress:
         model = api.train(data, show_splits=show_splits, progress=progress, **options)
     record = model.record

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,24 +11,25 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.numbers import NO_UNIT
 from auc45cli.data.column import Cells
+from auc45cli.data.copies import find_originals
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.formats.opening import Data, rereadable
-from auc45cli.data.kinds.aside import COUNTER
+from auc45cli.data.kinds.aside import DATES, IDENTIFIER
 from auc45cli.data.kinds.category import Category
+from auc45cli.data.kinds.clocks import CLOCK
 from auc45cli.data.kinds.conventions import Convention, settle
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberGuess
 from auc45cli.data.kinds.recognise import Recogniser
+from auc45cli.data.predictors import define_predictors
 from auc45cli.data.roles import Roles
 from auc45cli.data.schema import Column, Schema, Spelling
 from auc45cli.data.source import Expected
 from auc45cli.data.table import Table, read_table
 from auc45cli.data.target import Target, find_target, read_target
-from auc45cli.errors import DataError, count, listing, quoted, raise_together
+from auc45cli.errors import DataError, count, listing, pasteable, quoted
 from auc45cli.options import Options, as_text, as_texts
-from auc45cli.threads import in_order
 
 _MANY_CATEGORIES = 20
-_WORTH_THREADS = 50_000  # Rows. With fewer, a column is done before a thread has started.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Training:
     notes: list[str]  # How the file was read.
     skipped: list[str]  # The lines that were taken for no rows. They are among the notes too.
     warnings: list[str]  # Guesses that a user should check.
+    suggestions: list[str]  # Flags that would make the figures more like those of real use.
+    time: Column | None = None  # The column of `data.times`.
 
     def assumptions(self) -> list[str]:
         """Sentences on what was left out."""
@@ -55,7 +59,7 @@ def load_training(data: Data, options: Options, progress: Callable[[str], None] 
         with open_source() as source:
             roles = Roles.of(source, find_target(source, options), options)
             aside = roles.not_predictors(source)
-            positions = [at for at in range(len(source.fields)) if at not in aside or at in roles.weight + roles.group]
+            positions = [at for at in range(len(source.fields)) if at not in aside or at in roles.about_rows]
             declared = [at for at, field in enumerate(source.fields) if field.kind in ("nominal", "category", "date")]
             table = read_table(
                 source, positions, {roles.target, *roles.nominal, *roles.group, *declared}, options, progress
@@ -93,7 +97,11 @@ class _Loader:
         self.unlabelled = len(table.lines if self.rows is None else self.rows) - len(self.target.rows)
         if self.unlabelled:
             self.rows = self.target.rows if self.rows is None else self.rows[self.target.rows]
-        others = [at for at in table.chunks if at != roles.target and (at not in roles.group or at in roles.weight)]
+        others = [
+            at
+            for at in table.chunks
+            if at != roles.target and (at not in roles.group or at in roles.weight + roles.time)
+        ]
         texts = {at: self._cells(at) for at in others if table.has_text(at)}
         self.recogniser = Recogniser(texts, roles, self.spelling, options.get("date_order"))
 
@@ -124,7 +132,22 @@ class _Loader:
         lines = self.table.lines if self.rows is None else self.table.lines[self.rows]
         weights = self._weights(decimal, lines)
         groups = _groups([self._cells(at) for at in roles.group], self.spelling) if roles.group else None
-        columns, values, aside = self._predictors(decimal)
+        time, times = self.recogniser.as_times(self._cells(roles.time[0]), decimal) if roles.time else (None, None)
+        predictors = define_predictors(
+            source,
+            roles,
+            self.recogniser,
+            partial(self._cells, release=True),
+            decimal=decimal,
+            n_rows=len(lines),
+            jobs=self.options.get("jobs"),
+        )
+        columns, values, aside = predictors.columns, predictors.values, predictors.ignored
+        copies = []
+        if times is None and (original := find_originals(values, target.labels, len(target.classes))) is not None:
+            groups = original if groups is None else groups[original]
+            n_copies = int(np.count_nonzero(original != np.arange(len(original))))
+            copies.append(f"{count(n_copies, 'copied row')}, each kept in its original's fold")
         arrow.release_memory()
         uses_mark = (
             decimal.witness or decimal.is_given or any(_has_fractions(one) and source.is_text for one in columns)
@@ -150,6 +173,8 @@ class _Loader:
             positive=target.positive,
             weights=weights,
             groups=groups,
+            times=times,
+            in_date_order=predictors.in_date_order,
             declared_classes=target.n_declared,
         )
         totals = [f"the row of totals at {source.unit} {source.total_line}"] if source.total_line else []
@@ -160,47 +185,12 @@ class _Loader:
             schema=schema,
             data=data,
             unlabelled=self.unlabelled,
-            notes=[*source.notes, *(f"skipped {what}" for what in skipped), *notes],
+            notes=[*source.notes, *(f"skipped {what}" for what in skipped), *notes, *copies],
             skipped=skipped,
             warnings=[*source.warnings, *_word_warning(columns)],
+            suggestions=_suggestions(aside, roles),
+            time=time,
         )
-
-    def _predictors(self, decimal: Convention) -> tuple[list[Column], Floats, dict[str, str]]:
-        """The columns, their [columns, rows] values, and the reason for each that is set aside."""
-        aside = self.roles.not_predictors(self.source)
-        positions = [at for at in range(len(self.source.fields)) if at != self.roles.target and at not in aside]
-        values = np.empty((len(positions), len(self.target.rows)))
-
-        def define(slot: int) -> Column | str | DataError:
-            at = positions[slot]
-            cells = self.recogniser.texts[at] if at in self.recogniser.texts else self._cells(at, release=True)
-            try:
-                found = self.recogniser.define(cells, decimal, keep=at in self.roles.keep)
-            except DataError as error:
-                return error
-            if found == COUNTER and len(positions) == 1:  # The only column is meant as a measurement.
-                found = self.recogniser.define(cells, decimal, keep=True)
-            if isinstance(found, str):
-                return found
-            values[slot] = found[1]
-            return found[0]
-
-        jobs = self.options.get("jobs") if values.shape[1] >= _WORTH_THREADS else 1
-        defined = list(in_order(define, range(len(positions)), jobs))
-        raise_together([one for one in defined if isinstance(one, DataError)])
-        columns: list[Column] = []
-        for slot, found in enumerate(defined):
-            if isinstance(found, str):
-                aside[positions[slot]] = found
-            elif not isinstance(found, DataError):
-                if slot > len(columns):
-                    values[len(columns)] = values[slot]
-                columns.append(found)
-        ignored = {self.source.names[at]: aside[at] for at in sorted(aside)}
-        if not columns:
-            reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(ignored.items())[:5])
-            raise DataError(f"{self.source.name} has no usable column ({reasons}). --keep COLUMN uses one anyway.")
-        return columns, values[: len(columns)], ignored
 
     def _weights(self, decimal: Convention, lines: Ints) -> Floats | None:
         weights = self.table.weights
@@ -247,6 +237,17 @@ def _notes(schema: Schema, told_nominal: Sequence[str]) -> list[str]:
                 f"{word!r} as {column.values[code]!r} in {column.name}" for word, code in column.spellings.items()
             ]
     return notes
+
+
+def _suggestions(aside: dict[str, str], roles: Roles) -> list[str]:
+    identifiers = [name for name, reason in aside.items() if reason == IDENTIFIER]
+    times = [name for wanted in (DATES, CLOCK) for name, reason in aside.items() if reason == wanted]
+    suggestions = []
+    if identifiers and not roles.group:
+        suggestions.append(f"{pasteable('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")
+    if times and not roles.time:
+        suggestions.append(f"{pasteable('--time', times[0])} trains on earlier rows and tests on later ones")
+    return suggestions
 
 
 def _word_warning(columns: Sequence[Column]) -> list[str]:

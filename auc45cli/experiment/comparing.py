@@ -91,7 +91,7 @@ def _score_fold(
     key: dict[str, Any], data: Dataset, schema: Schema, fold: Fold, settings: Settings, beta: float | None
 ) -> dict[str, Any]:
     start = time.perf_counter()
-    held_out, leaves = run_fold(data, fold, settings)
+    held_out, classifier = run_fold(data, fold, settings)
     seconds = time.perf_counter() - start
     figures = judge(held_out, schema, beta)
     metrics = {name: float("nan") if figures[name] is None else figures[name] for name in METRICS if name in figures}
@@ -99,5 +99,5 @@ def _score_fold(
         key
         | {"train_rows": len(fold.train), "test_rows": figures.rows}
         | metrics
-        | {"leaves": leaves, "seconds": seconds}
+        | {"leaves": classifier.leaves, "seconds": seconds}
     )

@@ -1,11 +1,14 @@
 """Train a model, and keep what happened on the way for the reports."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import cast
 
+from auc45cli.data.formats.opening import Data
 from auc45cli.data.training import Training
-from auc45cli.errors import count
-from auc45cli.experiment.resampling import judge
+from auc45cli.errors import count, listing, pasteable
+from auc45cli.experiment.leaks import leaking_columns
+from auc45cli.experiment.resampling import judge_in_full
 from auc45cli.learn.fit import auc45
 from auc45cli.learn.growth.watch import NodeSearch, Watcher
 from auc45cli.learn.settings import LEARNING_OPTIONS, Settings, algorithm_of, configure
@@ -14,6 +17,8 @@ from auc45cli.learn.validate import Sizing
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.trained import Trained
 from auc45cli.options import Options
+
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,12 +34,14 @@ class TrainingRecord:
     grown_leaves: int
     searches: list[NodeSearch]
     warnings: list[str]
+    suggestions: list[str]
 
 
 def train_model(
     training: Training, options: Options, *, estimate: bool, progress: Callable[[str], None], show_levels: int = 0
 ) -> TrainingRecord:
-    watcher = Watcher(progress, show_levels)
+    watcher, test = Watcher(progress, show_levels), cast("Data | None", options.get("test"))
+    estimate = estimate and test is None
     fitted = auc45(training.data, configure(options), estimate=estimate, watcher=watcher)
     given = {name: value for name, value in options.items() if name in LEARNING_OPTIONS}
     model = Trained(
@@ -45,14 +52,18 @@ def train_model(
         fitted.classifier,
         training.data.class_counts(),
     )
-    figures = judge(fitted.held_out, training.schema, options.get("beta")) if fitted.held_out else None
-    warnings = [*training.warnings, *_warnings(model, figures, fitted.settings)]
-    splitter = Splitter(training.data, fitted.settings.seed)
-    if estimate and splitter.minority < TRAINING_FOLDS:
-        outcome = (
-            f"so {splitter.minority} folds were used, not {TRAINING_FOLDS}" if figures else "too few for an estimate"
-        )
-        warnings.append(f"The rare class has only {count(splitter.minority, splitter.unit)}, {outcome}.")
+    figures, warnings = None, list(training.warnings)
+    if test is not None:
+        from auc45cli.experiment.scoring import score
+
+        figures = score(model, test, options | {"target": None}, progress)  # Its target goes by name.
+        warnings += figures.warnings
+    elif fitted.held_out:
+        figures = judge_in_full(fitted.held_out, replace(training, data=fitted.rows), options.get("beta"))
+    leaks = [training.schema.columns[at].name for at in leaking_columns(fitted.classifier, training.data)]
+    warnings += [*_leak_warning(leaks), *_warnings(model, figures, fitted.settings)]
+    if estimate:
+        warnings += _too_few(Splitter(training.data, fitted.settings.seed), figures)
     return TrainingRecord(
         model=model,
         name=training.name,
@@ -65,7 +76,29 @@ def train_model(
         grown_leaves=watcher.grown_leaves,
         searches=watcher.searches,
         warnings=warnings,
+        suggestions=training.suggestions,
     )
+
+
+def _leak_warning(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    flags = " ".join(pasteable("--ignore", name) for name in names[:_MOST_NAMED])
+    subject = (
+        f"{listing(names, _MOST_NAMED)} alone gives"
+        if len(names) == 1
+        else f"Each of {listing(names, _MOST_NAMED)} alone gives"
+    )
+    return [f"{subject} the target away. If it leaks, add {flags}"]
+
+
+def _too_few(splitter: Splitter, figures: Evaluation | None) -> list[str]:
+    if splitter.data.times is not None:
+        return [] if figures else [f"There are too few times, or too few later {splitter.unit}s, for an estimate."]
+    if splitter.minority >= TRAINING_FOLDS:
+        return []
+    outcome = f"so {splitter.minority} folds were used, not {TRAINING_FOLDS}" if figures else "too few for an estimate"
+    return [f"The rare class has only {count(splitter.minority, splitter.unit)}, {outcome}."]
 
 
 def _warnings(model: Trained, estimate: Evaluation | None, settings: Settings) -> list[str]:

@@ -1,26 +1,32 @@
 """Estimates by resampling: the whole of training is repeated on each fold, and judged on the rows held out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
 
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.data.training import Training
 from auc45cli.errors import DataError, UsageError
 from auc45cli.learn.decide import HeldOut
+from auc45cli.learn.estimate import training_recalls
 from auc45cli.learn.fit import auc45
 from auc45cli.learn.settings import Settings
 from auc45cli.learn.splitter import Fold, Plan, Splitter
 from auc45cli.metrics.evaluation import Evaluation
+from auc45cli.model.classifier import Classifier
 from auc45cli.options import Options
 
 DEFAULT_FOLDS = 10
+_RECUT = "The folds' answers are moved to the final model's FPR, which is unlike theirs."
 
 
 def plan_resampling(training: Training, options: Options, *, repeat: int = 0) -> tuple[Plan, list[str]]:
     """The folds that the options ask for, and any warning about them."""
     seed, cv, holdout = options.get("seed") or 0, options.get("cv"), options.get("holdout")
-    if cv is not None and holdout is not None:
-        raise UsageError("Give --cv or --holdout, not both.")
+    if repeat and training.data.times is not None:
+        raise UsageError("With --time every repeat would have the same folds. Leave out --repeats.")
     splitter = Splitter(training.data, [seed, repeat] if repeat else seed)
     minority, unit = splitter.minority, splitter.unit
     if minority < 2:
@@ -33,26 +39,32 @@ def plan_resampling(training: Training, options: Options, *, repeat: int = 0) ->
         return plan, []
     wanted = cv or DEFAULT_FOLDS
     plan = splitter.cross_validation(wanted)
+    if training.data.times is not None:
+        if not plan.folds:
+            raise DataError(f"{training.name} has no {unit} to test that is later than rows of two classes.")
+        return plan, []
     if len(plan.folds) < wanted:
         return plan, [f"Used {len(plan.folds)} folds, not {wanted}: the rare class has only {minority} {unit}s."]
     return plan, []
 
 
-def run_fold(data: Dataset, fold: Fold, settings: Settings) -> tuple[HeldOut, int]:
-    """Train on a fold, and answer for its held-out rows. Also gives the model's size."""
+def run_fold(data: Dataset, fold: Fold, settings: Settings) -> tuple[HeldOut, Classifier]:
+    """Train on a fold, and answer for its held-out rows."""
     classifier = auc45(data.take(fold.train), settings).classifier
-    return HeldOut.of(classifier, data, fold.held), classifier.leaves
+    return HeldOut.of(classifier, data, fold.held), classifier
 
 
 def held_out_answers(data: Dataset, plan: Plan, settings: Settings, progress: Callable[[str], None]) -> HeldOut:
-    parts = []
+    parts, recalls = [], []
     for at, fold in enumerate(plan.folds, 1):
         progress(f"Fold {at} of {len(plan.folds)}")
-        parts.append(run_fold(data, fold, settings)[0])
-    return HeldOut.pool(parts, plan.method)
+        held_out, classifier = run_fold(data, fold, settings)
+        parts.append(held_out)
+        recalls.append(training_recalls(classifier, data, fold.train))
+    return replace(HeldOut.pool(parts, plan.method), training_recalls=np.array(recalls))
 
 
-def judge(held_out: HeldOut, schema: Schema, beta: float | None = None, warnings: Sequence[str] = ()) -> Evaluation:
+def judge(held_out: HeldOut, schema: Schema, beta: float | None = None) -> Evaluation:
     return Evaluation(
         classes=schema.classes,
         positive_class=schema.positive,
@@ -61,5 +73,18 @@ def judge(held_out: HeldOut, schema: Schema, beta: float | None = None, warnings
         scores=held_out.scores,
         method=held_out.method,
         beta=beta,
-        warnings=warnings,
+        notes=[_RECUT] if held_out.is_recut else [],
+        training_recalls=held_out.training_recalls,
     )
+
+
+def judge_in_full(held_out: HeldOut, training: Training, beta: float | None) -> Evaluation:
+    """With what the rows' groups and times add: wider intervals, and the figures of each period."""
+    data, periods = training.data, []
+    if training.time and data.times is not None:
+        for stop, size in zip(np.cumsum(held_out.part_sizes).tolist(), held_out.part_sizes.tolist(), strict=True):
+            times = data.times[held_out.rows[stop - size : stop]]
+            first, last = map(training.time.threshold_text, (times.min(), times.max()))
+            periods.append((first, last, slice(stop - size, stop)))
+    groups = None if data.groups is None else data.groups[held_out.rows]
+    return replace(judge(held_out, training.schema, beta), groups=groups, periods=periods)

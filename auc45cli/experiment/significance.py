@@ -1,6 +1,7 @@
 """Tests of whether algorithms differ."""
 
 from dataclasses import dataclass
+from math import exp, floor, lgamma, log2
 
 import numpy as np
 from scipy import stats
@@ -23,27 +24,46 @@ def rank(scores: Floats) -> Floats:
 
 
 def friedman(ranks: Floats) -> Significance:
-    """Friedman's chi-squared, corrected for ties. Unlike scipy's, it takes two algorithms as well as more."""
-    centred = ranks - (ranks.shape[1] + 1) / 2
-    spread = (centred**2).sum()
-    statistic = (ranks.shape[1] - 1) * (centred.sum(axis=0) ** 2).sum() / spread if spread else 0.0
-    return Significance(float(statistic), float(stats.chi2.sf(statistic, ranks.shape[1] - 1)))
+    """Friedman's test as Iman and Davenport's F, corrected for ties.
 
-
-def _rank_error(ranks: Floats) -> float:
+    F is infinite when every set ranks alike, so p is kept from falling below the exact chance of that.
+    """
     n_sets, n_algorithms = ranks.shape
-    return float(np.sqrt(n_algorithms * (n_algorithms + 1) / (6 * n_sets)))
-
-
-def rank_test(ranks: Floats, one: int, other: int) -> Significance:
-    """The z test on two mean ranks that follows Friedman's. Positive if `one` is the better."""
-    z = (ranks[:, other].mean() - ranks[:, one].mean()) / _rank_error(ranks)
-    return Significance(float(z), float(2 * stats.norm.sf(abs(z))))
+    centred = ranks - (n_algorithms + 1) / 2
+    between = float((centred.sum(axis=0) ** 2).sum()) / n_sets
+    within = float((centred**2).sum()) - between
+    if between == 0:
+        return Significance(0.0, 1.0)
+    statistic = (n_sets - 1) * between / within if within > 1e-9 else np.inf
+    p = stats.f.sf(statistic, n_algorithms - 1, (n_algorithms - 1) * (n_sets - 1))
+    return Significance(statistic, float(max(p, exp(-(n_sets - 1) * lgamma(n_algorithms + 1)))))
 
 
 def critical_difference(ranks: Floats) -> float:
     """Nemenyi's: the least difference of mean ranks that is significant among all pairs."""
-    return float(stats.studentized_range.ppf(1 - ALPHA, ranks.shape[1], np.inf) / np.sqrt(2) * _rank_error(ranks))
+    n_sets, n_algorithms = ranks.shape
+    error = np.sqrt(n_algorithms * (n_algorithms + 1) / (12 * n_sets))
+    return float(stats.studentized_range.ppf(1 - ALPHA, n_algorithms, np.inf) * error)
+
+
+def wilcoxon(differences: Floats) -> Significance:
+    """The exact signed-rank test, without the zeros. Its statistic is the ranks of the wins less those of the losses.
+
+    scipy's exact form takes no ties, so the chance of each sum is built up here, one rank at a time.
+    """
+    differences = np.round(differences, 10)
+    differences = differences[differences != 0]
+    doubled = np.rint(2 * stats.rankdata(np.abs(differences))).astype(int)  # Tied ranks may end in a half.
+    chances = np.ones(1)
+    for one in doubled.tolist():
+        chances = (np.pad(chances, (0, one)) + np.pad(chances, (one, 0))) / 2
+    won, lost = int(doubled[differences > 0].sum()), int(doubled[differences < 0].sum())
+    return Significance((won - lost) / 2, min(1.0, 2 * float(chances[: min(won, lost) + 1].sum())))
+
+
+def sets_needed(n_pairs: int) -> int:
+    """The fewest sets on which winning every one is significant, after Holm's correction for so many pairs."""
+    return floor(log2(2 * n_pairs / ALPHA)) + 1
 
 
 def corrected_t_test(differences: Floats, test_to_train: float) -> Significance:

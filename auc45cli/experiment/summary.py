@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auc45cli.experiment import significance
-from auc45cli.experiment.significance import Significance
+from auc45cli.experiment.significance import ALPHA, Significance
 from auc45cli.metrics.names import LOWER_IS_BETTER
 
 
@@ -35,6 +35,7 @@ class Pair:
     statistic: float
     p: float
     p_holm: float
+    better: str | None  # None unless the difference is significant.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,14 @@ class Summary:
     pairs: list[Pair]
     friedman: Significance | None  # None with a single set, whose pairs get the corrected resampled t test.
     critical_difference: float | None
+
+    @property
+    def too_few_sets(self) -> str | None:
+        """A sentence, if no result on so few sets could be significant."""
+        needed = significance.sets_needed(len(self.pairs)) if self.friedman else 0
+        if len(self.ranked) >= needed:
+            return None
+        return f"{len(self.ranked)} sets are too few for any verdict; {len(self.algorithms)} algorithms need {needed}"
 
 
 def summarise(per_fold: pd.DataFrame, metric: str) -> Summary:
@@ -83,7 +92,7 @@ def summarise(per_fold: pd.DataFrame, metric: str) -> Summary:
     ranks, places = significance.rank(scores), list(combinations(range(len(algorithms)), 2))
     summary = replace(summary, mean_ranks=dict(zip(algorithms, ranks.mean(axis=0).tolist(), strict=True)))
     if len(ranked) > 1:
-        tests = [significance.rank_test(ranks, *place) for place in places]
+        tests = [significance.wilcoxon(scores[:, one] - scores[:, other]) for one, other in places]
         summary = replace(
             summary, friedman=significance.friedman(ranks), critical_difference=significance.critical_difference(ranks)
         )
@@ -99,8 +108,12 @@ def summarise(per_fold: pd.DataFrame, metric: str) -> Summary:
         tests = [significance.corrected_t_test(scores[:, one] - scores[:, other], overlap) for one, other in places]
 
     pairs, adjusted = [], significance.holm(np.array([test.p for test in tests])).tolist()
+    stands = summary.friedman is None or summary.friedman.p < ALPHA
     for (one, other), test, p_holm in zip(places, tests, adjusted, strict=True):
         outcomes = np.sign(np.round(scores[:, one], 10) - np.round(scores[:, other], 10))
         wins, ties, losses = (int((outcomes == outcome).sum()) for outcome in (1, 0, -1))
-        pairs.append(Pair(algorithms[one], algorithms[other], wins, ties, losses, test.statistic, test.p, p_holm))
+        better = algorithms[one if test.statistic > 0 else other] if stands and p_holm < ALPHA else None
+        pairs.append(
+            Pair(algorithms[one], algorithms[other], wins, ties, losses, test.statistic, test.p, p_holm, better)
+        )
     return replace(summary, pairs=pairs)

@@ -1,5 +1,6 @@
 """From pruned trees to classifiers that flag what the policy asks for, and their answers on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,19 +19,25 @@ from auc45cli.model.classifier import Classifier
 class HeldOut:
     """Answers for rows, each from a model that did not see it."""
 
+    rows: Ints
     actual: Ints
     predicted: Ints
     scores: Floats
+    part_sizes: Ints  # The rows are in order of the fold that held them out.
     method: str = ""
+    training_recalls: Floats | None = None  # [models, classes]. They show how much one training differs from another.
+    is_recut: bool = False  # Whether the answers were moved to the final model's false positive rate.
 
     @staticmethod
     def of(classifier: Classifier, data: Dataset, rows: Ints) -> "HeldOut":
         answers = classifier.answer(data.values, rows)
-        return HeldOut(data.labels[rows], answers.label, answers.scores)
+        return HeldOut(rows, data.labels[rows], answers.label, answers.scores, np.array([len(rows)]))
 
     @staticmethod
     def pool(parts: list["HeldOut"], method: str = "") -> "HeldOut":
         return HeldOut(
+            rows=np.concatenate([part.rows for part in parts]),
+            part_sizes=np.concatenate([part.part_sizes for part in parts]),
             actual=np.concatenate([part.actual for part in parts]),
             predicted=np.concatenate([part.predicted for part in parts]),
             scores=np.concatenate([part.scores for part in parts]),
@@ -38,8 +45,15 @@ class HeldOut:
         )
 
 
-def decide(chosen: Chosen, data: Dataset, plan: TrainingPlan, settings: Settings) -> tuple[Classifier, HeldOut | None]:
-    """The model takes the leeway that all the trials allow, and each trial that which the others do."""
+@dataclass(frozen=True)
+class Decided:
+    final: Classifier
+    of_trials: list[Classifier]
+    held_out: HeldOut | None
+
+
+def decide(chosen: Chosen, data: Dataset, plan: TrainingPlan, settings: Settings) -> Decided:
+    """The model takes the leeway that all the trials allow, and each trial that which its judges do."""
     policy, trials = settings.policy, range(len(plan.trials))
 
     @cache
@@ -52,10 +66,15 @@ def decide(chosen: Chosen, data: Dataset, plan: TrainingPlan, settings: Settings
     def answers(trial: int, leeway: float) -> HeldOut:
         return HeldOut.of(classifier(chosen.of_trials[trial], leeway), data, plan.trials[trial].held)
 
-    def leeway_from(judges: list[int]) -> float:
+    def leeway_from(judges: Sequence[int]) -> float:
         if not judges:
             return 1.0
         return policy.leeway(lambda leeway: HeldOut.pool([answers(judge, leeway) for judge in judges]), data.positive)
 
-    parts = [answers(trial, leeway_from([other for other in trials if other != trial])) for trial in trials]
-    return classifier(chosen.final, leeway_from(list(trials))), HeldOut.pool(parts, plan.method) if parts else None
+    leeways = [leeway_from(trial.judges) for trial in plan.trials]
+    parts = [answers(trial, leeways[trial]) for trial in trials if plan.trials[trial].judges]
+    return Decided(
+        final=classifier(chosen.final, leeway_from(trials)),
+        of_trials=[classifier(pruned, leeway) for pruned, leeway in zip(chosen.of_trials, leeways, strict=True)],
+        held_out=HeldOut.pool(parts, plan.method) if parts else None,
+    )

@@ -8,6 +8,7 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.errors import UsageError
 from auc45cli.learn.calibrate import calibrate
 from auc45cli.learn.decide import HeldOut, decide
+from auc45cli.learn.estimate import estimate_final
 from auc45cli.learn.growth.samples import grow
 from auc45cli.learn.growth.watch import Watcher
 from auc45cli.learn.pruning.prune import prune
@@ -20,7 +21,8 @@ from auc45cli.model.classifier import Classifier
 @dataclass(frozen=True)
 class Fitted:
     classifier: Classifier
-    held_out: HeldOut | None  # None if no step needed it and no estimate was asked for, or with too few rows.
+    rows: Dataset  # Those that have any weight, which `held_out` is of.
+    held_out: HeldOut | None  # None if no estimate was asked for, or with too few rows.
     sizing: Sizing
     settings: Settings  # As they were suited to the data.
 
@@ -38,9 +40,10 @@ def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher:
     watcher.progress("Pruning and validating")
     candidates = prune(forests, rows, settings)  # PruneTree
     chosen = validate(candidates, rows, plan, settings)  # ValidTrees
-    classifier, held_out = decide(chosen, rows, plan, settings)
-    classifier = calibrate(classifier, data, held_out, settings)
-    return Fitted(classifier, held_out, chosen.sizing, settings)
+    decided = decide(chosen, rows, plan, settings)
+    classifier = calibrate(decided.final, data, decided.held_out, settings)
+    held_out = estimate_final(decided, rows, plan, settings.seed) if estimate else None
+    return Fitted(classifier, rows, held_out, chosen.sizing, settings)
 
 
 def check_task(data: Dataset, settings: Settings) -> None:

@@ -31,6 +31,7 @@ class Settings:
     blend_missing: bool = False  # Send a share of a row that lacks the value down every branch.
     cut_penalty: bool = False  # Take from a numeric column's gain the bits that name its cut.
     chance_penalty: float = 0.0  # The share of a useless column's AUC gain that each column forfeits.
+    many_values: int | None = None  # With more categories, a column's gain is measured on rows that did not group them.
     placement: Literal["short", "midpoint", "value"] = "short"  # Where in a gap the threshold goes.
     min_leaf: float = 0.0  # A branch's least weight.
     min_leaf_share: float = 0.0  # A branch's least mean share of the classes: a few rare rows make a leaf.
@@ -91,13 +92,13 @@ class Settings:
 _FOR_AUC: dict[str, Any] = {"aim": "auc", "rule_measure": "auc", "pruner": "weakest-link"}
 _AUC45 = Settings(
     **_FOR_AUC, many_classes="ease",
-    impurity="auc", smoothing=1.3, chance_penalty=0.5, min_leaf=2, min_leaf_share=0.003,
+    impurity="auc", smoothing=1.3, chance_penalty=0.5, many_values=20, min_leaf=2, min_leaf_share=0.003,
     labelling="root", shrinkages=(30, 90, 270), brier_weight=1, leaf_price=NO_GAIN,
     validation="folds", reuse_tree=True, judge_scores=True, leaf_cost=0.00045, calibrate=True,
 )  # fmt: skip
 _UNDISTILLED = (
-    "distil", "many_classes", "impurity", "smoothing", "chance_penalty", "shrinkages", "brier_weight", "validation",
-    "reuse_tree", "judge_scores",
+    "distil", "many_classes", "impurity", "smoothing", "chance_penalty", "many_values", "shrinkages", "brier_weight",
+    "validation", "reuse_tree", "judge_scores",
 )  # fmt: skip
 _C45 = Settings(
     scale_weights=False,

@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from auc45cli.arrays import Ints, cross_count, run_firsts
+from auc45cli.arrays import Floats, Ints, cross_count, run_firsts, sum_by
 from auc45cli.data.dataset import Dataset
+from auc45cli.errors import count
 from auc45cli.learn.settings import Settings
+from auc45cli.model.tree import Flow
 
 TRAINING_FOLDS = 5
 _LARGE = 2_000_000  # Cells. From here on, every extra tree is felt.
@@ -17,6 +19,9 @@ _FOLDS_WHEN_LARGE = 3
 _PLENTY, _PLENTY_WHEN_LARGE = 2500, 1000  # Rare rows that make one held-out fifth as good as five folds.
 _ABUNDANT = 5000  # Rare rows past which the held-out fifth would not change the tests.
 _LEAST_TO_DIVIDE = 3  # With fewer rare rows, a grow part and a validation part cannot both have some.
+# In time: the share of rows that come before the first that are reported on, and the share that judges those.
+_HISTORY, _WARM_UP = 0.5, 0.1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # Scatters neighbouring numbers.
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Trial:
 
     sample: Sample
     held: Ints
+    judges: tuple[int, ...]  # The trials that make its choices for it, so that its own rows do not flatter it.
 
 
 @dataclass(frozen=True)
@@ -74,9 +80,9 @@ class TrainingPlan:
 
 @dataclass(frozen=True)
 class Splitter:
-    """Stratified, and with each group of rows kept together.
+    """Stratified or, if the rows have times, from earlier to later. No group is both learnt from and tested on.
 
-    Its plans depend on the labels, the groups and the seed alone, so every algorithm gets the same.
+    Its plans depend on the labels, the groups, the times and the seed alone, so every algorithm gets the same.
     """
 
     data: Dataset
@@ -102,12 +108,17 @@ class Splitter:
 
     def cross_validation(self, most_folds: int) -> Plan:
         n_folds = min(most_folds, self.minority)
+        if self.data.times is not None:
+            return self._in_time(np.linspace(_HISTORY, 1, n_folds + 1)[:-1])
         part, parts = self._in_turn(n_folds), range(n_folds)
         folds = [Fold(part, tuple(other for other in parts if other != held), held) for held in parts]
         return Plan(f"{n_folds}-fold cross-validation", folds)
 
     def holdout(self, share: float) -> Plan | None:
         """None if that would leave nothing to test, or only one class to learn."""
+        if self.data.times is not None:
+            plan = self._in_time(np.array([1 - share]))
+            return replace(plan, method=f"the latest {share * 100:.3g}%") if plan.folds else None
         part = self._dealt(lambda turn: np.floor((turn + 1) * share + 0.5) - np.floor(turn * share + 0.5), 2)
         if not part.any() or np.count_nonzero(np.bincount(self.data.labels[part == 0])) < 2:
             return None
@@ -122,17 +133,44 @@ class Splitter:
         plan = self._training_folds()
         distinct = {fold.train_parts: fold for fold in plan.folds}
         samples = {parts: self._sample(fold.train, settings) for parts, fold in distinct.items()}
-        trials = [Trial(samples[fold.train_parts], fold.held) for fold in plan.folds]
+        trials = [
+            Trial(samples[fold.train_parts], fold.held, self._judges(at, plan)) for at, fold in enumerate(plan.folds)
+        ]
+        if len(trials) < 2:
+            return TrainingPlan(final)
         reuses = settings.reuse_tree and settings.validation == "folds" and self.minority >= _ABUNDANT
         return TrainingPlan(final, trials, plan.method, reuses_tree=reuses and len(samples) == 1)
 
     def _training_folds(self) -> Plan:
         is_large = self.data.values.size >= _LARGE
+        if self.data.times is not None:  # One more period comes first, only to judge the next.
+            n_periods = min(_FOLDS_WHEN_LARGE if is_large else TRAINING_FOLDS, self.minority)
+            plan = self._in_time(np.append(_HISTORY - _WARM_UP, np.linspace(_HISTORY, 1, n_periods + 1)[:-1]))
+            return replace(plan, method=_periods(len(plan.folds) - 1))
         if self.minority < (_PLENTY_WHEN_LARGE if is_large else _PLENTY):
             return self.cross_validation(_FOLDS_WHEN_LARGE if is_large else TRAINING_FOLDS)
         # Two tenths, so that each can be scored at the size that the other chooses.
         tenth = self._in_turn(10)
         return Plan("20% holdout", [Fold(tenth, tuple(range(2, 10)), held) for held in (0, 1)])
+
+    def _judges(self, fold: int, plan: Plan) -> tuple[int, ...]:
+        """All the other folds or, in time, the earlier ones."""
+        return tuple(other for other in range(len(plan.folds) if self.data.times is None else fold) if other != fold)
+
+    def _in_time(self, shares: Floats) -> Plan:
+        """A period starts after each of these shares of the rows. Rows of one time stay together."""
+        data, times = self.data, self.data.times
+        assert times is not None
+        starts = np.unique(np.quantile(times, shares, method="higher"))
+        part = starts.searchsorted(times, side="right").astype(np.min_scalar_type(len(starts) + 1))
+        folds = []
+        for held in range(1, len(starts) + 1):
+            own = part
+            if data.groups is not None:  # Later rows of a group that it has learnt from go to no part.
+                own = np.where((part == held) & np.isin(data.groups, data.groups[part < held]), len(starts) + 1, part)
+            if (own == held).any() and np.count_nonzero(np.bincount(data.labels[part < held])) > 1:
+                folds.append(Fold(own, tuple(range(held)), held))
+        return Plan(_periods(len(folds)), folds)
 
     def _sample(self, rows: Ints, settings: Settings) -> Sample:
         if settings.validation != "holdout":
@@ -162,3 +200,21 @@ class Splitter:
         rarest = np.where(counts > 0, counts.sum(axis=0), np.inf).argmin(axis=1)
         large_first = -counts[np.arange(len(counts)), rarest]
         return np.lexsort((rng.random(len(counts)), large_first, rarest)), group
+
+
+def _periods(n_periods: int) -> str:
+    return f"{count(n_periods, 'period')}, each tested after training on the rows before it"
+
+
+def halves(data: Dataset, flow: Flow) -> Ints:
+    """0 or 1 for each row of a flow: about half of each node's, by time if the rows have an order, else by group."""
+    if data.times is not None or data.in_date_order:
+        times, n_nodes = (
+            flow.row.astype(float) if data.times is None else data.times.take(flow.row),
+            int(flow.node.max()) + 1,
+        )
+        mean = sum_by(flow.node, times, n_nodes) / np.maximum(sum_by(flow.node, None, n_nodes), 1)
+        return (times > mean.take(flow.node)).astype(np.intp)
+    unit = (flow.row if data.groups is None else data.groups.take(flow.row)).astype(np.uint64) * _MIXER
+    unit ^= unit >> np.uint64(29)
+    return (unit * _MIXER >> np.uint64(63)).astype(np.intp)

@@ -79,7 +79,7 @@ def _on_own_rows(path: PruningPath, sample: Sample, data: Dataset, settings: Set
 
 
 def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan) -> Chosen:
-    """Each trial takes the size that the others choose, so that its held-out rows do not flatter it."""
+    """Each trial takes the size that its judges choose. One that has none is left out of the estimate."""
     prices = [path.shared_prices() for path in paths[plan.final]]  # [shrinkages]
     choices = [(shrinkage, place) for shrinkage, some in enumerate(prices) for place in range(len(some))]
     held = [paths[trial.sample][0].labelled.tree.reach(data, trial.held) for trial in plan.trials]
@@ -97,7 +97,8 @@ def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan) -> Chosen:
         return Pruned(path.labelled, path.is_split(prices[shrinkage][place]), sample.grow)
 
     of_trials = [
-        pruned(trial.sample, valid_trees(merits[:at] + merits[at + 1 :])) for at, trial in enumerate(plan.trials)
+        pruned(trial.sample, valid_trees([merits[judge] for judge in trial.judges or [at]]))
+        for at, trial in enumerate(plan.trials)
     ]
     best = valid_trees(merits)
     shrinkage, place = choices[best]

@@ -9,9 +9,15 @@ from typing import Any
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, cross_count
-from auc45cli.metrics.intervals import mean_of_rates, wilson
+from auc45cli.metrics.intervals import Interval, effective_rows, mean_of_rates, widened, wilson
 from auc45cli.metrics.names import METRICS
 from auc45cli.metrics.ranking import Curve
+
+_OF_A_PERIOD = ("rows", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "precision")
+# Answers from several models, whose training rows overlap, vary more than one model's would. With these two figures
+# the intervals hold a saved model's true rates about as often as they claim to; see benchmarks/coverage.py.
+_OVERLAP = 1.5  # The factor on the variance.
+_UNEXPLAINED = 0.5  # The share of the deviation between trainings that the estimate does not follow.
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +35,10 @@ class Evaluation(Mapping[str, Any]):
     method: str  # Which rows these are.
     beta: float | None = None
     warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()  # On how the figures came about.
+    groups: Ints | None = None  # [rows]. Rows of one group are not independent.
+    training_recalls: Floats | None = None  # [models, classes], if the answers are of several models.
+    periods: Sequence[tuple[str, str, slice]] = ()  # The first and the last time of each, and its rows.
 
     @cached_property
     def matrix(self) -> Ints:
@@ -75,20 +85,45 @@ class Evaluation(Mapping[str, Any]):
             "per_class": dict(zip(classes, per_class, strict=True)),
             "micro": micro,
             "macro": macro,
+            "periods": [self._period(*period) for period in self.periods],
+            "notes": list(self.notes),
         }
 
+    def _period(self, first: str, last: str, rows: slice) -> dict[str, Any]:
+        own = Evaluation(
+            self.classes, self.positive_class, self.actual[rows], self.predicted[rows], self.scores[rows], ""
+        )
+        return {"from": first, "to": last} | {name: own[name] for name in _OF_A_PERIOD}
+
     def _intervals(self) -> dict[str, list[float] | None]:
-        pairs = list(zip(self.matrix.diagonal().tolist(), self.matrix.sum(axis=1).tolist(), strict=True))
-        seen = [pair for pair in pairs if pair[1]]
-        recall = list(mean_of_rates(seen)) if len(seen) > 1 else None
+        present = np.flatnonzero(self.matrix.sum(axis=1)).tolist()
+        recalls = {label: float(self.matrix[label, label] / self.matrix[label].sum()) for label in present}
+        sampled = {label: wilson(recalls[label], self._independent_rows(label)) for label in present}
+
+        def of_mean(labels: list[int]) -> Interval:
+            rates = [recalls[label] for label in labels]
+            interval = (
+                mean_of_rates(rates, [sampled[label] for label in labels]) if len(labels) > 1 else sampled[labels[0]]
+            )
+            if self.training_recalls is None:
+                return interval
+            deviation = self.training_recalls[:, labels].mean(axis=1).std(ddof=min(len(self.training_recalls) - 1, 1))
+            return widened(sum(rates) / len(rates), interval, _UNEXPLAINED * float(deviation))
+
+        mean_recall = list(of_mean(present)) if len(present) > 1 else None
         if self.positive_class is None:
-            return {"tpr": recall, "fpr": None, "auc": None}
-        (tp, positives), (tn, negatives) = pairs[self.positive_class], pairs[1 - self.positive_class]
+            return {"tpr": mean_recall, "fpr": None, "auc": None}
+        positive, negative = self.positive_class, 1 - self.positive_class
         return {
-            "tpr": list(wilson(tp, positives)) if positives else None,
-            "fpr": list(wilson(negatives - tn, negatives)) if negatives else None,
-            "auc": recall,
+            "tpr": list(of_mean([positive])) if positive in present else None,
+            "fpr": [1 - bound for bound in reversed(of_mean([negative]))] if negative in present else None,
+            "auc": mean_recall,
         }
+
+    def _independent_rows(self, label: int) -> float:
+        own = self.actual == label
+        rows = effective_rows(self.predicted[own] == label, None if self.groups is None else self.groups[own])
+        return rows if self.training_recalls is None else rows / _OVERLAP
 
     @property
     def beats_chance(self) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from auc45cli.errors import count
-from auc45cli.experiment.significance import ALPHA
 from auc45cli.experiment.summary import Summary
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
@@ -66,8 +65,10 @@ def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str
 def _pairs(summary: Summary) -> tuple[str, str, Grid]:
     remark = "wins by fold; corrected resampled t-test, with Holm's correction"
     if test := summary.friedman:
-        remark = f"{count(len(summary.ranked), 'set')}; Friedman's chi-squared {test.statistic:.2f}, p = {test.p:.2g}"
-    stands = summary.friedman is None or summary.friedman.p < ALPHA
+        remark = summary.too_few_sets or (
+            f"{count(len(summary.ranked), 'set')}; Friedman's test, as Iman and Davenport's F = {test.statistic:.2f}, "
+            f"p = {test.p:.2g}; exact Wilcoxon signed-rank tests, with Holm's correction"
+        )
     rows = [
         [
             f"{pair.one} vs {pair.other}",
@@ -75,14 +76,16 @@ def _pairs(summary: Summary) -> tuple[str, str, Grid]:
             rate(pair.statistic, 2),
             f"{pair.p:.2g}",
             f"{pair.p_holm:.2g}",
-            (pair.one if pair.statistic > 0 else pair.other) if stands and pair.p_holm < ALPHA else "neither",
+            pair.better or ("too few sets" if summary.too_few_sets else "neither"),
         ]
         for pair in summary.pairs
     ]
     return (
         "Pairs",
         remark,
-        Grid(["Pair", "W-T-L", "z" if summary.friedman else "t", "p", "Holm p", "Better at 5%"], rows, (0, 5)),
+        Grid(
+            ["Pair", "W-T-L", "Signed ranks" if summary.friedman else "t", "p", "Holm p", "Better at 5%"], rows, (0, 5)
+        ),
     )
 
 
@@ -109,6 +112,7 @@ def comparison_text(summary: Summary, per_fold: pd.DataFrame, errors: list[str],
                 "test": "friedman" if summary.friedman else "corrected resampled t-test" if summary.pairs else None,
                 "friedman": summary.friedman and asdict(summary.friedman),
                 "critical_difference": summary.critical_difference,
+                "too_few_sets": summary.too_few_sets is not None,
                 "pairs": [asdict(pair) for pair in summary.pairs],
                 "folds": per_fold.to_dict("records"),
                 "errors": errors,

@@ -103,6 +103,20 @@ def headline_grid(figures: "Evaluation") -> Grid:
     )
 
 
+def periods_grid(figures: "Evaluation") -> Grid:
+    names = ("tpr", "fpr", "auc", "precision")
+    rows = [
+        [printable(one["from"]), printable(one["to"]), f"{one['rows']:,}", *(rate(one[name]) for name in names)]
+        for one in figures["periods"]
+    ]
+    if figures.positive is None:
+        return Grid(["From", "To", "Rows", *(METRICS[name] for name in names)], rows, (0, 1))
+    rows = [
+        [*row[:3], f"{one['tp'] + one['fn']:,}", *row[3:]] for row, one in zip(rows, figures["periods"], strict=True)
+    ]
+    return Grid(["From", "To", "Rows", "Positives", *(METRICS[name] for name in names)], rows, (0, 1))
+
+
 def per_class_grid(figures: "Evaluation") -> Grid:
     names = ("tpr", "fpr", "auc", "roc_auc", "precision", "f1")
     parts = [*figures.per_class.items(), ("micro average", figures.micro), ("macro average", figures.macro)]

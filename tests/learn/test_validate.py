@@ -33,7 +33,7 @@ def validated(grown, *held, settings=SETTINGS):
     part, value, label = np.array(rows).T
     data = Dataset(value[None].astype(float), np.zeros(1, int), label, n_classes=2, positive=1)
     sample = Sample(np.flatnonzero(part == 0))
-    trials = [Trial(sample, np.flatnonzero(part == at + 1)) for at in range(len(held))]
+    trials = [Trial(sample, np.flatnonzero(part == at + 1), (1 - at,)) for at in range(len(held))]
     plan = TrainingPlan(Sample(sample.grow), trials, "by hand")
     return validate(prune(grow(data, plan, settings, Watcher()), data, settings), data, plan, settings), data, plan
 
@@ -84,7 +84,8 @@ def test_a_trial_takes_the_fpr_cut_that_the_other_trials_allow():
     """Flagging costs the first trial no negatives and the second 3 of 10, so only the first allows it."""
     settings = replace(SETTINGS, policy=FprBudget(0.2))
     chosen, data, plan = validated(GROWN, AGREES, [(0, 7), (10, 3)], settings=settings)
-    model, held_out = decide(chosen, data, plan, settings)
+    decided = decide(chosen, data, plan, settings)
+    model, held_out = decided.final, decided.held_out
     assert [part.sum() for part in np.split(held_out.predicted, 2)] == [0, 13]
     assert model.answer(np.array([[0.0, 1.0]])).label.tolist() == [0, 1]  # Together they have 3 of 20.
 

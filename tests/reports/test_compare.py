@@ -21,18 +21,23 @@ FILES = [DATASETS / name for name in ("haberman.csv", "hepatitis.arff", "ecoli.c
 def test_the_published_example():
     assert DEMSAR.mean(axis=0) == pytest.approx([3.143, 2.000, 2.893, 1.964], abs=1e-3)
     ties = ((DEMSAR - 2.5) ** 2).sum() / (14 * 5)  # The paper does not correct for ties.
-    assert significance.friedman(DEMSAR).statistic * ties == pytest.approx(9.28, abs=0.01)
+    chi_squared = 9.28 / ties
+    assert significance.friedman(DEMSAR).statistic == pytest.approx(13 * chi_squared / (14 * 3 - chi_squared), abs=0.01)
     assert significance.critical_difference(DEMSAR) == pytest.approx(1.25, abs=0.005)
-    tests = [significance.rank_test(DEMSAR, other, 0) for other in (3, 1, 2)]
-    assert [test.statistic for test in tests] == pytest.approx([2.416, 2.342, 0.512], abs=2e-3)
-    assert (significance.holm(np.array([test.p for test in tests])) < 0.05).tolist() == [True, True, False]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_statistics_equal_scipys(seed):
     scores = np.random.default_rng(seed).integers(0, 6, (12, 4)) / 10
     ours = significance.friedman(significance.rank(scores))
-    assert (ours.statistic, ours.p) == pytest.approx(tuple(stats.friedmanchisquare(*scores.T)))
+    chi_squared = stats.friedmanchisquare(*scores.T).statistic
+    f = 11 * chi_squared / (12 * 3 - chi_squared)
+    assert (ours.statistic, ours.p) == pytest.approx((f, stats.f.sf(f, 3, 33)))
+    differences = (scores[:9, 0] - scores[:9, 1]).round(1)  # With ties and zeros.
+    exact = stats.wilcoxon(differences[differences != 0], method=stats.PermutationMethod(n_resamples=np.inf))
+    assert significance.wilcoxon(differences).p == pytest.approx(exact.pvalue)
+    untied = np.random.default_rng(seed).normal(0.3, size=40)
+    assert significance.wilcoxon(untied).p == pytest.approx(stats.wilcoxon(untied, method="exact").pvalue)
     plain, corrected = (significance.corrected_t_test(scores[:, 0] - scores[:, 1], ratio) for ratio in (0, 1 / 9))
     assert (plain.statistic, plain.p) == pytest.approx(tuple(stats.ttest_rel(scores[:, 0], scores[:, 1])))
     assert corrected.statistic == pytest.approx(plain.statistic / np.sqrt(1 + 12 / 9))

@@ -65,7 +65,7 @@ def test_one_class_leaves_auc_undefined():
 
 @pytest.mark.parametrize(("hits", "total"), [(0, 5), (3, 10), (40, 40)])
 def test_wilson_equals_scipy(hits, total):
-    assert wilson(hits, total) == pytest.approx(
+    assert wilson(hits / total, total) == pytest.approx(
         tuple(stats.binomtest(hits, total).proportion_ci(method="wilson")), abs=1e-6
     )
 
@@ -97,3 +97,21 @@ def test_each_class_against_the_rest():
     assert figures.per_class["b"]["precision"] is None
     assert (figures.precision, figures.tpr, figures.fpr) == pytest.approx((4 / 9, 5 / 9, (1 / 3 + 1 / 4) / 3))
     assert (figures.tp, figures.g_mean, figures.confusion["b"]) == (None, 0, {"a": 1, "b": 0, "c": 0})
+
+
+def test_rows_that_are_right_or_wrong_together_count_once():
+    alone = counted(tp=8, fn=2, fp=3, tn=27)
+    doubled = (np.repeat(one, 2, axis=0) for one in (alone.actual, alone.predicted, alone.scores))
+    together = evaluation(*doubled, groups=np.repeat(np.arange(40), 2))
+    assert together.intervals == {name: pytest.approx(bounds) for name, bounds in alone.intervals.items()}
+
+
+def test_the_variation_between_trainings_widens_an_interval():
+    """Two models' TPRs of 0.7 and 0.9 have a deviation of 0.1414, and 15 rows count as 10."""
+    plain = counted(tp=12, fn=3, fp=3, tn=27)
+    figures = evaluation(
+        plain.actual, plain.predicted, plain.scores, training_recalls=np.array([[0.9, 0.7], [0.9, 0.9]])
+    )
+    extra = 1.96 * 0.1414 / 2
+    expected = [0.8 - np.hypot(0.8 - 0.4902, extra), 0.8 + np.hypot(0.9433 - 0.8, extra)]
+    assert figures.intervals["tpr"] == pytest.approx(expected, abs=2e-4)

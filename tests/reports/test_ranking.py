@@ -48,7 +48,7 @@ def test_means_deviations_and_ties():
         ["Mean rank", "1.25", "1.75"],
     ]
     assert size.rows[0] == ["one", "3.0 / 0.15", "3.0 / 0.15"]
-    assert (pairs.rows[0][1], pairs.rows[0][-1]) == ("1-1-0", "neither")
+    assert (pairs.rows[0][1], pairs.rows[0][-1]) == ("1-1-0", "too few sets")
 
 
 def test_one_set_is_tested_over_its_folds():
@@ -61,3 +61,20 @@ def test_one_set_is_tested_over_its_folds():
 def test_a_set_that_lacks_an_algorithm_is_not_ranked():
     summary = summarise(results("auc", low_and_high(2) | {"odd": {"low": [1, 1]}}), "auc")
     assert (summary.ranked, summary.mean_ranks["low"]) == (["set 0", "set 1"], 2)
+
+
+@pytest.mark.parametrize(
+    ("n_sets", "p", "verdict"), [(4, 0.125, "too few sets"), (5, 0.0625, "too few sets"), (6, 0.03125, "high")]
+)
+def test_a_clean_sweep_has_its_exact_chance(n_sets, p, verdict):
+    summary = summarise(results("auc", low_and_high(n_sets)), "auc")
+    assert (summary.pairs[0].p, summary.friedman.p) == pytest.approx((p, p))
+    _, remark, pairs = comparison_tables(summary)[-1]
+    assert (pairs.rows[0][-1], "too few for any verdict; 2 algorithms need 6" in remark) == (verdict, n_sets < 6)
+
+
+def test_more_pairs_need_more_sets():
+    scores = {name: own | {"middle": [0.65, 0.65]} for name, own in low_and_high(7).items()}
+    assert [pair.better for pair in summarise(results("auc", scores), "auc").pairs] == ["high", "middle", "high"]
+    del scores["set 0"]
+    assert summarise(results("auc", scores), "auc").too_few_sets.endswith("3 algorithms need 7")

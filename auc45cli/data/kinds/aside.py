@@ -8,15 +8,23 @@ from auc45cli.arrays import Floats, run_firsts
 from auc45cli.data import arrow
 from auc45cli.data.column import Cells
 
-COUNTER, DATES = "a row counter or key", "dates"
+COUNTER, IDENTIFIER, DATES = "a row counter or key", "an identifier", "dates"
 _KEY_NAME = re.compile(
     r"(?i:t?id|uid|pid|idx|index|key|row|rownames|no\.?|nr|#|unnamed: \d+|__index_level_\d+__|.*[ _.-](id|key)"
     r"|id[ _.-].*|(row|serial|record|case|sl|s)[ _.]*(no\.?|num|number))|.*[a-z](Id|ID)"
 )
+_THINGS = (
+    "account|acct|card|client|cust|customer|device|employee|invoice|item|member|merchant|order|patient|person|policy"
+    "|product|session|shop|store|subject|terminal|ticket|transaction|user"
+)
+# On a name's words, in lower case with spaces between.
+_IDENTIFIER_NAME = re.compile(rf"(.* )?(ids?|u?uid|guid|key|identifier|({_THINGS})(id|key| ?(no|nr|num|number)))|id .*")
+_MANY_VALUES = 20
+_LONG_NUMBER = 100_000
 _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "datum", "fecha"}
 # Dates from about 1927 on as a spreadsheet counts them, as yyyymmdd, and in Unix seconds and milliseconds.
 _DATE_RANGES = ((10_000, 60_000), (19000101, 21001231), (3e8, 4.2e9), (3e11, 4.2e12))
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _MOSTLY = 0.9, 0.8
 _FEW_ROWS = 8  # In fewer rows than this, values are all distinct, or consecutive, by chance.
 _SENTENCE = 40  # Characters. Texts this long on average, and mostly distinct, are free text.
 
@@ -24,12 +32,24 @@ _SENTENCE = 40  # Characters. Texts this long on average, and mostly distinct, a
 def why_not_numbers(values: Floats, cells: Cells) -> str | None:
     if _are_serial_dates(values, cells.name):
         return DATES
-    return COUNTER if _is_counter(values, cells) else None
+    if _is_counter(values, cells):
+        return COUNTER
+    leads = cells.position == 0 and not cells.source.has_names
+    if not (leads or _names_an_identifier(cells.name)) or (values > np.floor(values)).any():
+        return None
+    known = np.sort(values[~np.isnan(values)])
+    n_distinct = np.count_nonzero(run_firsts(known))
+    if leads:
+        is_key = len(known) >= _FEW_ROWS and np.median(known) >= _LONG_NUMBER and n_distinct >= _MOSTLY * len(known)
+        return (COUNTER if n_distinct == len(known) else IDENTIFIER) if is_key else None
+    return IDENTIFIER if n_distinct > _MANY_VALUES else None
 
 
 def why_not_categories(cells: Cells) -> str | None:
     known = ~cells.matches(r"^\s*\??\s*$")
     n_rows, n_distinct = int(cells.counts[known].sum()), int(known.sum())
+    if _MANY_VALUES < n_distinct < n_rows and _names_an_identifier(cells.name):
+        return IDENTIFIER
     if n_rows < _FEW_ROWS or 2 * n_distinct <= n_rows:
         return None
     if len(arrow.concatenated_bytes(cells.texts)) > _SENTENCE * n_distinct:
@@ -37,13 +57,17 @@ def why_not_categories(cells: Cells) -> str | None:
     return "a name or key: nearly every row has its own" if n_distinct >= _NEARLY_ALL * n_rows else None
 
 
-def _name_words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def _names_an_identifier(name: str) -> bool:
+    return _IDENTIFIER_NAME.fullmatch(" ".join(name_words(name))) is not None
 
 
 def _are_serial_dates(values: Floats, name: str) -> bool:
     """Numbers in a range of dates, under the name of a date. `paid_to_date` is an amount."""
-    words = _name_words(name)
+    words = name_words(name)
     if _DATE_WORDS.isdisjoint(words) or "to date" in " ".join(words[1:]) or np.isnan(values).all():
         return False
     return any(low <= np.nanmin(values) and np.nanmax(values) <= high for low, high in _DATE_RANGES)

@@ -16,7 +16,7 @@ from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
 from auc45cli.data.kinds.number import Number, NumberGuess, domain_of
 from auc45cli.data.roles import Roles
 from auc45cli.data.schema import Column, Spelling
-from auc45cli.errors import DataError
+from auc45cli.errors import DataError, quoted
 
 Defined = tuple[Column, Floats]  # A column, and its value in each row.
 
@@ -94,6 +94,15 @@ class Recogniser:
     def as_dates(self, cells: Cells) -> Defined:
         column, readings, order = Date.of(cells), self._date_readings[cells.position], self._date_order
         return replace(column, order=order.answer), column.read(readings, order)
+
+    def as_times(self, cells: Cells, decimal: Convention) -> Defined:
+        found = self.as_dates(cells) if cells.position in self.dates else self._as_numbers_if_so(cells, decimal)
+        if found is None:
+            raise DataError(f"{cells.source.name}: --time needs dates or numbers, and {quoted(cells.name)} is neither.")
+        if (gaps := np.isnan(found[1])).any():
+            where = cells.source.where(int(cells.lines[gaps.argmax()]), cells.position)
+            raise DataError(f"{where}: --time needs a time in every row, and {int(gaps.sum()):,} lack one.")
+        return found
 
     def as_weights(self, cells: Cells, decimal: Convention) -> Floats:
         return Number(name=cells.name).read(cells, self.spelling, decimal)

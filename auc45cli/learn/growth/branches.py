@@ -41,7 +41,9 @@ def make_tests(
             branches[node] = 2
             threshold[node], missing[node] = _numeric(best, won, chosen[node], ranks, settings)
 
-    node, code, branch, size = (np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0]))
+    node, code, branch, size = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("segment", "code", "branch", "size")
+    )
     order = np.argsort(node, kind="stable")
     bins = Bins(node[order], code[order], branch[order], size[order])
     nominal = np.bincount(node, minlength=n_nodes) > 0

@@ -25,7 +25,7 @@ def best_values(segments: Segments) -> Best:
     # The mean of |p/P - n/N| for a useless value; one too rare to expect a positive in has twice its share.
     deviation = np.minimum(2 * share, _MEAN_DEVIATION * spread * np.sqrt(np.abs(share * (1 - share))))
     chance = np.bincount(segment, deviation, tally.n_segments)[found] / 4
-    return Best(found, gain, info, chance, bins=Bins(segment, code, branch, size))
+    return Best(found, gain, info, chance, bins=Bins(segment, code, branch, size, counts))
 
 
 def _one_branch_each(

@@ -25,6 +25,7 @@ class Bins:
     code: Ints = field(default_factory=_nothing)
     branch: Ints = field(default_factory=_nothing)
     size: Floats = field(default_factory=lambda: np.empty(0))
+    weights: Floats = field(default_factory=lambda: np.empty(0))  # [classes, bins]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints, sum_by
 from auc45cli.learn.search.criteria import Criterion, auc_gain_ratio
+from auc45cli.learn.search.crossed import crossed_gain
 from auc45cli.learn.search.nominal import best_values
 from auc45cli.learn.search.numeric import CHANCE_OF_MANY, best_thresholds
 from auc45cli.learn.search.ranks import MISSING, WORTH_THREADS, Ranks
@@ -52,6 +53,11 @@ def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Setti
     merit = gain
     if settings.chance_penalty:
         merit = _less_chance(gain, chance, ranks.data.levels, frontier.criterion, settings)
+    if settings.many_values and not settings.multiway:
+        merit, least = merit.copy(), _MEMORY_MARGIN * frontier.criterion.chance_spread()
+        for column in np.flatnonzero(ranks.data.levels > settings.many_values).tolist():
+            crossed = np.minimum(crossed_gain(ranks, column, frontier, settings), gain[column])
+            merit[column] = np.where(crossed > least, crossed - settings.chance_penalty * least, np.nan)
     eligible = (gain > settings.tolerance) & ~np.isnan(merit)
     if settings.column_by == "filtered-ratio":
         eligible &= _at_least_average(merit, ranks.data.levels[:, None] >= _MANY_VALUED * root_rows)

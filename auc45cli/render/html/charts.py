@@ -108,12 +108,15 @@ def pruning_curve(candidates: list[Candidate], measure: str) -> str:
     return _chart("pruning", draw)
 
 
-def critical_difference(mean_ranks: dict[str, float], difference: float) -> str:
-    """Algorithms on a line of ranks. A bar joins those that are closer than the critical difference."""
+def critical_difference(mean_ranks: dict[str, float], apart: list[set[str]]) -> str:
+    """Algorithms on a line of ranks. A bar joins a run of them that holds no pair that is told `apart`."""
     names = sorted(mean_ranks, key=lambda name: mean_ranks[name])
     ranks, n = np.array([mean_ranks[name] for name in names]), len(names)
-    reach = ranks.searchsorted(ranks + difference) - 1
-    bars = [(at, end) for at, end in enumerate(reach.tolist()) if end > at and (at == 0 or end > reach[at - 1])]
+    reach = [
+        max(end for end in range(at, n) if not any(pair <= set(names[at : end + 1]) for pair in apart))
+        for at in range(n)
+    ]
+    bars = [(at, end) for at, end in enumerate(reach) if end > at and (at == 0 or end > reach[at - 1])]
     half = (n + 1) // 2
     bottom = 0.4 * len(bars) + 0.7 * half + 0.4
 
@@ -123,8 +126,6 @@ def critical_difference(mean_ranks: dict[str, float], difference: float) -> str:
         for rank in range(1, n + 1):
             axes.plot((rank, rank), (0, 0.15), color="black", linewidth=1)
             axes.text(rank, 0.25, str(rank), ha="center")
-        axes.plot((1, 1 + difference), (1, 1), "|-", color=_RED)
-        axes.text(1, 1.2, f"critical difference {difference:.2f}", color=_RED)
         for at, name in enumerate(names):
             left = at < half
             y, x = -0.4 * len(bars) - 0.7 * (at + 1 if left else n - at), 0.9 if left else n + 0.1
@@ -138,6 +139,6 @@ def critical_difference(mean_ranks: dict[str, float], difference: float) -> str:
             )
         for level, (start, end) in enumerate(bars, 1):
             axes.plot(ranks[[start, end]] + (-0.03, 0.03), (-0.4 * level,) * 2, color="black", linewidth=3)
-        axes.set(xlim=(1 - 0.4 * n, max(1.4 * n, 1.1 + difference)), ylim=(-bottom, 1.7))
+        axes.set(xlim=(1 - 0.4 * n, 1.4 * n), ylim=(-bottom, 0.9))
 
-    return _chart("difference", draw, (8, 0.32 * (bottom + 2.2)))
+    return _chart("difference", draw, (8, 0.32 * (bottom + 1.4)))

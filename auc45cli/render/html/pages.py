@@ -13,7 +13,15 @@ from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import printable
 from auc45cli.render.exports.pictures import svg
-from auc45cli.render.figures import Grid, confusion_grid, headline_grid, per_class_grid, rules_grid, size_text
+from auc45cli.render.figures import (
+    Grid,
+    confusion_grid,
+    headline_grid,
+    per_class_grid,
+    periods_grid,
+    rules_grid,
+    size_text,
+)
 from auc45cli.render.html import charts
 from auc45cli.render.rules import rule_notes
 from auc45cli.render.terminal.search import measure_name
@@ -51,10 +59,14 @@ def model_page(model: Trained, record: TrainingRecord | None, figures: Evaluatio
         grids = [confusion_grid(figures, numbered=len(figures.classes) > 6), headline_grid(figures)]
         if figures.positive is None:
             grids.append(per_class_grid(figures))
+        if figures.periods:
+            grids.append(periods_grid(figures))
         remark = (
             f"{figures.method}, {count(figures.rows, 'row')}. AUC is (1 + TPR - FPR) / 2; ROC AUC ranks the scores."
         )
-        sections.append(Section(figures_title, remark, grids, charts.curves(figures) + pruning))
+        sections.append(
+            Section(figures_title, " ".join([remark, *figures.notes]), grids, charts.curves(figures) + pruning)
+        )
     sections += [
         Section(
             "Rule list" if model.is_list else "Tree",
@@ -78,7 +90,8 @@ def model_page(model: Trained, record: TrainingRecord | None, figures: Evaluatio
             or "none mattered",
         )
     )
-    warnings = [*(record.warnings if record else ()), *(figures.warnings if figures else ())]
+    facts += [("Try", printable(one)) for one in (record.suggestions if record else ())]
+    warnings = list(dict.fromkeys([*(record.warnings if record else ()), *(figures.warnings if figures else ())]))
     return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections)
 
 
@@ -86,9 +99,14 @@ def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
     from auc45cli.render.comparison import comparison_tables, sets_grid
 
     sections = [Section(title, remark, [grid]) for title, remark, grid in comparison_tables(summary)]
-    if summary.critical_difference is not None:
-        remark = "Mean ranks, best on the left. A bar joins algorithms that Nemenyi's test does not tell apart at 5%."
-        diagram = charts.critical_difference(summary.mean_ranks, summary.critical_difference)
+    if summary.friedman:
+        remark = (
+            "Mean ranks, best on the left. A bar joins algorithms with no critical difference: "
+            "the tests below do not tell them apart at 5%."
+        )
+        diagram = charts.critical_difference(
+            summary.mean_ranks, [{pair.one, pair.other} for pair in summary.pairs if pair.better]
+        )
         sections.insert(0, Section("Critical difference", remark, charts=[diagram]))
     title = f"{count(len(summary.algorithms), 'algorithm')} on {count(len(summary.results), 'data set')}"
     return _page(title, [], errors, [*sections, Section("Sets", "What was assumed about each.", [sets_grid(summary)])])

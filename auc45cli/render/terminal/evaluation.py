@@ -8,7 +8,7 @@ from auc45cli.errors import count
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import Grid, confusion_grid, headline_grid, per_class_grid, rate
+from auc45cli.render.figures import Grid, confusion_grid, headline_grid, per_class_grid, periods_grid, rate
 from auc45cli.render.terminal.page import Page
 
 _PLOT_COLUMNS, _PLOT_ROWS = 51, 17
@@ -25,9 +25,14 @@ def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool) 
         page.line(
             ", ".join(f"{METRICS[name]} {rate(figures[name])}" for name in ("pr_auc", "g_mean", "mcc", "error_rate"))
         )
+    for note in figures.notes:
+        page.line((note, "dim"))
     if figures.positive is None:
         page.line()
         page.grid(per_class_grid(figures))
+    if figures.periods:
+        page.line()
+        page.grid(periods_grid(figures))
 
 
 def _show_matrix(page: Page, figures: Evaluation) -> None:

@@ -41,6 +41,7 @@ def training_json(record: TrainingRecord) -> dict[str, Any]:
         "candidates": [asdict(candidate) for candidate in record.sizing.candidates],
         "estimate": None if record.estimate is None else record.estimate.figures,
         "warnings": record.warnings,
+        "suggestions": record.suggestions,
     }
 
 
@@ -92,7 +93,13 @@ def training_report(page: Page, record: TrainingRecord, next_steps: list[tuple[s
     mattered = ", ".join(shares[:_MOST_LISTED])
     if len(shares) > _MOST_LISTED:
         mattered += f" and {len(shares) - _MOST_LISTED} more"
-    page.facts([("Columns", mattered or "none mattered"), *next_steps])
+    page.facts(
+        [
+            ("Columns", mattered or "none mattered"),
+            *(("Try", printable(one)) for one in record.suggestions),
+            *next_steps,
+        ]
+    )
     return str(page)
 
 

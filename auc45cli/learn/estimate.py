@@ -1,0 +1,58 @@
+"""From the trials' held-out answers to an estimate for the final model, which was tested on no row itself."""
+
+from dataclasses import replace
+from math import sqrt
+
+import numpy as np
+
+from auc45cli.arrays import TINY, Floats, Ints, cross_count
+from auc45cli.data.dataset import Dataset
+from auc45cli.learn.decide import Decided, HeldOut
+from auc45cli.learn.splitter import TrainingPlan
+from auc45cli.model.classifier import Classifier
+
+_MOST_ROWS = 20_000  # Of each class. Plenty to compare two models on.
+
+
+def estimate_final(decided: Decided, data: Dataset, plan: TrainingPlan, seed: int) -> HeldOut | None:
+    """The held-out answers, moved to the final model's false positive rate if its trials' is unlike it.
+
+    A model's FPR on new rows follows closely from that on its own training rows, since negatives are many and each
+    sways it little. Its TPR does not, so that is still measured: on held-out rows, at that FPR.
+    """
+    held_out = decided.held_out
+    if held_out is None:
+        return None
+    tested = [(one, trial.sample) for one, trial in zip(decided.of_trials, plan.trials, strict=True) if trial.judges]
+    recalls = np.array(
+        [training_recalls(one, data, sample.grow) for one, sample in [(decided.final, plan.final), *tested]]
+    )
+    held_out = replace(held_out, training_recalls=recalls)
+    if data.positive is None:
+        return held_out
+    negative = 1 - data.positive
+    flagged = held_out.predicted[held_out.actual == negative] == data.positive
+    alarms, more_alarms = int(flagged.sum()), (recalls[1:, negative].mean() - recalls[0, negative]) * len(flagged)
+    if abs(more_alarms) <= sqrt(alarms * (1 - alarms / max(len(flagged), 1)) + 1):  # Within a standard error.
+        return held_out
+    return _recut(held_out, data.positive, round(alarms + more_alarms), seed)
+
+
+def training_recalls(classifier: Classifier, data: Dataset, rows: Ints) -> Floats:
+    """[classes]: a model's recalls on rows that it was trained on. Of many, every model gets the same ones."""
+    step = data.class_counts() // _MOST_ROWS + 1
+    rows = rows[rows % step.take(data.labels.take(rows)) == 0] if step.max() > 1 else rows
+    matrix = cross_count(data.labels[rows], classifier.answer(data.values, rows).label, (data.n_classes,) * 2)
+    recalls: Floats = matrix.diagonal() / np.maximum(matrix.sum(axis=1), TINY)
+    return recalls
+
+
+def _recut(held_out: HeldOut, positive: int, alarms: int, seed: int) -> HeldOut:
+    """Flag rows from the likeliest down, those flagged already first, until there are so many false positives."""
+    shuffled = np.random.default_rng(seed).permutation(len(held_out.rows))  # Ties must not follow the labels.
+    rank = held_out.scores[:, positive] + (held_out.predicted == positive)
+    order = shuffled[(-rank[shuffled]).argsort(kind="stable")]
+    n_flagged = np.cumsum(held_out.actual[order] != positive).searchsorted(alarms, side="right")
+    predicted = np.full(len(order), 1 - positive)
+    predicted[order[:n_flagged]] = positive
+    return replace(held_out, predicted=predicted, is_recut=True)

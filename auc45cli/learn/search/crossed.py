@@ -1,0 +1,40 @@
+"""What a many-valued column's test gains on rows that did not choose its groups of values.
+
+On the rows that chose them, such a column can part the classes by memory alone.
+"""
+
+import numpy as np
+
+from auc45cli.arrays import Floats, Ints, cross_count
+from auc45cli.learn.search.criteria import Criterion
+from auc45cli.learn.search.nominal import best_values
+from auc45cli.learn.search.ranks import Ranks
+from auc45cli.learn.search.segments import Segments
+from auc45cli.learn.search.tally import Frontier, tally
+from auc45cli.learn.settings import Settings
+from auc45cli.learn.splitter import halves
+
+
+def crossed_gain(ranks: Ranks, column: int, frontier: Frontier, settings: Settings) -> Floats:
+    """[nodes]. Each half of a node's rows groups the values for the other or, in time, the earlier for the later."""
+    data, flow, n_halves = ranks.data, frontier.flow, 2 * frontier.n_nodes
+    half = flow.moved(2 * flow.node + halves(data, flow))
+    weights = cross_count(half.node, frontier.labels, (n_halves, data.n_classes), flow.weight).T.copy()
+    criterion = Criterion(frontier.criterion.name, weights, frontier.criterion.root.repeat(2, axis=1))
+    divided = Frontier(half, frontier.labels, criterion)
+    best = best_values(Segments(tally(ranks, np.array([column]), divided), divided, settings))
+    bins = best.bins
+
+    # A value that the other half lacks takes its larger branch, as an unseen one does.
+    branch = cross_count(bins.segment, bins.branch, (n_halves, 2), bins.size).argmax(axis=1)[bins.segment ^ 1]
+    keys: Ints = bins.segment * ranks.n_codes[column] + bins.code
+    wanted = (bins.segment ^ 1) * ranks.n_codes[column] + bins.code
+    twin = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    branch = np.where(keys[twin] == wanted, bins.branch[twin], branch)
+
+    every = np.arange(n_halves)
+    sides = np.array([cross_count(bins.segment, branch, (n_halves, 2), own) for own in bins.weights])
+    gain = criterion.impurity(weights, every) - sum(criterion.impurity(sides[..., side], every) for side in (0, 1))
+    gain = np.where(np.isin(every ^ 1, best.segment), gain, 0).reshape(-1, 2)
+    crossed: Floats = gain.mean(axis=1) if data.times is None else gain[:, 1]
+    return crossed
