@@ -3,7 +3,7 @@
 The commands, the API and the estimator all take theirs from here, through `keywords`. None means not given.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias, TypedDict
 
@@ -55,6 +55,8 @@ class ColumnOptions(TypedDict, total=False):
     """Columns to use although they look like keys, names or dates."""
     nominal: _Columns
     """Columns of codes to read as categories."""
+    ordinal: Annotated[Texts | Mapping[str, Sequence[Text]] | None, Flag("COLUMN[=A,B,C]")]
+    """Categories that have an order: the declared or natural one (A1, A2, A10), or as in size=small,medium,large."""
     numeric: _Columns
     """Columns to read as numbers, although they have leading zeros or many words."""
     weight: _Column

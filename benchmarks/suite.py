@@ -34,7 +34,10 @@ MENDS = {
     "a third held out, not folds": "validation='holdout' shrinkages=(90,)",
     "no shrinkage": "shrinkages=(0,)",
     "pruning on labels alone": "brier_weight=0",
-    "no cost for a leaf": "leaf_cost=0",
+    "no cost for a leaf": "leaf_cost=0 noise_cost=0",
+    "one cost for a leaf, however few the rare rows": "leaf_cost=0.0015 noise_cost=0",
+    "no vote on the size": "size_vote=0",
+    "one deal of the folds": "fold_repeats=1",
 }
 
 
@@ -79,6 +82,11 @@ def score_set(name, path, folds, settings, args):
     return pd.DataFrame(rows).mean().rename(name), len(data)
 
 
+def sizes_by_seed(path, settings):
+    data = load_training(path, {"positive": "positive"}).data
+    return [auc45(data, replace(settings, seed=seed)).classifier.leaves for seed in range(5)]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds suite/")
@@ -100,6 +108,9 @@ def main():
         if args.sets:
             print(title, table.round(3).to_string(), sep="\n")
         extra = {"sets_with_brier_skill": (table.brier_skill > 0).sum(), "worst_large_fpr": table.fpr[large].max()}
+        sizes = np.array(Parallel(-1)(delayed(sizes_by_seed)(path, settings_of(spec)) for _, path, _ in sets))
+        extra["trees_over_20_leaves"] = (sizes > 20).mean()
+        extra["sets_doubled_by_seed"] = (sizes.max(axis=1) >= 2 * sizes.min(axis=1)).sum()
         means[title] = dict(table.drop(columns="brier_skill").mean()) | extra
     print(pd.DataFrame(means).T.round(4).to_string())
     peers = pd.read_csv(suite / "peers.tsv", sep="\t").groupby("peer")[["auc", "roc_auc", "leaves"]].mean()

@@ -83,10 +83,14 @@ def random_dataset(seed, rows=80, classes=2, gaps=0.15, weighted=False, distinct
 
 def holds(condition, value):
     """One condition of `rules --format json`."""
-    if pd.isna(value):
+    if pd.isna(value) or value not in condition.get("order", [value]):
         return condition["missing"]
+    if order := condition.get("order"):
+        ranks = {key: order.index(condition[key]) for key in ("value", "low", "high") if key in condition}
+        value, condition = order.index(value), condition | ranks
     return {
         "<=": lambda: value <= condition["value"],
+        ">=": lambda: value >= condition["value"],
         ">": lambda: value > condition["value"],
         "between": lambda: condition["low"] < value <= condition["high"],
         "in": lambda: value in condition["values"],

@@ -19,6 +19,9 @@ def train(
     verbose: Annotated[
         bool, output_option("--verbose", "-v", help="Show each pruned candidate, and the one chosen.")
     ] = False,
+    full: Annotated[
+        bool, output_option("--full", help="Show every leaf: fold no subtree, in the terminal or the --report.")
+    ] = False,
     show_splits: Annotated[
         int,
         output_option(
@@ -49,12 +52,12 @@ def train(
     if report:
         from auc45cli.render.html.pages import model_page
 
-        streams.emit(model_page(model, record, record.estimate, "On unseen rows"), report)
+        streams.emit(model_page(model, record, record.estimate, "On unseen rows", full=full), report)
     if as_json:
         streams.emit(json_text(training_json(record)))
     else:
         steps = [("Next", "add -m model.json to save it, then: auc45 predict NEW.csv -m model.json")]
         if model_path:
             steps = [("Next", f"auc45 predict NEW.csv -m {shlex.quote(model_path)} --explain")]
-        streams.show(training_report(streams.page(), record, steps, verbose=verbose))
+        streams.show(training_report(streams.page(), record, steps, verbose=verbose, full=full))
     streams.warn(*record.warnings)

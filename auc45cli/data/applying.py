@@ -14,6 +14,7 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, Readings, settle
 from auc45cli.data.kinds.date import DATE_ORDER, Date
 from auc45cli.data.kinds.number import DECIMAL, Number
+from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.schema import Schema
 from auc45cli.data.source import Batch, Source, Wanted
 from auc45cli.errors import DataError, all_or_faults, listing, quoted, suggestion
@@ -118,6 +119,8 @@ class Encoder:
                 cells, reader = self._cells(index, batch), self._readers[index]
                 values[index] = cells.spread(np.array(list(map(reader, cells.words)), float))
                 unseen[column.name] = int(np.count_nonzero(values[index] == reader.unseen))
+                if isinstance(column, Ordinal):
+                    values[index, values[index] == reader.unseen] = np.nan
 
         all_or_faults(self.columns if len(batch) else (), fill)
         return Encoded(values, +unseen)

@@ -1,7 +1,12 @@
 """Which columns the user has given a part to play."""
 
-from dataclasses import dataclass
+import csv
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
 
+from auc45cli.data.cells.spelling import Matcher
 from auc45cli.data.source import Source
 from auc45cli.errors import UsageError, all_or_faults, quoted
 from auc45cli.options import Options, as_texts
@@ -19,21 +24,30 @@ class Roles:
     weight: list[int]
     group: list[int]
     time: list[int]
+    ordinal: dict[int, Sequence[str]]  # Each with the order that was given for it, if one was.
 
     @staticmethod
     def of(source: Source, target: int, options: Options) -> "Roles":
         given: dict[str, object] = dict(options)
-        names = [name for name in Roles.__annotations__ if name != "target"]
+        names = [name for name in Roles.__annotations__ if name not in ("target", "ordinal")]
         found = all_or_faults(names, lambda role: source.locate(as_texts(given.get(role)), role))  # type: ignore[arg-type]
-        roles = Roles(target=target, **dict(zip(names, found, strict=True)))
-        for role in ("ignore", "numeric", "weight", "group", "time"):
+        roles = Roles(target=target, ordinal=_orders(source, options), **dict(zip(names, found, strict=True)))
+        own = (at for at, field in enumerate(source.fields) if field.is_ordered and at != target)
+        declared = {at: () for at in own if at not in (*roles.nominal, *roles.numeric, *roles.about_rows)}
+        roles = replace(roles, ordinal=declared | roles.ordinal)
+        for role in ("ignore", "numeric", "weight", "group", "time", "ordinal"):
             if target in getattr(roles, role):
                 raise UsageError(f"{quoted(source.names[target])} is the target, so it cannot be given to --{role}.")
         if len(roles.weight) > 1 or len(roles.time) > 1:
             raise UsageError(f"--{'weight' if len(roles.weight) > 1 else 'time'} takes one column.")
-        if both := set(roles.nominal) & set(roles.numeric):
-            raise UsageError(f"{quoted(source.names[min(both)])} is given to both --nominal and --numeric.")
+        for one, other in combinations(("nominal", "numeric", "ordinal"), 2):
+            if both := set(getattr(roles, one)) & set(getattr(roles, other)):
+                raise UsageError(f"{quoted(source.names[min(both)])} is given to both --{one} and --{other}.")
         return roles
+
+    @cached_property
+    def as_categories(self) -> set[int]:
+        return {*self.nominal, *self.ordinal}
 
     @property
     def about_rows(self) -> list[int]:
@@ -48,3 +62,18 @@ class Roles:
         aside |= dict.fromkeys(self.ignore, "--ignore")
         aside |= dict.fromkeys(self.group, "the groups of rows")
         return aside | dict.fromkeys(self.weight, "the row weights")
+
+
+def _orders(source: Source, options: Options) -> dict[int, Sequence[str]]:
+    """From `COLUMN`, `COLUMN=LOW,...,HIGH` or, in Python, a mapping from a column to its order."""
+    given, orders = options.get("ordinal"), dict[str, Sequence[str]]()
+    if isinstance(given, Mapping):
+        orders = {str(name): as_texts(order) for name, order in given.items()}
+    else:
+        for text in as_texts(given):
+            name, _, order = (text, "", "") if Matcher(source.names).find(text) is not None else text.partition("=")
+            orders[name] = [value.strip() for value in next(csv.reader([order], skipinitialspace=True))]
+    for name, values in orders.items():
+        if len(set(values)) < len(values) or "" in values:
+            raise UsageError(f"The order given for {quoted(name)} has a value twice, or an empty one.")
+    return {at: values for name, values in orders.items() for at in source.locate([name], "ordinal")}

@@ -4,18 +4,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
+import numpy as np
 from pydantic import Field
 
+from auc45cli.arrays import Ints
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.number import Number
+from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.source import Expected
 from auc45cli.errors import require
 from auc45cli.limits import MAX_CLASSES
 
-Column: TypeAlias = Number | Category | Date
+Column: TypeAlias = Number | Category | Ordinal | Date
 # From a label's text back to what it was in a DataFrame.
 LABEL_TYPES: dict[str, Callable[[str], object]] = {"text": str, "bool": "True".__eq__, "int": int, "float": float}
+
+
+def count_levels(column: Column) -> int:
+    """How many categories a test may group; 0 where tests are thresholds."""
+    return len(column.values) if column.kind == "nominal" else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +66,10 @@ class Schema:
     @property
     def positive_label(self) -> str | None:
         return None if self.positive is None else self.classes[self.positive]
+
+    @property
+    def levels(self) -> Ints:
+        return np.array(list(map(count_levels, self.columns)))
 
     def expected(self) -> Expected:
         unlabelled = [name for name in self.names if name != self.target.name]

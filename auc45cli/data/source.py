@@ -22,6 +22,7 @@ class Field:
     name: str
     kind: Literal["numeric", "nominal", "category", "string", "date"] | None = None  # A nominal one lists its values.
     values: tuple[str, ...] = ()  # In declared order.
+    is_ordered: bool = False  # Whether the file says that that order means something.
     date_pattern: str | None = None
     arff_type: str | None = None  # As its ARFF header spells it, unless it is nominal.
     aside: str | None = None  # Why the file itself says that this is no predictor.

@@ -19,6 +19,7 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.clocks import CLOCK
 from auc45cli.data.kinds.conventions import Convention, settle
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberGuess
+from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.recognise import Recogniser
 from auc45cli.data.predictors import define_predictors
 from auc45cli.data.roles import Roles
@@ -30,6 +31,7 @@ from auc45cli.errors import DataError, count, listing, pasteable, quoted
 from auc45cli.options import Options, as_text, as_texts
 
 _MANY_CATEGORIES = 20
+_MOST_IN_ORDER = 8
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def load_training(data: Data, options: Options, progress: Callable[[str], None] 
             positions = [at for at in range(len(source.fields)) if at not in aside or at in roles.about_rows]
             declared = [at for at, field in enumerate(source.fields) if field.kind in ("nominal", "category", "date")]
             table = read_table(
-                source, positions, {roles.target, *roles.nominal, *roles.group, *declared}, options, progress
+                source, positions, {roles.target, *roles.as_categories, *roles.group, *declared}, options, progress
             )
 
         def read_as_text(positions: Sequence[int]) -> None:
@@ -167,7 +169,7 @@ class _Loader:
         )
         data = Dataset(
             values=values,
-            levels=np.array([len(column.values) for column in columns]),
+            levels=schema.levels,
             labels=target.labels,
             n_classes=len(target.classes),
             positive=target.positive,
@@ -179,7 +181,7 @@ class _Loader:
         )
         totals = [f"the row of totals at {source.unit} {source.total_line}"] if source.total_line else []
         skipped = [*source.skipped, *totals]
-        notes = _notes(schema, [source.names[at] for at in roles.nominal])
+        notes = _notes(schema, [source.names[at] for at in roles.as_categories])
         return Training(
             name=source.name,
             schema=schema,
@@ -228,6 +230,13 @@ def _notes(schema: Schema, told_nominal: Sequence[str]) -> list[str]:
     for column in schema.columns:
         if isinstance(column, Number) and column.unit != NO_UNIT:
             notes.append(f"{column.name} as numbers like {column.threshold_text(12)}")
+        if isinstance(column, Ordinal):
+            order = (
+                column.values
+                if len(column.values) <= _MOST_IN_ORDER
+                else (*column.values[:3], "...", *column.values[-2:])
+            )
+            notes.append(f"{column.name} in the order {', '.join(order)}")
         numeric_values = sum(value[:1].isdigit() for value in column.values)
         if 2 * numeric_values > len(column.values) > _MANY_CATEGORIES and column.name not in told_nominal:
             notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")

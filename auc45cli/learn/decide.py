@@ -72,7 +72,7 @@ def decide(chosen: Chosen, data: Dataset, plan: TrainingPlan, settings: Settings
         return policy.leeway(lambda leeway: HeldOut.pool([answers(judge, leeway) for judge in judges]), data.positive)
 
     leeways = [leeway_from(trial.judges) for trial in plan.trials]
-    parts = [answers(trial, leeways[trial]) for trial in trials if plan.trials[trial].judges]
+    parts = [answers(trial, leeways[trial]) for trial in trials if plan.trials[trial].is_reported]
     return Decided(
         final=classifier(chosen.final, leeway_from(trials)),
         of_trials=[classifier(pruned, leeway) for pruned, leeway in zip(chosen.of_trials, leeways, strict=True)],

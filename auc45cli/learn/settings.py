@@ -1,7 +1,7 @@
 """Each algorithm as a row of settings on the one pipeline. Each setting decides one thing."""
 
 from dataclasses import dataclass, field, replace
-from math import inf
+from math import inf, sqrt
 from typing import Any, Literal
 
 from auc45cli.errors import UsageError
@@ -53,6 +53,9 @@ class Settings:
     aim: Literal["accuracy", "auc"] = "accuracy"  # Whether held-out rows count equally, or their classes do.
     judge_scores: bool = False  # Judge a candidate's scores as well as its labels.
     leaf_cost: float = 0.0  # The merit on held-out rows that a leaf must earn.
+    noise_cost: float = 0.0  # It must earn this much more over sqrt(rare rows), which is how the merits' noise goes.
+    size_vote: float = 0.0  # Sizes within about this much over sqrt(rare rows) of the best merit vote on the size.
+    fold_repeats: int = 1  # How often the folds that choose the size are dealt, on a small table.
     # Decide
     policy: Policy = field(default_factory=Policy)
     rule_list: bool = False
@@ -85,16 +88,22 @@ class Settings:
                 smoothing=0,
                 shrinkages=(3, *settings.shrinkages),
                 leaf_cost=settings.leaf_cost / 2,
+                noise_cost=settings.noise_cost / n_classes**2,
+                size_vote=settings.size_vote / n_classes,
             )
-        return settings
+        noise = 1 / sqrt(max(minority, 1))
+        return replace(
+            settings, leaf_cost=settings.leaf_cost + settings.noise_cost * noise, size_vote=settings.size_vote * noise
+        )
 
 
 _FOR_AUC: dict[str, Any] = {"aim": "auc", "rule_measure": "auc", "pruner": "weakest-link"}
 _AUC45 = Settings(
     **_FOR_AUC, many_classes="ease",
-    impurity="auc", smoothing=1.3, chance_penalty=0.5, many_values=20, min_leaf=2, min_leaf_share=0.003,
-    labelling="root", shrinkages=(30, 90, 270), brier_weight=1, leaf_price=NO_GAIN,
-    validation="folds", reuse_tree=True, judge_scores=True, leaf_cost=0.00045, calibrate=True,
+    impurity="auc", smoothing=2, chance_penalty=0.5, many_values=20, min_leaf=2, min_leaf_share=0.003,
+    labelling="root", shrinkages=(30, 90, 270), brier_weight=0.5, leaf_price=NO_GAIN,
+    validation="folds", reuse_tree=True, judge_scores=True, calibrate=True,
+    leaf_cost=0.0005, noise_cost=0.012, size_vote=0.05, fold_repeats=3,
 )  # fmt: skip
 _UNDISTILLED = (
     "distil", "many_classes", "impurity", "smoothing", "chance_penalty", "many_values", "shrinkages", "brier_weight",

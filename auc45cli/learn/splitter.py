@@ -16,6 +16,7 @@ from auc45cli.model.tree import Flow
 TRAINING_FOLDS = 5
 _LARGE = 2_000_000  # Cells. From here on, every extra tree is felt.
 _FOLDS_WHEN_LARGE = 3
+_FEW_ROWS, _FEW_CELLS = 3000, 200_000  # Up to here, one deal of the folds leaves much to luck, and more are cheap.
 _PLENTY, _PLENTY_WHEN_LARGE = 2500, 1000  # Rare rows that make one held-out fifth as good as five folds.
 _ABUNDANT = 5000  # Rare rows past which the held-out fifth would not change the tests.
 _LEAST_TO_DIVIDE = 3  # With fewer rare rows, a grow part and a validation part cannot both have some.
@@ -62,6 +63,7 @@ class Trial:
     sample: Sample
     held: Ints
     judges: tuple[int, ...]  # The trials that make its choices for it, so that its own rows do not flatter it.
+    is_reported: bool  # Whether its answers are part of the estimate, in which no row counts twice.
 
 
 @dataclass(frozen=True)
@@ -130,12 +132,18 @@ class Splitter:
         needed = settings.validation == "folds" or settings.policy.needs_held_out_rows or settings.calibrate
         if self.minority < 2 or not (needed or estimate):
             return TrainingPlan(final)
-        plan = self._training_folds()
-        distinct = {fold.train_parts: fold for fold in plan.folds}
-        samples = {parts: self._sample(fold.train, settings) for parts, fold in distinct.items()}
-        trials = [
-            Trial(samples[fold.train_parts], fold.held, self._judges(at, plan)) for at, fold in enumerate(plan.folds)
-        ]
+        plan, trials = self._training_folds(), list[Trial]()
+        is_small = len(self.data) <= _FEW_ROWS and self.data.values.size <= _FEW_CELLS and self.minority < _PLENTY
+        is_repeated = is_small and settings.validation == "folds" and self.data.times is None
+        for repeat in range(settings.fold_repeats if is_repeated else 1):
+            folds = (replace(self, seed=[*np.ravel(self.seed), repeat])._training_folds() if repeat else plan).folds
+            distinct, first = {fold.train_parts: fold for fold in folds}, len(trials)
+            samples = {parts: self._sample(fold.train, settings) for parts, fold in distinct.items()}
+            for at, fold in enumerate(folds):
+                judges = tuple(first + judge for judge in self._judges(at, len(folds)))
+                trials.append(
+                    Trial(samples[fold.train_parts], fold.held, judges, is_reported=bool(judges) and not repeat)
+                )
         if len(trials) < 2:
             return TrainingPlan(final)
         reuses = settings.reuse_tree and settings.validation == "folds" and self.minority >= _ABUNDANT
@@ -153,9 +161,9 @@ class Splitter:
         tenth = self._in_turn(10)
         return Plan("20% holdout", [Fold(tenth, tuple(range(2, 10)), held) for held in (0, 1)])
 
-    def _judges(self, fold: int, plan: Plan) -> tuple[int, ...]:
+    def _judges(self, fold: int, n_folds: int) -> tuple[int, ...]:
         """All the other folds or, in time, the earlier ones."""
-        return tuple(other for other in range(len(plan.folds) if self.data.times is None else fold) if other != fold)
+        return tuple(other for other in range(n_folds if self.data.times is None else fold) if other != fold)
 
     def _in_time(self, shares: Floats) -> Plan:
         """A period starts after each of these shares of the rows. Rows of one time stay together."""

@@ -1,6 +1,6 @@
 """ValidTrees: score pruned candidates on rows that their tree did not see, and pick one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -51,15 +51,23 @@ class _Results:
     merit: Floats
 
 
-def valid_trees(merits: list[Floats]) -> int:
-    """ValidTrees: the candidate with the best mean merit over some held-out parts; the first on a tie."""
-    mean = np.mean(merits, axis=0)
-    return int((mean >= mean.max() - NO_GAIN).argmax())
+def valid_trees(merits: Floats) -> int:
+    """ValidTrees: the candidate with the best merit on held-out rows; the first on a tie."""
+    return int((merits >= merits.max() - NO_GAIN).argmax())
+
+
+def _voted(merits: Floats, leaves: Ints, width: float) -> int:
+    """Where the merits are flat, luck picks the best. So take the middle of the good sizes, on a scale of ratios."""
+    if not width or leaves.min() == leaves.max():
+        return valid_trees(merits)
+    size = np.log(leaves)
+    votes = np.exp((merits - merits.max()) / width) * np.maximum(np.gradient(size), NO_GAIN)
+    return int(np.abs(size - np.average(size, weights=votes)).argmin())
 
 
 def validate(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen:
     if settings.validation == "folds" and plan.trials:
-        return _on_folds(paths, data, plan)
+        return _on_folds(paths, data, plan, settings)
     alone = {sample: _on_own_rows(paths[sample][0], sample, data, settings) for sample in paths}
     final, sizing = alone[plan.final]
     return Chosen(final, [alone[trial.sample][0] for trial in plan.trials], sizing)
@@ -72,40 +80,45 @@ def _on_own_rows(path: PruningPath, sample: Sample, data: Dataset, settings: Set
     if len(sample.validation):
         prices, held = path.own_prices(), path.labelled.tree.reach(data, sample.validation)
         results = _score(path, prices, held, held[0])
-        best = valid_trees([results.merit])
+        best = valid_trees(results.merit)
         price, method = prices[best], f"{len(sample.validation):,} validation rows"
         sizing = Sizing(len(sample.grow), method, _candidates(path, prices, [results], best))
     return Pruned(path.labelled, path.is_split(price), sample.grow), sizing
 
 
-def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan) -> Chosen:
-    """Each trial takes the size that its judges choose. One that has none is left out of the estimate."""
+def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen:
+    """Each trial takes the size that its judges choose."""
     prices = [path.shared_prices() for path in paths[plan.final]]  # [shrinkages]
-    choices = [(shrinkage, place) for shrinkage, some in enumerate(prices) for place in range(len(some))]
     held = [paths[trial.sample][0].labelled.tree.reach(data, trial.held) for trial in plan.trials]
     expected: Floats = np.mean([weights[0] for weights in held], axis=0)
     results = [  # [trials][shrinkages]
         [_score(path, some, weights, expected) for path, some in zip(paths[trial.sample], prices, strict=True)]
         for trial, weights in zip(plan.trials, held, strict=True)
     ]
-    merits = [np.concatenate([one.merit for one in of_trial]) for of_trial in results]
+    sizes = [  # [shrinkages]
+        np.array([path.labelled.tree.count_leaves(path.is_split(price)) for price in some])
+        for path, some in zip(paths[plan.final], prices, strict=True)
+    ]
+
+    def choice(judges: Sequence[int]) -> tuple[int, int]:
+        """A shrinkage, and a place among its prices."""
+        merits = [np.mean([results[judge][at].merit for judge in judges], axis=0) for at in range(len(prices))]
+        shrinkage = valid_trees(np.array([some.max() for some in merits]))
+        return shrinkage, _voted(merits[shrinkage], sizes[shrinkage], settings.size_vote)
 
     @cache
-    def pruned(sample: Sample, choice: int) -> Pruned:
-        shrinkage, place = choices[choice]
+    def pruned(sample: Sample, shrinkage: int, place: int) -> Pruned:
         path = paths[sample][shrinkage]
         return Pruned(path.labelled, path.is_split(prices[shrinkage][place]), sample.grow)
 
-    of_trials = [
-        pruned(trial.sample, valid_trees([merits[judge] for judge in trial.judges or [at]]))
-        for at, trial in enumerate(plan.trials)
-    ]
-    best = valid_trees(merits)
-    shrinkage, place = choices[best]
+    of_trials = [pruned(trial.sample, *choice(trial.judges or [at])) for at, trial in enumerate(plan.trials)]
+    shrinkage, place = choice(range(len(plan.trials)))
     candidates = _candidates(
         paths[plan.final][shrinkage], prices[shrinkage], [one[shrinkage] for one in results], place
     )
-    return Chosen(pruned(plan.final, best), of_trials, Sizing(len(plan.to_grow[0].grow), plan.method, candidates))
+    return Chosen(
+        pruned(plan.final, shrinkage, place), of_trials, Sizing(len(plan.to_grow[0].grow), plan.method, candidates)
+    )
 
 
 def _score(path: PruningPath, prices: Floats, held: Floats, expected: Floats) -> _Results:

@@ -78,12 +78,15 @@ def branch_conditions(tests: Tests, node: int) -> list[Condition]:
     ]
 
 
-def paths(tree: Tree, *, merge: bool = True, deepest: int | None = None) -> Iterator[tuple[int, int, Conditions]]:
-    """Each node in reading order, its depth, and the conditions that lead to it: one a column, if they `merge`."""
+def paths(tree: Tree, *, merge: bool = True, is_open: Bools | None = None) -> Iterator[tuple[int, int, Conditions]]:
+    """Each node in reading order, its depth, and the conditions that lead to it: one a column, if they `merge`.
+
+    With `is_open`, only the branches of those nodes are followed.
+    """
     stack: list[tuple[int, int, Conditions]] = [(0, 0, ())]
     while stack:
         node, depth, path = stack.pop()
         yield node, depth, path
-        if not tree.is_leaf[node] and depth != deepest:
+        if not tree.is_leaf[node] and (is_open is None or is_open[node]):
             branches = reversed(list(zip(tree.children(node), branch_conditions(tree.tests, node), strict=True)))
             stack += [(child, depth + 1, merged(path, own) if merge else (*path, own)) for child, own in branches]

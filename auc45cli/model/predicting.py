@@ -15,7 +15,7 @@ from auc45cli.errors import DataError, count, quoted
 from auc45cli.model.classifier import Answers, TreeClassifier
 from auc45cli.model.trained import Trained
 from auc45cli.model.tree import BLEND, at_root
-from auc45cli.model.wording import name_text
+from auc45cli.model.wording import is_like_training, name_text
 from auc45cli.options import Options
 from auc45cli.threads import in_order
 
@@ -101,8 +101,18 @@ def reasons(model: Trained, done: Predicted) -> tuple[list[str], Ints]:
     """Some texts, and for each row the index of its reason among them."""
     index = model.rule_ids[done.answers.outcome] - 1
     ids, blended = np.flatnonzero(np.bincount(index + 1)[1:]), np.flatnonzero(done.answers.outcome == BLEND)
-    texts = [model.all_rules[at].premise() for at in ids.tolist()]
+    texts = [model.all_rules[at].premise(plain=True) for at in ids.tolist()]
     index = ids.searchsorted(index)
+    # Plain wording could be untrue of a value unlike any in training, so such a row gets its rule's exact wording.
+    exact = np.zeros(len(index), bool)
+    for column in model.classifier.columns():
+        unlike = ~is_like_training(model.schema.columns[column], done.values[column])
+        if len(ids) and unlike.any():
+            tests_it = [any(one.column == column for one in model.all_rules[at].conditions) for at in ids.tolist()]
+            exact |= unlike & np.array(tests_it)[index]
+    if exact.any():
+        index[exact] += len(texts)
+        texts += [model.all_rules[at].premise() for at in ids.tolist()]
     if len(blended) and isinstance(model.classifier, TreeClassifier):
         columns, place = np.unique(_blending_column(model.classifier, done.values, blended), return_inverse=True)
         index[blended] = len(texts) + place

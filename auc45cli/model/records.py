@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from auc45cli.arrays import Ints
-from auc45cli.data.schema import Schema
+from auc45cli.data.schema import Schema, count_levels
 from auc45cli.errors import require
 from auc45cli.model.classifier import Classifier, Cutoff, Outcomes, RuleList, TreeClassifier
 from auc45cli.model.conditions import Condition
@@ -85,9 +85,7 @@ class _TreeRecord(_Record):
         require(max(self.column) < len(schema.columns), "a test is of no column")
         whole = {name: np.array(getattr(self, name), np.intp) for name in Tests.__annotations__ if name != "threshold"}
         tests = Tests(**whole, threshold=np.array(self.threshold, float))
-        n_values = np.where(
-            tests.column == LEAF, 0, np.array([len(one.values) for one in schema.columns])[tests.column]
-        )
+        n_values = np.where(tests.column == LEAF, 0, schema.levels[tests.column])
         tests.threshold[(tests.column != LEAF) & (n_values == 0) & np.isnan(tests.threshold)] = np.inf
         tree = Tree(tests, np.array(self.weights, float))
         _check_tree(tree, n_values)
@@ -132,7 +130,7 @@ class _ConditionRecord(_Record):
 
     def condition(self, schema: Schema) -> Condition:
         require(self.column < len(schema.columns), "a condition is on no column")
-        n_values = len(schema.columns[self.column].values)
+        n_values = count_levels(schema.columns[self.column])
         if self.values is None:
             require(not n_values and not self.negated, "a condition on categories lists none")
             return Condition(self.column, self.missing, self.low, self.high)

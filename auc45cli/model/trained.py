@@ -35,8 +35,8 @@ class Rule:
     def precision(self) -> float | None:
         return self.correct / self.rows if self.rows else None
 
-    def premise(self, *, brief: bool = False) -> str:
-        return conjunction(self.model.words(one, brief=brief) for one in self.conditions) or self.model.no_conditions
+    def premise(self, *, plain: bool = False) -> str:
+        return conjunction(self.model.words(one, plain=plain) for one in self.conditions) or self.model.no_conditions
 
     @property
     def text(self) -> str:
@@ -92,12 +92,12 @@ class Trained:
     def no_conditions(self) -> str:
         return "otherwise" if self.leaves > 1 else "always"
 
-    def words(self, condition: Condition, *, brief: bool = False) -> str:
-        if (condition, brief) not in self._words:
-            self._words[condition, brief] = condition_text(
-                condition, self.schema.columns[condition.column], brief=brief
+    def words(self, condition: Condition, *, plain: bool = False) -> str:
+        if (condition, plain) not in self._words:
+            self._words[condition, plain] = condition_text(
+                condition, self.schema.columns[condition.column], plain=plain
             )
-        return self._words[condition, brief]
+        return self._words[condition, plain]
 
     def headline_scores(self, label: Ints, scores: Floats) -> Floats:
         """The `score` column: the positive class's probability or, with more classes, the predicted one's."""

@@ -9,7 +9,7 @@ from auc45cli.errors import count
 from auc45cli.experiment.summary import Summary
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import Grid, rate
+from auc45cli.render.figures import Grid, fixed
 from auc45cli.render.markup import csv_text, json_text, latex_table, markdown_table, markdown_text
 from auc45cli.render.terminal.page import Page
 
@@ -35,10 +35,10 @@ def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str
         return rows
 
     scores = by_set(
-        lambda result: f"{rate(result.mean)} {sign} {rate(result.deviation)}", lambda mean: rate(mean["mean"])
+        lambda result: f"{fixed(result.mean)} {sign} {fixed(result.deviation)}", lambda mean: fixed(mean["mean"])
     )
     if summary.friedman:
-        scores.append(["Mean rank", *(rate(summary.mean_ranks[one], 2) for one in algorithms)])
+        scores.append(["Mean rank", *(fixed(summary.mean_ranks[one], 2) for one in algorithms)])
     best = {
         (row, algorithms.index(one) + 1)
         for row, name in enumerate(results)
@@ -73,7 +73,7 @@ def _pairs(summary: Summary) -> tuple[str, str, Grid]:
         [
             f"{pair.one} vs {pair.other}",
             f"{pair.wins}-{pair.ties}-{pair.losses}",
-            rate(pair.statistic, 2),
+            fixed(pair.statistic, 2),
             f"{pair.p:.2g}",
             f"{pair.p_holm:.2g}",
             pair.better or ("too few sets" if summary.too_few_sets else "neither"),

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 from auc45cli.errors import count
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.trained import Rule, Trained
-from auc45cli.model.wording import printable
+from auc45cli.model.wording import class_text, printable
 
 if TYPE_CHECKING:
     from auc45cli.metrics.evaluation import Evaluation
+
+
+_NOUGHT = 1e-10  # Anything smaller is an error of rounding.
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,15 @@ class Grid:
             yield Grid([self.titles[at] for at in shown], [[row[at] for at in shown] for row in self.rows], bold=bold)
 
 
-def rate(value: float | None, digits: int = 3) -> str:
+def fixed(value: float | None, digits: int = 3) -> str:
     return "-" if value is None or isnan(value) else f"{value:.{digits}f}"
+
+
+def rate(value: float | None, digits: int = 3) -> str:
+    """With more digits where it is small, so that two are significant."""
+    if value is not None and _NOUGHT < abs(value) < 1:
+        digits = max(digits, 1 - int(f"{value:.1e}".partition("e")[2]))
+    return fixed(value, digits)
 
 
 def size_text(model: Trained) -> str:
@@ -41,15 +51,15 @@ def size_text(model: Trained) -> str:
     return f"{count(model.leaves, 'leaf', 'leaves')}, depth {model.depth}"
 
 
-def rules_grid(model: Trained, rules: Sequence[Rule], *, brief: bool = False, joiner: str = "\n") -> Grid:
+def rules_grid(model: Trained, rules: Sequence[Rule], *, joiner: str = "\n") -> Grid:
     """One condition to a line, unless the `joiner` says otherwise. TPR and FPR are cumulative."""
     binary = model.schema.positive is not None
     rows = [
         [
             str(rule.id),
-            joiner.join(model.words(one, brief=brief) for one in rule.conditions) if joiner == "\n" and rule.conditions
-            else rule.premise(brief=brief),
-            printable(rule.label), f"{rule.rows:,}", rate(rule.precision, 2), rate(rule.lift, 1),
+            joiner.join(model.words(one, plain=True) for one in rule.conditions) if joiner == "\n" and rule.conditions
+            else rule.premise(plain=True),
+            class_text(rule.label), f"{rule.rows:,}", rate(rule.precision, 2), rate(rule.lift, 1),
             *([rate(rule.tpr, 2), rate(rule.fpr, 2)] if binary else []),
         ]
         for rule in rules
@@ -76,7 +86,7 @@ def class_order(figures: "Evaluation") -> list[int]:
 
 def confusion_grid(figures: "Evaluation", *, numbered: bool = False) -> Grid:
     order = class_order(figures)
-    names = [printable(figures.classes[label]) for label in order]
+    names = [class_text(figures.classes[label]) for label in order]
     rows = [
         [
             f"{place + 1} {names[place]}" if numbered else names[place],
@@ -117,9 +127,11 @@ def periods_grid(figures: "Evaluation") -> Grid:
     return Grid(["From", "To", "Rows", "Positives", *(METRICS[name] for name in names)], rows, (0, 1))
 
 
-def per_class_grid(figures: "Evaluation") -> Grid:
+def per_class_grid(figures: "Evaluation", *, averages: bool = True) -> Grid:
     names = ("tpr", "fpr", "auc", "roc_auc", "precision", "f1")
-    parts = [*figures.per_class.items(), ("micro average", figures.micro), ("macro average", figures.macro)]
+    parts = [*figures.per_class.items()]
+    if averages:
+        parts += [("micro average", figures.micro), ("macro average", figures.macro)]
     rows = [
         [printable(label), f"{part.get('rows', figures.rows):,}", *(rate(part.get(name)) for name in names)]
         for label, part in parts

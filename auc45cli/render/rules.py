@@ -1,4 +1,4 @@
-"""The `rules` command's formats. Each spells out where missing and unseen values go."""
+"""The `rules` command's formats. Tables and Markdown are in plain wording; the rest are exact."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from auc45cli.render.figures import rate, rules_grid, size_text
 from auc45cli.render.markup import csv_text, json_text, markdown_table
 from auc45cli.render.terminal.page import Page
 
-BLEND_NOTE = "A row that lacks a tested value matches no rule: C4.5 blends the leaves below that test."
+_BLEND_NOTE = "A row that lacks a tested value matches no rule: C4.5 blends the leaves below that test."
 
 
 def rule_notes(model: Trained) -> list[str]:
@@ -17,8 +17,26 @@ def rule_notes(model: Trained) -> list[str]:
     notes = []
     if model.schema.positive is not None:
         notes.append("TPR and FPR are of flagging a rule and all above it.")
+    return [*notes, *wording_notes(model)]
+
+
+def wording_notes(model: Trained) -> list[str]:
+    """What plain wording leaves unsaid."""
+    columns = [model.schema.columns[at] for at in sorted(model.classifier.columns())]
+    kinds, notes = {column.kind for column in columns}, []
+    gaps, unsaid = {column.has_gaps for column in columns}, []
+    if False in gaps:
+        unsaid.append("other gaps" if True in gaps else "gaps")
+    if "nominal" in kinds:
+        unsaid.append("unseen categories")
     if model.blends:
-        notes.append(BLEND_NOTE)
+        notes.append(_BLEND_NOTE)
+    elif unsaid and not model.is_list:
+        notes.append(f"In new rows, {' and '.join(unsaid)} follow the branch that had more training rows.")
+    elif unsaid:
+        notes.append(f"`auc45 rules --format text` spells out which rules hold for {' and '.join(unsaid)}.")
+    if "ordinal" in kinds:
+        notes.append("An unseen value of an ordered column counts as missing.")
     return notes
 
 
@@ -35,7 +53,8 @@ def rules_text(model: Trained, rules: Sequence[Rule], format: str, counted_on: s
         rows = ([rule.id, rule.premise(), rule.label, *(getattr(rule, name) for name in figures)] for rule in rules)
         return csv_text([["id", "conditions", "class", *figures], *rows])
     if format == "markdown":
-        return markdown_table(rules_grid(model, rules, joiner=" and "))
+        notes = " ".join(wording_notes(model))
+        return markdown_table(rules_grid(model, rules, joiner=" and ")) + (f"\n{notes}\n" if notes else "")
     if format == "text":
         return "".join(f"{rule.id}. {rule.text}  [{_figures(rule)}]\n" for rule in rules)
     page.heading("Rules", f"{size_text(model)}; counted on {printable(counted_on)}")

@@ -86,7 +86,7 @@ def test_kept_dates_are_ordered_and_printed_as_dates():
     days = pd.date_range("2021-01-01", periods=100)
     frame = pd.DataFrame({"when": days.strftime("%d/%m/%Y"), "y": days > "2021-03-20"})
     model = auc45cli.train(frame, keep="when")
-    assert model.rules[0].premise(brief=True) == "when > 2021-03-20 12:00:00"
+    assert model.rules[0].premise(plain=True) == "when > 2021-03-20 12:00:00"
     later = pd.DataFrame({"when": ["2021-03-20", "2021-03-21", "01/04/2021"]})
     assert model.predict(later).prediction.tolist() == [False, True, True]
     with pytest.raises(DataError, match="--date-order"):

@@ -80,7 +80,7 @@ def test_row_names_as_r_writes_them(write, cli, separator):
 def test_a_duplicate_name_gets_the_same_suffix_each_time(write):
     path = write("x,x,x_2,y\n" + "1,5,3,p\n1,6,4,q\n2,5,4,p\n2,6,3,q\n" * 3)
     model = auc45cli.train(path)
-    assert (model.rules[0].premise(brief=True), model.record.notes) == ("x_3 > 5.5", ["column 2, a second x, as x_3"])
+    assert (model.rules[0].premise(plain=True), model.record.notes) == ("x_3 > 5", ["column 2, a second x, as x_3"])
     assert model.evaluate(path).accuracy == 1
 
 

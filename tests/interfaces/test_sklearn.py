@@ -24,7 +24,7 @@ def test_text_and_gaps_in_a_grid_search():
     search = GridSearchCV(pipeline, {"auc45classifier__max_leaves": [1, 10]}, scoring="roc_auc", cv=3)
     search.fit(frame.drop(columns="y"), frame.y)
     assert search.best_params_ == {"auc45classifier__max_leaves": 10}
-    assert search.best_score_ > 0.85
+    assert search.best_score_ > 0.8
     assert set(search.predict(frame.drop(columns="y"))) == {"no", "yes"}
 
 

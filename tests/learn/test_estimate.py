@@ -113,6 +113,17 @@ def test_a_kept_identifier_must_earn_its_split(seed):
     assert model.estimate.fpr == pytest.approx(model.evaluate(card_log(seed + 10)).fpr, abs=0.02)
 
 
+def test_in_a_file_in_date_order_a_kept_identifier_must_hold_on_later_rows():
+    rng, log = np.random.default_rng(0), card_log()
+    terminal = rng.integers(0, 60, len(log))
+    is_compromised = terminal // 10 == np.arange(len(log)) * 6 // len(log)  # Ten at a time, for ten days each.
+    is_compromised &= terminal % 10 < 2
+    log = log.assign(TERMINAL_ID=[f"T{one}" for one in terminal], fraud=log.fraud | is_compromised)
+    shuffled = log.sample(frac=1, random_state=0).drop(columns="elapsed")
+    stumps = (auc45cli.train(rows, keep="TERMINAL_ID", target="fraud", max_depth=1) for rows in (shuffled, log))
+    assert [list(stump.importance()) for stump in stumps] == [["TERMINAL_ID"], ["amount"]]
+
+
 def flagging_above(threshold):
     outcomes = Outcomes(np.array([1, 0]), np.array([[0.5, 0.5], [0.9, 0.1]]), np.zeros((2, 2), int))
     return RuleList(((Condition(0, False, low=threshold),), ()), outcomes)
@@ -124,7 +135,7 @@ def test_the_headline_follows_the_final_models_fpr(threshold, fp, is_recut):
     x = np.concatenate([np.repeat(np.arange(90), 10), np.arange(90, 100), np.repeat(np.arange(90, 100), 5)])
     data = load(pd.DataFrame({"x": x, "y": np.arange(len(x)) >= 910})).data
     rows, trial = np.arange(len(data)), flagging_above(79.5)
-    plan = TrainingPlan(Sample(rows), [Trial(Sample(rows), rows, judges=(0,))])
+    plan = TrainingPlan(Sample(rows), [Trial(Sample(rows), rows, judges=(0,), is_reported=True)])
     found = estimate_final(
         Decided(flagging_above(threshold), [trial], HeldOut.of(trial, data, rows)), data, plan, seed=0
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from tables import random_dataset
 
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import decide
@@ -12,8 +13,8 @@ from auc45cli.learn.growth.watch import Watcher
 from auc45cli.learn.policy import FprBudget
 from auc45cli.learn.pruning.prune import prune
 from auc45cli.learn.settings import ALGORITHMS, Settings
-from auc45cli.learn.splitter import Sample, TrainingPlan, Trial
-from auc45cli.learn.validate import valid_trees, validate
+from auc45cli.learn.splitter import Sample, Splitter, TrainingPlan, Trial
+from auc45cli.learn.validate import _voted, valid_trees, validate
 
 SETTINGS = Settings(impurity="gini", labelling="root", pruner="weakest-link", validation="folds", aim="auc")
 # For each value of the one column: (positives, negatives). A tree grown on these flags the value 1.
@@ -33,7 +34,7 @@ def validated(grown, *held, settings=SETTINGS):
     part, value, label = np.array(rows).T
     data = Dataset(value[None].astype(float), np.zeros(1, int), label, n_classes=2, positive=1)
     sample = Sample(np.flatnonzero(part == 0))
-    trials = [Trial(sample, np.flatnonzero(part == at + 1), (1 - at,)) for at in range(len(held))]
+    trials = [Trial(sample, np.flatnonzero(part == at + 1), (1 - at,), is_reported=True) for at in range(len(held))]
     plan = TrainingPlan(Sample(sample.grow), trials, "by hand")
     return validate(prune(grow(data, plan, settings, Watcher()), data, settings), data, plan, settings), data, plan
 
@@ -43,7 +44,7 @@ def leaves(pruned):
 
 
 def test_the_smaller_wins_a_tie():
-    assert valid_trees([np.array([0.5, 0.8, 0.7, 0.8])]) == 1
+    assert valid_trees(np.array([0.5, 0.8, 0.7, 0.8])) == 1
 
 
 def test_a_trial_takes_the_size_that_the_other_trials_choose():
@@ -114,3 +115,24 @@ def test_a_leaf_that_is_over_the_budget_gets_its_split_back_if_there_is_room(max
     whole = three_leaves()
     stump = replace(whole, is_split=np.arange(len(whole.is_split)) == 0)
     assert FprBudget(0.1).tree(stump, max_leaves, leeway=1).answer(np.array([[0.0, 1, 2]])).label.tolist() == labels
+
+
+def test_a_flat_stretch_of_merits_gives_its_middle_size():
+    sizes, merits = np.array([1, 2, 4, 8, 16, 32]), np.array([0.2, 0.3, 0.5, 0.5, 0.501, 0.3])
+    assert sizes[_voted(merits, sizes, width=0.01)] == 8
+    assert sizes[_voted(merits, sizes, width=0)] == sizes[_voted(merits, sizes, width=0.0001)] == 16
+
+
+def test_a_leaf_costs_more_when_rare_rows_are_few():
+    few, many = (ALGORITHMS["auc45"].suited_to(n_classes=2, minority=rows) for rows in (16, 10_000))
+    assert (few.leaf_cost, many.leaf_cost) == pytest.approx((0.0005 + 0.012 / 4, 0.0005 + 0.012 / 100))
+
+
+def test_repeated_folds_choose_the_size_but_report_each_row_once():
+    data = random_dataset(0)
+    trials = Splitter(data, 0).for_training(ALGORITHMS["auc45"], estimate=True).trials
+    assert len({trial.held.tobytes() for trial in trials}) == 15
+    assert sorted(np.concatenate([trial.held for trial in trials if trial.is_reported])) == list(range(len(data)))
+    for trial in trials:
+        assert len(trial.judges) == 4
+        assert not any(np.isin(trial.held, trials[judge].held).any() for judge in trial.judges)

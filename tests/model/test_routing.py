@@ -6,10 +6,7 @@ import pytest
 from tables import mixed_frame
 
 import auc45cli
-from auc45cli.data.kinds.category import Category
 from auc45cli.model import tree
-from auc45cli.model.conditions import Condition
-from auc45cli.model.wording import condition_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -41,9 +38,3 @@ def test_a_blended_row_is_flagged_only_from_the_policys_cutoff(tmp_path):
     assert model.classifier.cutoff.score == pytest.approx(model.rules[0].score)
     answer = model.predict(pd.DataFrame({"x": [np.nan]})).iloc[0]
     assert (answer.prediction, 0.5 < answer.score < model.rules[0].score) == ("n", True)
-
-
-@pytest.mark.parametrize(("excluded", "text"), [({0}, "c != a"), ({0, 1}, "c in {x, y, z}"), ({0, 1, 2, 3}, "c = z")])
-def test_a_brief_condition_lists_the_shorter_side(excluded, text):
-    condition = Condition(0, missing=False, values=frozenset(excluded), negated=True)
-    assert condition_text(condition, Category(name="c", values=tuple("abxyz")), brief=True) == text

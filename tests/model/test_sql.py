@@ -64,6 +64,8 @@ CASES = {
         [" new  york ", "?", "nan", "na", "other"],
         {},
     ),
+    "ranks": (["A2", "A10", "B1", "*/ x"], ["TEXT"], ["a10", "", "A3"], {"ordinal": "c"}),
+    "ranked codes": (["3", "1", "2", "?"], ["TEXT"], ["4", "1.0"], {"ordinal": "c=2,3,1"}),
     "case kept": (["Yes", "yes", "no"], ["TEXT"], ["YES", " yes", "No"], {"case_sensitive": True}),
     "timestamps": (TIMES, ["TIMESTAMP", "TEXT"], ["", "2024-02-29T00:45", "2000-02-29", "2100-03-01"], {"keep": "c"}),
     "dates": (

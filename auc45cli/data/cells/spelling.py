@@ -103,6 +103,14 @@ class CategoryReader:
         return self.unseen if found is None else found
 
 
+class RankReader(CategoryReader):
+    """An ordered category's rank, or None if it is missing or new."""
+
+    def __call__(self, cell: object) -> int | None:
+        rank = super().__call__(cell)
+        return None if rank == self.unseen else rank
+
+
 def _unless_shared(keys: Iterable[object]) -> dict[object, int | None]:
     """The index of each key, or None where several have it."""
     index: dict[object, int | None] = {}

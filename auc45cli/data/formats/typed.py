@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,6 +75,13 @@ def _typed_source(name: str, kinds: list[tuple[str, Any]], parts: Iterable[Seque
             first += len(part[0])
 
     fields = [_field(column, kind) for column, kind in kinds]
+    if ordered := [at for at, (_, kind) in enumerate(kinds) if pa.types.is_dictionary(kind) and kind.ordered]:
+        parts = iter(parts)
+        first = list(islice(parts, 1))
+        parts = chain(first, parts)
+        for at in ordered if first else ():
+            order = arrow.as_text(_plain(first[0][at].dictionary)).to_pylist()
+            fields[at] = replace(fields[at], values=tuple(order), is_ordered=True)
     stored = [getattr(kind, "value_type", kind) for _, kind in kinds]
     checks = {"bool": pa.types.is_boolean, "int": pa.types.is_integer, "float": pa.types.is_floating}
     label_types = {at: label for at, kind in enumerate(stored) for label, check in checks.items() if check(kind)}

@@ -14,6 +14,7 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, Readings, settle
 from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
 from auc45cli.data.kinds.number import Number, NumberGuess, domain_of
+from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.roles import Roles
 from auc45cli.data.schema import Column, Spelling
 from auc45cli.errors import DataError, quoted
@@ -32,7 +33,7 @@ class Recogniser:
 
     @cached_property
     def dates(self) -> set[int]:
-        free = (at for at in self.texts if at not in self.roles.nominal and at not in self.roles.numeric)
+        free = (at for at in self.texts if at not in self.roles.as_categories and at not in self.roles.numeric)
         return {
             at
             for at in free
@@ -47,7 +48,7 @@ class Recogniser:
         for at, cells in self.texts.items():
             free = (
                 at not in self.dates
-                and at not in self.roles.nominal
+                and at not in self.roles.as_categories
                 and cells.field.kind not in ("nominal", "category")
             )
             if self._must_be_number(cells) or (free and cells.matches(r"\pN").any()):
@@ -69,7 +70,10 @@ class Recogniser:
 
     def define(self, cells: Cells, decimal: Convention, *, keep: bool) -> Defined | str:
         """The column and its values, or the reason to set it aside."""
-        if cells.position in self.dates:
+        found: Defined | str
+        if cells.position in self.roles.ordinal:
+            found = Ordinal.in_order(cells, self.spelling, self.roles.ordinal[cells.position])
+        elif cells.position in self.dates:
             found = self.as_dates(cells) if keep else DATES
         elif numbers := self._as_numbers_if_so(cells, decimal):
             is_bare = isinstance(numbers[0], Number) and numbers[0].unit == NO_UNIT
@@ -112,7 +116,7 @@ class Recogniser:
         return (
             at in self.roles.numeric
             or at in self.roles.weight
-            or (cells.field.kind == "numeric" and at not in self.roles.nominal)
+            or (cells.field.kind == "numeric" and at not in self.roles.as_categories)
         )
 
     def _as_numbers_if_so(self, cells: Cells, decimal: Convention) -> Defined | None:

@@ -10,6 +10,7 @@ from auc45cli.learn.growth.branches import make_tests
 from auc45cli.learn.growth.grow import Level
 from auc45cli.learn.growth.thresholds import lower_to_values
 from auc45cli.learn.search.criteria import BASELINE, auc_gain_ratio
+from auc45cli.learn.search.split import ColumnTests, auc_split
 from auc45cli.model.conditions import Condition, Conditions, branch_conditions, merged
 from auc45cli.model.tree import LEAF, Tests
 
@@ -55,17 +56,19 @@ class Watcher:
         flow, mine = level.frontier.flow, np.flatnonzero(level.root == 0).tolist()
         self._rows = flow.row[flow.node == 0] if self._rows is None else self._rows
         offers: dict[int, list[Offer]] = {node: [] for node in mine}
+        found = level.offered
+        if level.settings.cut_penalty:  # Textbooks show the gain before it, even of a column that it rules out.
+            unpenalised = replace(level.settings, cut_penalty=False)
+            found = auc_split(level.ranks, level.frontier, np.full(len(level.root), len(self._rows)), unpenalised)
         for column, real in enumerate(columns.tolist()):
-            valid = ~np.isnan(level.offered.gain[column]) & (level.root == 0)
-            tests = self._placed(
-                make_tests(level.offered, np.where(valid, column, LEAF), level.ranks, level.settings), level
-            )
+            valid = ~np.isnan(found.gain[column]) & (level.root == 0)
+            tests = self._placed(make_tests(found, np.where(valid, column, LEAF), level.ranks, level.settings), level)
             below = tests.descend(flow.where(valid[flow.node]), level.ranks.data.values)
             shape = len(tests.child_owner), level.ranks.data.n_classes
             weights = cross_count(below.node, level.ranks.data.labels[below.row], shape, below.weight)
             for node in np.flatnonzero(valid).tolist():
                 own = weights[tests.child_owner == node]
-                figures, chosen = self._figures(level, column, node), bool(level.offered.chosen[node] == column)
+                figures, chosen = self._figures(level, found, column, node), bool(level.offered.chosen[node] == column)
                 branches = [replace(one, column=real) for one in branch_conditions(tests, node)]
                 offers[node].append(Offer(real, branches, own, figures, chosen))
 
@@ -92,14 +95,14 @@ class Watcher:
             else tests
         )
 
-    def _figures(self, level: Level, column: int, node: int) -> dict[str, float]:
-        found, criterion, settings = level.offered, level.frontier.criterion, level.settings
-        gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, found.merit))
-        ratio = (
-            {"Split info": info, "Ratio": auc_gain_ratio(gain, info)}
-            if settings.column_by != "gain" or settings.impurity == "auc"
-            else {}
-        )
+    def _figures(self, level: Level, found: ColumnTests, column: int, node: int) -> dict[str, float]:
+        criterion, settings = level.frontier.criterion, level.settings
+        gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, level.offered.merit))
+        penalty, ratio = level.offered.penalty(column, node), {}
+        if settings.cut_penalty and not level.ranks.data.levels.all():
+            ratio = {"Penalty": penalty}
+        if settings.column_by != "gain" or settings.impurity == "auc":
+            ratio |= {"Split info": float(info), "Ratio": float(auc_gain_ratio(gain - penalty, info))}
         if settings.impurity == "gini":
             figures = {
                 "Gini": criterion.impurity(criterion.whole[:, [node]], np.array([node]))[0] - gain,

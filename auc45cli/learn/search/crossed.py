@@ -5,7 +5,7 @@ On the rows that chose them, such a column can part the classes by memory alone.
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count
+from auc45cli.arrays import TINY, Floats, Ints, cross_count
 from auc45cli.learn.search.criteria import Criterion
 from auc45cli.learn.search.nominal import best_values
 from auc45cli.learn.search.ranks import Ranks
@@ -33,8 +33,19 @@ def crossed_gain(ranks: Ranks, column: int, frontier: Frontier, settings: Settin
     branch = np.where(keys[twin] == wanted, bins.branch[twin], branch)
 
     every = np.arange(n_halves)
-    sides = np.array([cross_count(bins.segment, branch, (n_halves, 2), own) for own in bins.weights])
+    sides, as_chosen = (
+        np.array([cross_count(bins.segment, grouping, (n_halves, 2), own) for own in bins.weights])
+        for grouping in (branch, bins.branch)
+    )
     gain = criterion.impurity(weights, every) - sum(criterion.impurity(sides[..., side], every) for side in (0, 1))
+    gain *= np.sign((_leaning(sides) * _leaning(as_chosen)[:, every ^ 1]).sum(axis=0))  # The wrong way round is a loss.
     gain = np.where(np.isin(every ^ 1, best.segment), gain, 0).reshape(-1, 2)
     crossed: Floats = gain.mean(axis=1) if data.times is None else gain[:, 1]
     return crossed
+
+
+def _leaning(sides: Floats) -> Floats:
+    """[classes, halves]. How much more than the others each class takes the first of [classes, halves, 2] branches."""
+    first = sides[..., 0] / np.maximum(sides.sum(axis=2), TINY)
+    leaning: Floats = first - first.mean(axis=0)
+    return leaning

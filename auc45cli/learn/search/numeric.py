@@ -59,6 +59,7 @@ def best_thresholds(
         below=np.where(cut > known[segment], tally.code_at(cut - 1), MISSING),
         above=tally.code_at(cut),
         missing=missing,
+        penalty=penalty,
     )
 
 

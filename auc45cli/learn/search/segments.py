@@ -40,6 +40,7 @@ class Best:
     below: Ints = field(default_factory=_nothing)  # The codes on either side of the cut.
     above: Ints = field(default_factory=_nothing)
     missing: Ints = field(default_factory=_nothing)  # The branch of missing values.
+    penalty: Floats | None = None  # [all the segments, valid or not]. What was taken from the gain for naming a cut.
     # Nominal columns only:
     bins: Bins = field(default_factory=Bins)
 

@@ -33,6 +33,12 @@ class ColumnTests:
     merit: Floats  # [columns, nodes]. What the columns are compared by; -inf where one is not eligible.
     chosen: Ints  # [nodes]. The winning column, or LEAF.
 
+    def penalty(self, column: int, node: int) -> float:
+        """C4.5's for the choice of a cut, which `gain` is less by."""
+        columns, best = next(block for block in self.blocks if column in block[0])
+        segment = columns.tolist().index(column) * len(self.chosen) + node
+        return 0.0 if best.penalty is None else float(best.penalty[segment])
+
 
 def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Settings) -> ColumnTests:
     """AUCsplit, for all the nodes of a level. `root_rows` counts the training rows of each node's tree."""

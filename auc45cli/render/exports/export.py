@@ -13,7 +13,7 @@ def export(model: Trained, format: str, table: str, dialect: str) -> str:
         if given not in known:
             raise UsageError(f"There is no {what} {quoted(given)}. {suggestion(given, known)}")
     if format in ("dot", "svg"):
-        return dot(model) if format == "dot" else svg(model)
+        return dot(model) if format == "dot" else svg(model, full=True)
     if model.blends:
         raise ModelError(
             f"A {model.algorithm} tree blends several leaves when a value is missing, which one rule per row cannot "

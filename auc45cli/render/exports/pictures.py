@@ -21,8 +21,8 @@ def _fill(model: Trained, box: Box) -> str:
     if box.label is None:
         return _INNER
     if model.schema.positive is not None:
-        return _POSITIVE if box.is_positive else _CLASS_FILLS[0]
-    return _CLASS_FILLS[int(model.classifier.outcomes.label[model.ranking[box.rule - 1]]) % len(_CLASS_FILLS)]
+        return _POSITIVE if box.label == model.schema.positive else _CLASS_FILLS[0]
+    return _CLASS_FILLS[box.label % len(_CLASS_FILLS)]
 
 
 def _lines(box: Box, width: int | None = None) -> list[tuple[str, str]]:
@@ -33,7 +33,10 @@ def _lines(box: Box, width: int | None = None) -> list[tuple[str, str]]:
         for line in box.lines
         for part in textwrap.wrap(line, width, subsequent_indent=" ", break_on_hyphens=False)
     ]
-    return [*tests, (box.tally, "tally") if box.label is None else (f"#{box.rule} {box.label}: {box.tally}", "verdict")]
+    return [
+        *tests,
+        (box.tally, "tally") if box.label is None else (f"{box.rules_text} {box.verdict}: {box.tally}", "verdict"),
+    ]
 
 
 def dot(model: Trained) -> str:
@@ -42,7 +45,7 @@ def dot(model: Trained) -> str:
         f'  rankdir=LR; ordering=out; edge [color="{_EDGE}"];',
         '  node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11];',
     ]
-    for box in boxes(model):
+    for box in boxes(model, full=True):
         label = "".join(
             text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + "\\l" for text, _ in _lines(box)
         )
@@ -103,8 +106,8 @@ def _indented(found: list[Box]) -> list[_Placed]:
     return list(placed.values())
 
 
-def svg(model: Trained) -> str:
-    found = boxes(model)
+def svg(model: Trained, *, full: bool) -> str:
+    found = boxes(model, full=full)
     placed = _fanned(found)
     if max(one.x + one.width for one in placed) > _PAGE_WIDTH:
         placed = _indented(found)

@@ -34,7 +34,7 @@ def python(model: Trained) -> str:
     ]
     *tested, last = model.all_rules
     for rule in tested:
-        lines.append(f"    # {printable(rule.premise(brief=True))}")
+        lines.append(f"    # {printable(rule.premise(plain=True))}")
         lines.append(f"    if {' and '.join(map(_test, rule.conditions)) or 'True'}:")
         lines.append(f"        {_answer(rule)}")
     lines.append(f"    {_answer(last)}")

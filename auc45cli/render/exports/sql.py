@@ -7,7 +7,7 @@ from itertools import zip_longest
 from textwrap import indent
 
 from auc45cli.data.kinds.category import Category
-from auc45cli.data.kinds.date import Date
+from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
 from auc45cli.model.trained import Rule, Trained
 from auc45cli.render.exports.engines import Engine, Steps, ValueType
@@ -21,7 +21,7 @@ def sql(model: Trained, table: str, engine: Engine) -> str:
     for at in prefixes:
         column = schema.columns[at]
         own = Steps(engine, column.name, prefix=prefixes[at])
-        value[at] = own.add("", column.sql(own, schema.spelling), "text" if column.values else "number")
+        value[at] = own.add("", column.sql(own, schema.spelling), "text" if column.kind == "nominal" else "number")
         steps.append(own.steps)
     keys = {at: one.sql_keys(schema.spelling) for at in value if isinstance(one := schema.columns[at], Category)}
 
@@ -36,7 +36,7 @@ def sql(model: Trained, table: str, engine: Engine) -> str:
             column = schema.columns[condition.column]
             bounds = [
                 f"{cell} {sign} {engine.number(limit)}"
-                + (f" /* {column.threshold_text(limit)} */" if isinstance(column, Date) else "")
+                + ("" if isinstance(column, Number) else _comment(column.threshold_text(limit)))
                 for sign, limit in ((">", condition.low), ("<=", condition.high))
                 if limit is not None
             ]
@@ -67,6 +67,11 @@ def sql(model: Trained, table: str, engine: Engine) -> str:
     added = dict(zip(map(engine.name, model.added_names(schema.names)[:3]), answers, strict=True))
     table = ".".join(map(engine.name, table.split(".")))
     return _FORMS[engine.form](engine, table, layers, added) + ";\n"
+
+
+def _comment(text: str) -> str:
+    """A threshold as people write it, with no character that could end the comment."""
+    return " /* " + re.sub(r"[^\w .,:+<>=-]", "_", text) + " */"
 
 
 def _prefixes(model: Trained) -> dict[int, str]:

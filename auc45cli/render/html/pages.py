@@ -25,7 +25,7 @@ from auc45cli.render.figures import (
 from auc45cli.render.html import charts
 from auc45cli.render.rules import rule_notes
 from auc45cli.render.terminal.search import measure_name
-from auc45cli.render.terminal.training import assumptions
+from auc45cli.render.terminal.training import assumptions, importance_text
 
 if TYPE_CHECKING:
     from auc45cli.experiment.summary import Summary
@@ -48,7 +48,9 @@ def _page(title: str, facts: Sequence[tuple[str, str]], warnings: Sequence[str],
     )
 
 
-def model_page(model: Trained, record: TrainingRecord | None, figures: Evaluation | None, figures_title: str) -> str:
+def model_page(
+    model: Trained, record: TrainingRecord | None, figures: Evaluation | None, figures_title: str, *, full: bool = False
+) -> str:
     sections = []
     pruning = (
         [charts.pruning_curve(record.sizing.candidates, measure_name(record))]
@@ -71,7 +73,7 @@ def model_page(model: Trained, record: TrainingRecord | None, figures: Evaluatio
         Section(
             "Rule list" if model.is_list else "Tree",
             f"{size_text(model)}. Counts are of the training rows.",
-            diagram=svg(model),
+            diagram=svg(model, full=full),
         ),
         Section(
             "Rules",
@@ -83,13 +85,7 @@ def model_page(model: Trained, record: TrainingRecord | None, figures: Evaluatio
     facts = (
         assumptions(record) if record else [("Target", printable(f"{schema.target.name}: {', '.join(schema.classes)}"))]
     )
-    facts.append(
-        (
-            "Columns",
-            ", ".join(f"{printable(name)} {share:.0%}" for name, share in model.importance().items())
-            or "none mattered",
-        )
-    )
+    facts.append(("Columns", importance_text(model)))
     facts += [("Try", printable(one)) for one in (record.suggestions if record else ())]
     warnings = list(dict.fromkeys([*(record.warnings if record else ()), *(figures.warnings if figures else ())]))
     return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections)

@@ -20,8 +20,10 @@ class Added:
 def added_columns(model: Trained, done: Predicted, explain: bool) -> Added:
     answers, n_outcomes = done.answers, len(model.classifier.outcomes.label)
     blended = answers.outcome == BLEND
-    key = np.where(blended, n_outcomes + np.cumsum(blended) - 1, answers.outcome)  # Each blended row is its own answer.
-    example = np.full(n_outcomes + int(blended.sum()), -1)
+    texts, reason = reasons(model, done) if explain else ([], answers.outcome)
+    n_shared = len(texts) if explain else n_outcomes  # A reason is of one outcome, but an outcome may have two.
+    key = np.where(blended, n_shared + np.cumsum(blended) - 1, reason)  # Each blended row is its own answer.
+    example = np.full(n_shared + int(blended.sum()), -1)
     example[key] = np.arange(len(key))
     rows = example[example >= 0]
     label, scores = answers.label[rows], answers.scores[rows]
@@ -31,8 +33,7 @@ def added_columns(model: Trained, done: Predicted, explain: bool) -> Added:
         [rule or None for rule in model.rule_ids[answers.outcome[rows]].tolist()],
     ]
     if explain:
-        texts, index = reasons(model, done)
-        columns.append([texts[at] for at in index[rows].tolist()])
+        columns.append([texts[at] for at in reason[rows].tolist()])
     if model.schema.positive is None:
         columns += scores.T.tolist()
     return Added(columns, (np.cumsum(example >= 0) - 1)[key])

@@ -29,7 +29,7 @@ def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool) 
         page.line((note, "dim"))
     if figures.positive is None:
         page.line()
-        page.grid(per_class_grid(figures))
+        page.grid(per_class_grid(figures, averages=full))
     if figures.periods:
         page.line()
         page.grid(periods_grid(figures))

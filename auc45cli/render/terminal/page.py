@@ -34,6 +34,17 @@ class Page:
     def __str__(self) -> str:
         return "".join(part + "\n" for part in self._parts)
 
+    def __len__(self) -> int:
+        """Its lines so far."""
+        return len(self._parts)
+
+    def fresh(self) -> "Page":
+        """An empty page of the same kind, on which to try a part."""
+        return Page(self.width, self.colour, self.unicode)
+
+    def extend(self, other: "Page") -> None:
+        self._parts += other._parts
+
     def add(self, *parts: RenderableType) -> None:
         buffer = io.StringIO()
         console = Console(

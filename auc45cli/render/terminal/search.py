@@ -5,10 +5,24 @@ from auc45cli.experiment.record import TrainingRecord
 from auc45cli.learn.growth.watch import Offer
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import conjunction, printable
-from auc45cli.render.figures import Grid, rate
+from auc45cli.render.figures import Grid, fixed
 from auc45cli.render.terminal.page import Page
 
 _MOST_BRANCHES = 12
+_HEADINGS = {
+    "Best test": "The column's best test at this node, with a line for each branch. * marks the winner.",
+    "Classes": "The rows of each class in that branch, in the order of the title.",
+    "Information gain": "The node's entropy less the weighted entropy of the branches, in bits.",
+    "Penalty": "C4.5's charge for choosing among a column's cuts: log2(cuts) / rows. It comes off the gain.",
+    "Gini": "The weighted Gini impurity of the branches.",
+    "Gini gain": "The node's Gini impurity less that of the branches.",
+    "mAUC": "The AUC of this test alone, with each branch given its best label.",
+    "AUC gain": "mAUC less 0.5.",
+    "Split info": "The entropy of the branches' sizes, in bits.",
+    "Ratio": "The gain, less any penalty, over the split info.",
+}
+_MERIT_BY_RATIO = "What picks the winner: the ratio, of a column whose gain less penalty is at least the average."
+_MERIT_BY_CHANCE = "What picks the winner: the AUC gain, less a share of what luck alone would give such a column."
 
 
 def _weights_text(weights: list[float]) -> str:
@@ -18,7 +32,7 @@ def _weights_text(weights: list[float]) -> str:
 def show_searches(page: Page, record: TrainingRecord) -> None:
     model = record.model
     for search in record.searches:
-        path = conjunction(model.words(one, brief=True) for one in search.path)
+        path = conjunction(model.words(one, plain=True) for one in search.path)
         classes = "/".join(map(printable, model.schema.classes))
         made_up = ", on the forest's made-up rows" if record.settings.distil else ""
         page.heading(
@@ -32,19 +46,22 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
         if idle := [printable(column.name) for at, column in enumerate(model.schema.columns) if at not in offered]:
             page.line((f"No valid test: {', '.join(idle)}.", "dim"))
         if search.taken and not any(offer.branches == search.taken for offer in search.offers):
-            middle = model.words(search.taken[0], brief=True)
+            middle = model.words(search.taken[0], plain=True)
             page.line((f"The winner's cut then moves to the middle of its nearly best: {middle}.", "dim"))
         if not search.taken:
             page.line(("No test is good enough, so this is a leaf.", "dim"))
     if record.searches:
-        page.line(("* marks the winner. These are the splits as grown, before any pruning.", "dim"))
+        page.heading("Headings", "these are the splits as grown, before any pruning")
+        meanings = _HEADINGS | {"Merit": _MERIT_BY_CHANCE if record.settings.chance_penalty else _MERIT_BY_RATIO}
+        figures = next((search.offers[0].figures for search in record.searches if search.offers), {})
+        page.facts((title, meanings[title]) for title in ("Best test", "Classes", *figures))
 
 
 def _offer_row(model: Trained, offer: Offer) -> list[str]:
     branches = [
         (one, weights) for one, weights in zip(offer.branches, offer.weights.tolist(), strict=True) if any(weights)
     ]
-    tests = [model.words(one, brief=True) for one, _ in branches[:_MOST_BRANCHES]]
+    tests = [model.words(one, plain=True) for one, _ in branches[:_MOST_BRANCHES]]
     if len(branches) > _MOST_BRANCHES:
         tests.append(f"... and {len(branches) - _MOST_BRANCHES:,} more")
     counts = "\n".join(_weights_text(weights) for _, weights in branches[:_MOST_BRANCHES])
@@ -52,7 +69,7 @@ def _offer_row(model: Trained, offer: Offer) -> list[str]:
         "*" if offer.chosen else "",
         "\n".join(tests),
         counts,
-        *(rate(value, 4) for value in offer.figures.values()),
+        *(fixed(value, 4) for value in offer.figures.values()),
     ]
 
 
@@ -76,8 +93,12 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
         [*facts, ("Prune", f"{count(len(sizing.candidates), 'nested candidate')}"), ("Validate", f"on {sizing.method}")]
     )
     rows = [
-        [f"{one.leaves:,}", rate(one.grow), rate(one.valid), rate(one.merit, 4), "<- chosen" if one.chosen else ""]
+        [f"{one.leaves:,}", fixed(one.grow), fixed(one.valid), fixed(one.merit, 4), "<- chosen" if one.chosen else ""]
         for one in sizing.candidates
     ]
     bold = {(row, at) for row, one in enumerate(sizing.candidates) if one.chosen for at in range(5)}
     page.grid(Grid(["Leaves", f"Grow {measure}", f"Validation {measure}", "Merit", ""], rows, (4,), bold))
+    merit = f"what picks the size: validation {measure}"
+    if record.settings.judge_scores:
+        merit += " and the scores' quality, less a cost for each leaf. Sizes that are nearly as good have a vote"
+    page.line((f"Grow is on the rows that grew the tree, and validation on rows held out. Merit is {merit}.", "dim"))

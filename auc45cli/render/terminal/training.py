@@ -4,22 +4,16 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
 from auc45cli.errors import count
 from auc45cli.experiment.record import TrainingRecord
-from auc45cli.model.classifier import TreeClassifier
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import printable
-from auc45cli.render.diagram import tree_nodes
-from auc45cli.render.figures import rules_grid, size_text
-from auc45cli.render.rules import BLEND_NOTE
 from auc45cli.render.terminal.evaluation import show_evaluation
+from auc45cli.render.terminal.model import show_model
 from auc45cli.render.terminal.page import Page
 from auc45cli.render.terminal.search import show_searches, show_sizing
 
-_MOST_TREE_LINES = 32  # On a terminal. Deeper levels are folded away.
-_MOST_RULE_LINES = 12
+_LINES = 50  # A screenful.
 _MOST_LISTED = 6
 
 
@@ -49,10 +43,9 @@ def assumptions(record: TrainingRecord) -> list[tuple[str, str]]:
     model, schema = record.model, record.model.schema
     counts, total = model.class_counts.tolist(), int(model.class_counts.sum())
     kinds = Counter(column.kind for column in schema.columns)
-    data = [
-        f"{record.name}: {count(total, 'row')}",
-        f"{' and '.join(f'{n:,} {kind}' for kind, n in kinds.items())} {'columns' if kinds.total() > 1 else 'column'}",
-    ]
+    *most, last = (f"{n:,} {kind}" for kind, n in kinds.items())
+    columns = f"{', '.join(most)} and {last}" if most else last
+    data = [f"{record.name}: {count(total, 'row')}", f"{columns} {'columns' if kinds.total() > 1 else 'column'}"]
     if schema.positive is None:
         target = f"{len(counts)} classes, from {min(counts):,} to {max(counts):,} rows; --positive picks one"
     else:
@@ -75,81 +68,34 @@ def _some(items: list[str]) -> str:
     return "; ".join(items)
 
 
-def training_report(page: Page, record: TrainingRecord, next_steps: list[tuple[str, str]], *, verbose: bool) -> str:
-    model = record.model
+def importance_text(model: Trained, most: int | None = None) -> str:
+    shares = [
+        f"{printable(name)} {'<1%' if share < 0.005 else f'{share:.0%}'}" for name, share in model.importance().items()
+    ]
+    more = f" and {len(shares) - most} more" if most and len(shares) > most else ""
+    return ", ".join(shares[:most]) + more or "none mattered"
+
+
+def training_report(
+    page: Page, record: TrainingRecord, next_steps: list[tuple[str, str]], *, verbose: bool, full: bool = False
+) -> str:
+    model, ending = record.model, page.fresh()
+    if record.estimate:
+        show_evaluation(ending, record.estimate, "On unseen rows", full=False)
+    else:
+        ending.heading("On unseen rows", "too few rows to tell")
+    ending.line()
+    suggestions = [("Try", printable(one)) for one in record.suggestions]
+    ending.facts([("Columns", importance_text(model, _MOST_LISTED)), *suggestions, *next_steps])
+
     page.facts(assumptions(record))
+    room = _LINES - len(page) - len(ending) - 1
     show_searches(page, record)
     if verbose:
         show_sizing(page, record)
-    if isinstance(model.classifier, TreeClassifier):
-        _show_tree(page, model, model.classifier)
-    _show_rules(page, model)
-    if record.estimate:
-        show_evaluation(page, record.estimate, "On unseen rows", full=False)
-    else:
-        page.heading("On unseen rows", "too few rows to tell")
+    # Other algorithms' trees are mostly piped to be studied, or to be compared with another tool's.
+    is_whole = full or not (page.is_terminal or model.algorithm == "auc45")
+    show_model(page, model, room=None if is_whole else room, full=full)
     page.line()
-    shares = [f"{printable(name)} {share:.0%}" for name, share in model.importance().items()]
-    mattered = ", ".join(shares[:_MOST_LISTED])
-    if len(shares) > _MOST_LISTED:
-        mattered += f" and {len(shares) - _MOST_LISTED} more"
-    page.facts(
-        [
-            ("Columns", mattered or "none mattered"),
-            *(("Try", printable(one)) for one in record.suggestions),
-            *next_steps,
-        ]
-    )
+    page.extend(ending)
     return str(page)
-
-
-def _show_tree(page: Page, model: Trained, classifier: TreeClassifier) -> None:
-    lines = np.array([level.stop for level in classifier.tree.levels])
-    deepest = max(1, int((lines <= _MOST_TREE_LINES + 1).sum()) - 1) if page.is_terminal else model.depth
-    folded = f"; shown to depth {deepest}, or in full through a pipe" if deepest < model.depth else ""
-    page.heading("Tree", f"{model.algorithm}: {size_text(model)}{folded}")
-    fork, corner, bar = ("├─ ", "└─ ", "│  ") if page.unicode else ("|- ", "`- ", "|  ")
-    guides: list[str] = []
-    for node in tree_nodes(model, classifier, deepest):
-        if node.depth == 0 and model.leaves > 1:
-            continue
-        guides[node.depth - 1 :] = ["   " if node.is_last else bar]
-        stem = "".join(guides[:-1]) + (corner if node.is_last else fork) if node.depth else ""
-        verdict: list[str | tuple[str, str]] = []
-        if node.label is not None:
-            verdict = [
-                ": ",
-                (node.label, "bold red" if node.is_positive else "bold"),
-                (f" ({node.tally}) #{node.rule}", "dim"),
-            ]
-        elif node.depth == deepest:
-            verdict = [(f" ... ({node.tally})", "dim")]
-        page.line((stem, "dim"), node.lines[0], *verdict, indent="".join(guides))
-    tree, label = classifier.tree, classifier.outcomes.label
-    twins = tree.is_leaf[1:] & tree.is_leaf[:-1] & (tree.parent[1:] == tree.parent[:-1]) & (label[1:] == label[:-1])
-    if model.algorithm.startswith("auc45") and twins.any():
-        page.line(("Where both branches give one class, the split refines the score.", "dim"))
-    if model.blends and any(model.schema.columns[column].has_gaps for column in classifier.columns()):
-        page.line((BLEND_NOTE, "dim"))
-
-
-def _show_rules(page: Page, model: Trained) -> None:
-    """A list whole, but of a tree only the best rules for the positive class."""
-    positive = model.schema.positive_label
-    rules = model.all_rules
-    if model.is_list:
-        page.heading("Rules", f"{model.algorithm}: {size_text(model)}")
-    elif positive is None:
-        rules = sorted(rules, key=lambda rule: -rule.correct)
-        page.heading("Rules", "the largest, counted on the training rows")
-    else:
-        rules = [rule for rule in rules if rule.label == positive]
-        if not rules:
-            return
-        page.heading("Rules", f"for {printable(positive)}, on the training rows; TPR and FPR are cumulative")
-    lines = np.cumsum([len(rule.conditions) for rule in rules])
-    most = _MOST_RULE_LINES if not model.is_list else 2 * _MOST_TREE_LINES if page.is_terminal else lines[-1]
-    shown = rules[: max(1, int((lines <= most).sum()))]
-    page.grid(rules_grid(model, shown, brief=True))
-    if len(shown) < len(rules):
-        page.line((f"... and {len(rules) - len(shown):,} more, which `auc45 rules` prints.", "dim"))

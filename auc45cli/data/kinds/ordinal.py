@@ -1,0 +1,73 @@
+"""Ordered categories. A row's value is its category's rank, so tests are thresholds; a new category is missing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from auc45cli.arrays import Floats
+from auc45cli.data.cells.spelling import CategoryReader, fold
+from auc45cli.data.kinds.category import Category
+from auc45cli.errors import DataError, listing, quoted
+
+if TYPE_CHECKING:
+    from auc45cli.data.column import Cells
+    from auc45cli.data.schema import Spelling
+    from auc45cli.render.exports.engines import Steps
+
+_NUMBER = re.compile(r"((?:^-)?\d+(?:,\d{3})*(?:\.\d+)?)")
+_BELOW, _ABOVE = re.compile(r"(<=?|≤|under|less than|up to)\s*"), re.compile(r"(>=?|≥|over|more than)\s*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ordinal(Category):
+    kind: Literal["ordinal"] = "ordinal"  # type: ignore[assignment]
+
+    @staticmethod
+    def in_order(cells: Cells, spelling: Spelling, order: Sequence[str]) -> tuple[Ordinal, Floats]:
+        """A training column in the order given, or else the one that its file declares, or else the natural one."""
+        found, codes = Category.gather(cells, spelling)
+        order = [value for value in order or cells.field.values if value not in spelling.na]
+        order = order or sorted(found.values, key=natural_key)
+        reader = CategoryReader(order, spelling.case_sensitive, ())
+        ranks = np.array([*map(reader, found.values), None], float)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        if (unplaced := ranks == reader.unseen).any():
+            lacking = listing([found.values[int(code)] for code in np.unique(codes[unplaced])])
+            raise DataError(f"{cells.source.name}: the order given for {quoted(cells.name)} lacks {lacking}.")
+        met = {word: reader(word) for word in (*found.values, *found.spellings) if word not in order}
+        spellings = {word: rank for word, rank in met.items() if rank is not None and rank != reader.unseen}
+        return Ordinal(name=cells.name, values=tuple(order), spellings=spellings), ranks
+
+    def between(self, low: float | None, high: float | None) -> range:
+        """The ranks for which low < rank <= high."""
+        first = 0 if low is None else max(floor(low) + 1, 0)
+        return range(first, len(self.values) if high is None else min(floor(high) + 1, len(self.values)))
+
+    def threshold_text(self, threshold: float) -> str:
+        """The last category that is not above it."""
+        return self.values[max(self.between(None, threshold).stop - 1, 0)]
+
+    def python(self, cell: str, spelling: Spelling) -> tuple[str, str]:
+        return f"RankReader({self.values!r}, {spelling.case_sensitive}, {spelling.na!r})", cell
+
+    def sql(self, steps: Steps, spelling: Spelling) -> str:
+        key, engine = steps.add("key", super().sql(steps, spelling)), steps.engine
+        ranks = [(engine.is_in(key, keys), str(rank)) for rank, keys in enumerate(self.sql_keys(spelling))]
+        return engine.case(ranks, "NULL")
+
+
+def natural_key(value: str) -> tuple[list[str | float], int]:
+    """As people sort: A2 before A10, and `< 1 year` before `1 year` before `10+ years`."""
+    text, side = fold(value), 0
+    if mark := _BELOW.match(text) or _ABOVE.match(text):
+        text, side = text[mark.end() :], -1 if mark.re is _BELOW else 1
+    pieces = _NUMBER.split(text)
+    key: list[str | float] = [float(piece.replace(",", "")) if at % 2 else piece for at, piece in enumerate(pieces)]
+    if side:  # It comes before, or after, all else that begins with its number.
+        key = [*key[:2], "" if side < 0 else "\U0010ffff"][: max(len(key), 1)]
+    return key, side

@@ -1,0 +1,111 @@
+"""Ordered categories: where the order comes from, and that every output follows it."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import matching
+
+import auc45cli
+from auc45cli.data.kinds.ordinal import natural_key
+from auc45cli.learn.settings import ALGORITHMS
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+GRADES = [f"{letter}{step}" for letter in "ABCDEFG" for step in range(1, 6)]
+SIZES = ["small", "medium", "large", "huge"]
+
+
+def graded(values, first_bad, rows=700):
+    rank = np.random.default_rng(0).integers(0, len(values), rows)
+    return pd.DataFrame({"g": np.array(values)[rank], "y": np.where(rank >= values.index(first_bad), "bad", "good")})
+
+
+def best_rule(model):
+    return model.rules[0].premise(plain=True)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["A1", "A2", "A10", "b1", "C1"],
+        ["-10", "-2", "0.25", "0.5", "3", "12"],
+        ["< 1 year", "1 year", "2 years", "10+ years"],
+        ["<20", "20-29", "30-100", ">100"],
+        ["under 5", "5", "5more", "over 5"],
+        ["$900", "$1,200", "$15,000"],
+    ],
+)
+def test_the_natural_order(order):
+    assert sorted([*order[1:], order[0]], key=natural_key) == order
+
+
+def test_a_threshold_in_every_output(cli, write):
+    data = write(graded(GRADES, "D5").to_csv(index=False))
+    report = cli("train", data, "--ordinal", "g", "--positive", "bad", "-m", "m.json").out
+    assert "g in the order A1, A2, A3, ..., G4, G5" in report
+    assert "g <= D4: good" in report
+    outputs = [("rules", "--format", format) for format in ("table", "text", "csv", "markdown", "json")]
+    outputs += [("export", "--format", "dot"), ("export", "--format", "python"), ("predict", data, "--explain")]
+    for command in outputs:
+        assert "g >= D5" in cli(*command, "-m", "m.json").out.replace("&gt;", ">").replace("\\>", ">"), command
+    condition = json.loads(cli("rules", "-m", "m.json", "--format", "json").out)["rules"][0]["conditions"][0]
+    assert (condition["operator"], condition["value"], condition["order"]) == (">=", "D5", GRADES)
+
+
+@pytest.mark.parametrize("order", ["g=small, Medium,large,huge", {"g": SIZES}])
+def test_an_order_that_is_given(order):
+    assert best_rule(auc45cli.train(graded(SIZES, "large"), ordinal=order, positive="bad")) == "g >= large"
+
+
+def test_an_order_that_is_declared(write, tmp_path):
+    frame = graded(SIZES, "large")
+    head = f"@relation r\n@attribute g {{{','.join(SIZES)}}}\n@attribute y {{bad,good}}\n@data\n"
+    arff = write(head + frame.to_csv(index=False, header=False))
+    assert best_rule(auc45cli.train(arff, ordinal="g", positive="bad")) == "g >= large"
+    frame["g"] = pd.Categorical(frame.g, ["tiny", *SIZES], ordered=True)
+    frame.to_parquet(tmp_path / "t.parquet")
+    for data in (frame, tmp_path / "t.parquet"):
+        assert best_rule(auc45cli.train(data, positive="bad")) == "g >= large"
+    assert best_rule(auc45cli.train(frame, positive="bad", nominal="g")) == "g in {huge, large}"
+
+
+def test_ordered_numbers_and_intervals():
+    frame = graded([30, 10, 20], 20)
+    frame["g"] = pd.Categorical(frame.g, [30, 10, 20], ordered=True)
+    assert best_rule(auc45cli.train(frame)) == "g >= 20"
+    frame["g"] = pd.cut(frame.g.astype(int), [0, 15, 25, 100])
+    assert best_rule(auc45cli.train(frame)) == 'g = "(15, 25]"'
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ordinal": "g=small,large"}, "the order given for 'g' lacks 'huge'.* 'medium'"),
+        ({"ordinal": "g=small,small"}, "has a value twice"),
+        ({"ordinal": "y"}, "is the target"),
+        ({"ordinal": "gg=a,b"}, "no column 'gg' for --ordinal"),
+        ({"ordinal": "g", "nominal": "g"}, "both --nominal and --ordinal"),
+    ],
+)
+def test_a_bad_order(options, message):
+    with pytest.raises(auc45cli.Auc45Error, match=message):
+        auc45cli.train(graded(SIZES, "large"), **options)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_exact_rules_and_the_python_export_give_predicts_answer(algorithm, tmp_path):
+    rng, frame = np.random.default_rng(1), graded(GRADES, "D5", rows=300)
+    frame["y"] = np.where(frame.g.between("B3", "E1") ^ (rng.random(300) < 0.1), "bad", "good")
+    frame["g"] = frame.g.mask(rng.random(300) < 0.1)
+    trained = auc45cli.train(
+        frame, ordinal="g", algorithm=algorithm, rule_list=algorithm.startswith("c45"), estimate=False
+    )
+    trained.save(tmp_path / "m.json")
+    model, rows, exported = auc45cli.load(tmp_path / "m.json"), [{"g": one} for one in [*GRADES, None, "Z9"]], {}
+    exec(model.export("python"), exported)
+    rules, answers = [rule.to_dict() for rule in model.all_rules], model.predict(pd.DataFrame(rows)).rule.tolist()
+    assert answers[-1] == answers[-2]
+    assert (
+        answers == [matching(rules, row)[0]["id"] for row in rows] == [exported["predict"](row)["rule"] for row in rows]
+    )
