@@ -37,7 +37,8 @@ def estimate_final(decided: Decided, data: Dataset, plan: TrainingPlan, seed: in
     alarms, more_alarms = int(flagged.sum()), (recalls[1:, negative].mean() - recalls[0, negative]) * len(flagged)
     if abs(more_alarms) <= sqrt(alarms * (1 - alarms / max(len(flagged), 1)) + 1):  # Within a standard error.
         return held_out
-    return _recut(held_out, data.positive, round(alarms + more_alarms), seed)
+    more_found = recalls[0, data.positive] - recalls[1:, data.positive].mean()
+    return _recut(held_out, data.positive, round(alarms + more_alarms), more_found, seed)
 
 
 def training_recalls(classifier: Classifier, data: Dataset, rows: Ints) -> Floats:
@@ -49,12 +50,19 @@ def training_recalls(classifier: Classifier, data: Dataset, rows: Ints) -> Float
     return recalls
 
 
-def _recut(held_out: HeldOut, positive: int, alarms: int, seed: int) -> HeldOut:
-    """Flag rows from the likeliest down, those flagged already first, until there are so many false positives."""
+def _recut(held_out: HeldOut, positive: int, alarms: int, more_found: float, seed: int) -> HeldOut:
+    """Flag rows from the likeliest down, those flagged already first, until there are so many false positives.
+
+    A model with fewer false positives may simply be better. So the TPR falls by no more than `more_found`, the final
+    model's lead on training rows, says that it should.
+    """
     shuffled = np.random.default_rng(seed).permutation(len(held_out.rows))  # Ties must not follow the labels.
     rank = held_out.scores[:, positive] + (held_out.predicted == positive)
     order = shuffled[(-rank[shuffled]).argsort(kind="stable")]
     n_flagged = np.cumsum(held_out.actual[order] != positive).searchsorted(alarms, side="right")
     predicted = np.full(len(order), 1 - positive)
     predicted[order[:n_flagged]] = positive
+    positives = order[held_out.actual[order] == positive]
+    found = np.count_nonzero(held_out.predicted[positives] == positive)
+    predicted[positives[: max(round(found + min(more_found, 0) * len(positives)), 0)]] = positive
     return replace(held_out, predicted=predicted, is_recut=True)

@@ -103,7 +103,7 @@ _AUC45 = Settings(
     impurity="auc", smoothing=2, chance_penalty=0.5, many_values=20, min_leaf=2, min_leaf_share=0.003,
     labelling="root", shrinkages=(30, 90, 270), brier_weight=0.5, leaf_price=NO_GAIN,
     validation="folds", reuse_tree=True, judge_scores=True, calibrate=True,
-    leaf_cost=0.0005, noise_cost=0.012, size_vote=0.05, fold_repeats=3,
+    leaf_cost=0.0005, noise_cost=0.0115, size_vote=0.05, fold_repeats=3,
 )  # fmt: skip
 _UNDISTILLED = (
     "distil", "many_classes", "impurity", "smoothing", "chance_penalty", "many_values", "shrinkages", "brier_weight",

@@ -15,7 +15,7 @@ from auc45cli.metrics.ranking import Curve
 
 _OF_A_PERIOD = ("rows", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "precision")
 # Answers from several models, whose training rows overlap, vary more than one model's would. With these two figures
-# the intervals hold a saved model's true rates about as often as they claim to; see benchmarks/coverage.py.
+# the intervals hold a saved model's true rates about as often as they claim to; see benchmarks/intervals.py.
 _OVERLAP = 1.5  # The factor on the variance.
 _UNEXPLAINED = 0.5  # The share of the deviation between trainings that the estimate does not follow.
 

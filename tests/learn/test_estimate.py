@@ -142,6 +142,17 @@ def test_the_headline_follows_the_final_models_fpr(threshold, fp, is_recut):
     assert (found.predicted[found.actual == 0].sum(), found.is_recut) == (fp + 10 * (threshold < 80), is_recut)
 
 
+@pytest.mark.parametrize(("threshold", "tp"), [(89.5, 50), (94.5, 25)])
+def test_fewer_false_positives_cost_only_the_positives_that_the_final_model_loses(threshold, tp):
+    x = np.concatenate([np.repeat(np.arange(90), 10), np.repeat(np.arange(90, 100), 5)])
+    data = load(pd.DataFrame({"x": x, "y": x >= 90})).data
+    rows, trial = np.arange(len(data)), flagging_above(79.5)
+    plan = TrainingPlan(Sample(rows), [Trial(Sample(rows), rows, judges=(0,), is_reported=True)])
+    decided = Decided(flagging_above(threshold), [trial], HeldOut.of(trial, data, rows))
+    found = estimate_final(decided, data, plan, seed=0)
+    assert np.bincount(found.actual[found.predicted == 1], minlength=2).tolist() == [0, tp]
+
+
 def test_the_intervals_hold_the_saved_models_figures():
     fresh, covered = mixed_frame(99, rows=20000), []
     for seed in range(30):

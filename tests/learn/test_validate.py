@@ -125,7 +125,7 @@ def test_a_flat_stretch_of_merits_gives_its_middle_size():
 
 def test_a_leaf_costs_more_when_rare_rows_are_few():
     few, many = (ALGORITHMS["auc45"].suited_to(n_classes=2, minority=rows) for rows in (16, 10_000))
-    assert (few.leaf_cost, many.leaf_cost) == pytest.approx((0.0005 + 0.012 / 4, 0.0005 + 0.012 / 100))
+    assert (few.leaf_cost, many.leaf_cost) == pytest.approx((0.0005 + 0.0115 / 4, 0.0005 + 0.0115 / 100))
 
 
 def test_repeated_folds_choose_the_size_but_report_each_row_once():

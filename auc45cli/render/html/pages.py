@@ -38,6 +38,7 @@ class Section:
     grids: Sequence[Grid] = ()
     charts: Sequence[str] = ()  # SVG, already escaped.
     diagram: str = ""
+    footnote: str = ""  # Below the grids.
 
 
 def _page(title: str, facts: Sequence[tuple[str, str]], warnings: Sequence[str], sections: Sequence[Section]) -> str:
@@ -77,8 +78,9 @@ def model_page(
         ),
         Section(
             "Rules",
-            " ".join(["Counted on the training rows.", *rule_notes(model)]),
+            "Counted on the training rows.",
             [rules_grid(model, model.all_rules)],
+            footnote=" ".join(rule_notes(model)),
         ),
     ]
     schema = model.schema

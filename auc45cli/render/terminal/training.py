@@ -7,7 +7,7 @@ from typing import Any
 from auc45cli.errors import count
 from auc45cli.experiment.record import TrainingRecord
 from auc45cli.model.trained import Trained
-from auc45cli.model.wording import printable
+from auc45cli.model.wording import class_text, printable
 from auc45cli.render.terminal.evaluation import show_evaluation
 from auc45cli.render.terminal.model import show_model
 from auc45cli.render.terminal.page import Page
@@ -50,8 +50,8 @@ def assumptions(record: TrainingRecord) -> list[tuple[str, str]]:
         target = f"{len(counts)} classes, from {min(counts):,} to {max(counts):,} rows; --positive picks one"
     else:
         rare, other = counts[schema.positive], 1 - schema.positive
-        target = f"positive is {schema.positive_label} ({count(rare, 'row')}, {100 * rare / total:.3g}%)"
-        target += f", against {schema.classes[other]} ({counts[other]:,})"
+        target = f"positive is {class_text(schema.classes[schema.positive])} ({count(rare, 'row')}, {100 * rare / total:.3g}%)"
+        target += f", against {class_text(schema.classes[other])} ({counts[other]:,})"
     facts = [
         ("Data", ", ".join(data)),
         ("Target", f"{schema.target.name}: {target}"),
