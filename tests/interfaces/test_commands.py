@@ -194,6 +194,15 @@ def test_documented_commands_run(cli, path):
         cli(*shlex.split(line, comments=True))
 
 
+def test_the_tutorial_quotes_what_its_commands_print(cli, tmp_path):
+    shutil.copytree(DATASETS, "datasets")
+    tutorial = (ROOT / "docs" / "tutorial.md").read_text()
+    printed = "".join(cli(*shlex.split(line)).out for line in re.findall(r"(?m)^auc45 (.*)", tutorial))
+    printed += (tmp_path / "scored.csv").read_text()
+    for line in "".join(re.findall(r"(?s)```text\n(.*?)```", tutorial)).splitlines():
+        assert line in printed
+
+
 @pytest.mark.parametrize("path", [ROOT / "README.md", ROOT / "docs" / "python.md"], ids=lambda path: path.name)
 def test_documented_python_runs(cli, capsys, path):
     shutil.copytree(DATASETS, "datasets")

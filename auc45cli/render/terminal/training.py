@@ -50,7 +50,8 @@ def assumptions(record: TrainingRecord) -> list[tuple[str, str]]:
         target = f"{len(counts)} classes, from {min(counts):,} to {max(counts):,} rows; --positive picks one"
     else:
         rare, other = counts[schema.positive], 1 - schema.positive
-        target = f"positive is {class_text(schema.classes[schema.positive])} ({count(rare, 'row')}, {100 * rare / total:.3g}%)"
+        name = class_text(schema.classes[schema.positive])
+        target = f"positive is {name} ({count(rare, 'row')}, {100 * rare / total:.3g}%)"
         target += f", against {class_text(schema.classes[other])} ({counts[other]:,})"
     facts = [
         ("Data", ", ".join(data)),
