@@ -4,13 +4,13 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import TYPE_CHECKING, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 
-from auc45cli.errors import Auc45Error, UsageError
+from auc45cli.errors import Auc45Error, DataError, UsageError
 from auc45cli.files import same_file
 from auc45cli.keywords import checked, spelt_out
 from auc45cli.model.classifier import count_rows
@@ -61,9 +61,7 @@ class Model(Trained):
 
     @staticmethod
     def of(model: Trained, record: "TrainingRecord | None" = None) -> "Model":
-        return Model(
-            model.algorithm, model.settings, model.policy, model.schema, model.classifier, model.class_counts, record
-        )
+        return Model(**{one.name: getattr(model, one.name) for one in fields(Trained) if one.init}, record=record)
 
     @property
     def estimate(self) -> "Evaluation | None":
@@ -98,7 +96,7 @@ class Model(Trained):
 
         with self.predictor(data, options) as predictor:
             frame = prediction_frame(predictor, explain)
-        _warn(*predictor.warnings())
+        _warn(*predictor.warnings(), *predictor.drift.warnings())
         return frame if isinstance(data, str | os.PathLike) else frame.set_axis(data.index)
 
     @spelt_out
@@ -119,10 +117,22 @@ class Model(Trained):
         data: A path or a DataFrame.
         """
         with self.predictor(data, options) as predictor:
-            actual, answers = predictor.labelled()
+            actual, answers, _ = predictor.labelled()
         _warn(*predictor.warnings())
         totals = np.bincount(actual, minlength=len(self.schema.classes))
         return list(self.counted_rules(count_rows(self.classifier, answers, actual), totals))
+
+    @spelt_out
+    def drift(self, data: "Data", *, progress: Progress = _quiet, **options: Unpack[PredictOptions]) -> dict[str, Any]:
+        """How far some rows, which need no labels, have moved from training's: the keys of `auc45 drift --json`.
+
+        data: A path or a DataFrame.
+        progress: Is called with a line of text as the work goes on.
+        """
+        with self.predictor(data, options, progress) as predictor:
+            if not sum(predictor.run(lambda done: len(done.batch))):
+                raise DataError(f"{predictor.source.name} has no rows.")
+        return predictor.drift.figures() | {"warnings": predictor.warnings()}
 
     def export(self, format: ExportFormat, *, table: str = "data", dialect: Dialect = "standard") -> str:
         """The model as `sql`, `python`, `dot` or `svg`. SQL reads from `table`, in the given `dialect`."""
@@ -162,14 +172,17 @@ def train(
     progress: Is called with a line of text as the work goes on.
     """
     from auc45cli.data.training import load_training
-    from auc45cli.experiment.record import train_model
+    from auc45cli.experiment.record import train_model, written_model
     from auc45cli.learn.settings import configure
 
     given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
     configure(given)  # Refuse bad options before a long read.
     _check_testing(data, given)
-    training = load_training(data, given, progress)
-    record = train_model(training, given, estimate=estimate, progress=progress, show_levels=show_splits)
+    if "from_rules" in given:
+        record = written_model(data, given, progress)
+    else:
+        training = load_training(data, given, progress)
+        record = train_model(training, given, estimate=estimate, progress=progress, show_levels=show_splits)
     return Model.of(record.model, record)
 
 
@@ -195,12 +208,17 @@ def evaluate(
 def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evaluation", Callable[[], Model]]:
     """`evaluate`'s figures, and a function that trains on all the rows without reading them again."""
     from auc45cli.data.training import load_training
-    from auc45cli.experiment.record import train_model
+    from auc45cli.experiment.record import train_model, written_model
     from auc45cli.experiment.resampling import held_out_answers, judge_in_full, plan_resampling
     from auc45cli.learn.settings import configure
 
     settings = configure(options)
     _check_testing(data, options)
+    if "from_rules" in options:
+        written = written_model(data, options, progress)
+        found = written.estimate or written.recount
+        assert found is not None
+        return replace(found, warnings=written.warnings), lambda: Model.of(written.model, written)
     training = load_training(data, options, progress)
 
     @cache

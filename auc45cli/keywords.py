@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from auc45cli import options as declared
 from auc45cli.errors import UsageError, quoted, suggestion
-from auc45cli.options import PANELS, Flag, Options, flag_name
+from auc45cli.options import PANELS, Flag, Options, as_text, flag_name
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -50,6 +50,8 @@ class Option:
         if self.choices and value not in self.choices:
             advice = suggestion(str(value), self.choices)
             raise UsageError(f"There is no {self.name.replace('_', ' ')} {quoted(str(value))}. {advice}")
+        if self.types == [float, str]:
+            return self._amount_or_column(value)
         if self.types not in ([bool], [int], [float], [str]):
             return value  # Names and labels are checked against the data.
         try:
@@ -57,6 +59,15 @@ class Option:
         except ValidationError as error:
             demand = error.errors()[0]["msg"].removeprefix("Input should ").partition(",")[0]
             raise UsageError(f"{flag_name(self.name)} must {demand}, not {value!r}.") from None
+
+    def _amount_or_column(self, value: Any) -> float | str:
+        try:
+            amount = float(value)
+        except (TypeError, ValueError):
+            return as_text(value)
+        if not 0 <= amount < 1e100:
+            raise UsageError(f"{flag_name(self.name)} must be a column, or a number from 0 up, not {value!r}.")
+        return amount
 
 
 def _meanings() -> dict[str, str]:

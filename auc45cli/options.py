@@ -80,6 +80,22 @@ class BudgetOptions(TypedDict, total=False):
     """The most tests on a path."""
     max_fpr: Annotated[float | None, Field(gt=0, le=1), Flag("X")]
     """Find the most positives at a false positive rate of at most this."""
+    max_flagged: Annotated[float | None, Field(gt=0, le=1), Flag("SHARE")]
+    """Find the most positives while flagging at most this share of the rows, such as 0.02."""
+    min_precision: Annotated[float | None, Field(gt=0, le=1), Flag("X")]
+    """Find the most positives while at least this share of the flagged rows are positive."""
+
+
+class CostOptions(TypedDict, total=False):
+    cost_miss: Annotated[float | str | None, Flag("X|COLUMN")]
+    """What a missed positive costs: a number, or the column that says. 1 if only --cost-alarm is given."""
+    cost_alarm: Annotated[float | str | None, Flag("X|COLUMN")]
+    """What a false alarm costs: a number, or the column that says. 1 if only --cost-miss is given."""
+
+
+class RulesOption(TypedDict, total=False):
+    from_rules: Annotated[object, Flag("FILE")]
+    """Learn nothing: take the model from these rules, as `auc45 rules --format text` prints them."""
 
 
 class LearnOptions(TypedDict, total=False):
@@ -147,7 +163,7 @@ PANELS: dict[type, str] = {
     TargetOption: "Target", PositiveOption: "Target",
     FoldsOption: "Testing", HoldoutOption: "Testing", TestOption: "Testing", BetaOption: "Testing",
     ColumnOptions: "Columns",
-    BudgetOptions: "Size and budgets",
+    BudgetOptions: "Size and budgets", CostOptions: "Size and budgets", RulesOption: "Learning",
     AlgorithmOption: "Learning", LearnOptions: "Learning",
     CellOptions: "Reading", FileOptions: "Reading",
     JobsOption: "Running",
@@ -162,21 +178,21 @@ class RecountOptions(PredictOptions, TargetOption, total=False):
     """For applying a model to labelled rows."""
 
 
-class ScoreOptions(RecountOptions, BetaOption, total=False):
+class ScoreOptions(RecountOptions, BetaOption, CostOptions, total=False):
     """For measuring a model on labelled rows."""
 
 
 class EstimatorOptions(
-    PositiveOption, ColumnOptions, BudgetOptions, LearnOptions, CellOptions, JobsOption, total=False
+    PositiveOption, ColumnOptions, BudgetOptions, CostOptions, LearnOptions, CellOptions, JobsOption, total=False
 ):
     """For learning from arrays that are already in memory."""
 
 
-class FitOptions(ColumnOptions, BudgetOptions, LearnOptions, PredictOptions, total=False):
+class FitOptions(ColumnOptions, BudgetOptions, CostOptions, LearnOptions, PredictOptions, total=False):
     """For learning from a file or a DataFrame."""
 
 
-class TrainOptions(FitOptions, BetaOption, TestOption, total=False):
+class TrainOptions(FitOptions, BetaOption, TestOption, RulesOption, total=False):
     """For learning, with an estimate."""
 
 
@@ -184,7 +200,7 @@ class CompareOptions(FitOptions, BetaOption, FoldsOption, total=False):
     """For cross-validating several algorithms."""
 
 
-class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, total=False):
+class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, RulesOption, total=False):
     """For resampling one algorithm."""
 
 
@@ -192,7 +208,7 @@ class Task(TargetOption, PositiveOption, AlgorithmOption, total=False):
     """The three that the API also takes by position."""
 
 
-class ModelOptions(Task, FitOptions, total=False):
+class ModelOptions(Task, FitOptions, RulesOption, total=False):
     """For the commands that train a model only to print it."""
 
 
@@ -206,6 +222,11 @@ class Options(Task, EvaluateOptions, total=False):
 
 def flag_name(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+def describe_terms(terms: Mapping[str, float | str]) -> str:
+    """A policy as its flags."""
+    return " ".join(f"{flag_name(name)} {one if isinstance(one, str) else f'{one:g}'}" for name, one in terms.items())
 
 
 def as_text(value: object) -> str:

@@ -1,7 +1,6 @@
-"""Against a class-balanced scikit-learn tree, pruned by cross-validation, on the same folds.
+"""Macro recall on many-class sets, against a class-balanced scikit-learn tree, pruned by cross-validation.
 
-python benchmarks/versus_sklearn.py DATA classes   # macro recall on many-class sets
-python benchmarks/versus_sklearn.py DATA fpr       # TPR under an FPR budget of 0.05, on the suite
+python benchmarks/versus_sklearn.py DATA
 """
 
 import sys
@@ -14,13 +13,12 @@ from joblib import Parallel, delayed
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
-from suite import fixed_folds, settings_of
+from suite import settings_of
 
 from auc45cli.data.training import load_training
 from auc45cli.learn.fit import auc45
 from auc45cli.learn.splitter import Splitter
 
-BUDGET = 0.05
 GRID = [(alpha, leaf) for alpha in (0, 0.0003, 0.001, 0.003, 0.01, 0.03) for leaf in (1, 3, 10, 30)]
 MANY = {
     "glass": "files/weka/glass.arff",
@@ -61,24 +59,6 @@ def recall_fold(data, held, specs):
     }
 
 
-def fpr_fold(data, held, specs):
-    x, y = one_hot(data), data.labels == data.positive
-
-    def within_budget(probabilities):
-        score, truth = probabilities[:, 1], y[~held]
-        cut = np.sort(score[~truth])[::-1][int(BUDGET * (~truth).sum())]
-        return (score[truth] > cut).mean(), cut
-
-    tree, cut = tuned(x[~held], y[~held], within_budget)
-    flags = {"scikit-learn": tree.predict_proba(x[held])[:, 1] > cut}
-    flags |= {name: labels == data.positive for name, (labels, _) in ours(data, held, specs).items()}
-    return {
-        (name, rate): one[rows].mean()
-        for name, one in flags.items()
-        for rate, rows in (("tpr", y[held]), ("fpr", ~y[held]))
-    }
-
-
 def ours(data, held, specs):
     models = {spec: auc45(data.take(np.flatnonzero(~held)), settings_of(spec)).classifier for spec in specs}
     return {
@@ -86,28 +66,16 @@ def ours(data, held, specs):
     }
 
 
-def main(folder, job, *specs):
-    sets = {}
-    if job == "classes":
-        score, specs = recall_fold, specs or ("auc45", "auc45-distilled")
-        for name, path in MANY.items():
-            data = load_training(Path(folder, path), {"target": 10} if name == "yeast" else {}).data
-            sets[name] = (
-                data,
-                [
-                    fold.part == fold.held_part
-                    for seed in (1, 2)
-                    for fold in Splitter(data, seed).cross_validation(5).folds
-                ],
-            )
-    else:
-        score, specs = fpr_fold, specs or (f"auc45 max_fpr={BUDGET}",)
-        for name, path, folds in fixed_folds(Path(folder, "suite"), [1, 2]):
-            sets[name] = load_training(path, {"positive": "positive"}).data, folds
-    means = {
-        name: pd.DataFrame(Parallel(-1)(delayed(score)(data, held, specs) for held in folds)).mean()
-        for name, (data, folds) in sets.items()
-    }
+def main(folder, *specs):
+    means = {}
+    for name, path in MANY.items():
+        data = load_training(Path(folder, path), {"target": 10} if name == "yeast" else {}).data
+        folds = [fold for seed in (1, 2) for fold in Splitter(data, seed).cross_validation(5).folds]
+        jobs = (
+            delayed(recall_fold)(data, fold.part == fold.held_part, specs or ("auc45", "auc45-distilled"))
+            for fold in folds
+        )
+        means[name] = pd.DataFrame(Parallel(-1)(jobs)).mean()
     table = pd.DataFrame(means).T
     table.loc["mean"] = table.mean()
     print(table.round(3).to_string())

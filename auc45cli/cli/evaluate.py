@@ -9,6 +9,7 @@ from auc45cli.cli.options import (
     Report,
     SavedModel,
     completing,
+    input_files,
     output_option,
     refuse_training_options,
     with_options,
@@ -18,7 +19,7 @@ from auc45cli.keywords import checked
 from auc45cli.metrics.names import METRICS, Requirement, metric_key
 from auc45cli.options import Options, ScoreOptions
 
-NOT_MET = 3
+_POLICY = {"max_fpr", "max_flagged", "min_precision", "cost_miss", "cost_alarm"}
 
 
 @with_options
@@ -54,7 +55,7 @@ def evaluate(
     if bool(metric) + as_json + plot > 1:
         raise UsageError("Give just one of --metric, --json and --plot.")
     data = streams.data_or_stdin(data)
-    check_outputs([report], [data, model_path, cast(str | None, options.get("test"))])
+    check_outputs([report], [data, model_path, *input_files(options)])
     model: api.Model | None
     with streams.progress() as progress:
         if model_path:
@@ -64,7 +65,9 @@ def evaluate(
         else:
             figures, whole = api.resample(data, given, progress)
             model = whole() if report else None
-    title = "Saved model" if model_path else given.get("algorithm") or "auc45"
+    title = (
+        "Saved model" if model_path else "Written rules" if "from_rules" in given else given.get("algorithm") or "auc45"
+    )
     if report and model:
         from auc45cli.render.html.pages import model_page
 
@@ -75,11 +78,11 @@ def evaluate(
         streams.emit(json_text(figures[metric]))
     else:
         page = streams.page()
-        show_evaluation(page, figures, title, full=True)
+        show_evaluation(
+            page, figures, title, full=True, trade=bool(model and model.policy) or not _POLICY.isdisjoint(given)
+        )
         if plot:
             show_roc(page, figures)
         streams.show(str(page))
     streams.warn(*figures.warnings)
-    if failures := [failure for one in requirements if (failure := one.failure(figures))]:
-        streams.warn(*failures, kind="not met")
-        raise SystemExit(NOT_MET)
+    streams.exit_unless_met([one.failure(figures) for one in requirements])

@@ -3,7 +3,15 @@
 from typing import Annotated, Unpack, get_args
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, Output, SavedModel, output_option, refuse_training_options, with_options
+from auc45cli.cli.options import (
+    Data,
+    Output,
+    SavedModel,
+    input_files,
+    output_option,
+    refuse_training_options,
+    with_options,
+)
 from auc45cli.errors import UsageError
 from auc45cli.keywords import checked
 from auc45cli.options import Dialect, ExportFormat, ModelOptions
@@ -47,7 +55,7 @@ def export(
     suffix = (output or "").rpartition(".")[2].lower()
     if suffix in ("png", "jpg", "jpeg", "pdf", "html"):
         raise UsageError(f"export does not write {suffix}. For a picture, use .svg or .dot.")
-    check_outputs([output], [model_path or data or "-"])
+    check_outputs([output], [model_path or data or "-", *input_files(options)])
     model = streams.saved_or_trained(data, model_path, options)
     chosen = format or _BY_SUFFIX.get(suffix, "sql")
     streams.emit(model.export(chosen, table=table, dialect=dialect), output)

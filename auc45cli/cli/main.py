@@ -17,7 +17,7 @@ from auc45cli.cli.streams import discard_output, show, stand_in_for_closed, warn
 from auc45cli.errors import Auc45Error
 
 _SIGNALLED = 128  # Plus the signal's number, as shells report it.
-_COMMANDS = ("train", "predict", "evaluate", "rules", "compare", "export")
+_COMMANDS = ("train", "predict", "evaluate", "drift", "rules", "compare", "export")
 
 
 def build_app(commands: Sequence[str] = _COMMANDS) -> typer.Typer:

@@ -1,7 +1,7 @@
 """From the declared options to Typer's, and the parameters that several commands share."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar, get_origin
 
 import typer
@@ -67,6 +67,11 @@ def _typer_annotation(option: Option) -> Any:
             autocompletion=completing(option.choices) if option.choices else None,
         ),
     ]
+
+
+def input_files(options: Mapping[str, object]) -> list[str]:
+    """Those that options name, which no output may replace."""
+    return [str(options[name]) for name in ("test", "from_rules") if options.get(name)]
 
 
 def refuse_training_options(options: Iterable[str], allowed: Collection[str] = ()) -> None:

@@ -47,4 +47,4 @@ def predict(
             write_arff(predictor, stream, explain)
         else:
             write_delimited(predictor, stream, explain, "\t" if name.endswith(".tsv") else ",")
-    streams.warn(*predictor.warnings())
+    streams.warn(*predictor.warnings(), *predictor.drift.warnings())

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+_NOT_MET = 3
+
 if TYPE_CHECKING:
     from auc45cli.api import Model
     from auc45cli.options import ModelOptions
@@ -45,6 +47,13 @@ def saved_or_trained(data: str | None, path: str | None, options: "ModelOptions"
     assert model.record is not None
     warn(*model.record.assumed, *model.record.warnings)
     return model
+
+
+def exit_unless_met(failures: list[str | None]) -> None:
+    """Each is what a `--require` found, or None if it holds."""
+    if unmet := [failure for failure in failures if failure]:
+        warn(*unmet, kind="not met")
+        raise SystemExit(_NOT_MET)
 
 
 def page() -> "Page":

@@ -1,10 +1,10 @@
 """`auc45 train`"""
 
 import shlex
-from typing import Annotated, Unpack, cast
+from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, Json, Report, output_option, with_options
+from auc45cli.cli.options import Data, Json, Report, input_files, output_option, with_options
 from auc45cli.options import TrainCommandOptions
 
 
@@ -42,7 +42,7 @@ def train(
     from auc45cli.render.terminal.training import training_json, training_report
 
     data = streams.data_or_stdin(data)
-    check_outputs([model_path, report], [data, cast(str | None, options.get("test"))])
+    check_outputs([model_path, report], [data, *input_files(options)])
     with streams.progress() as progress:
         model = api.train(data, show_splits=show_splits, progress=progress, **options)
     record = model.record
@@ -52,7 +52,8 @@ def train(
     if report:
         from auc45cli.render.html.pages import model_page
 
-        streams.emit(model_page(model, record, record.estimate, "On unseen rows", full=full), report)
+        figures, title = (record.estimate, "On unseen rows") if record.estimate else (record.recount, "Recounted")
+        streams.emit(model_page(model, record, figures, title, full=full), report)
     if as_json:
         streams.emit(json_text(training_json(record)))
     else:

@@ -1,7 +1,7 @@
 """New rows as arrays, by a model's schema. Nothing about a column is guessed again."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_stop
 from auc45cli.data.column import Cells
+from auc45cli.data.kinds.amounts import row_costs
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, Readings, settle
 from auc45cli.data.kinds.date import DATE_ORDER, Date
@@ -34,10 +35,13 @@ class Encoder:
     where a batch ends.
     """
 
-    def __init__(self, schema: Schema, used: Collection[int], source: Source, options: Options) -> None:
+    def __init__(
+        self, schema: Schema, used: Collection[int], source: Source, options: Options, costs: Sequence[float | str] = ()
+    ) -> None:
         self.schema, self.source, self.options = schema, source, options
         self.spelling = replace(schema.spelling, na=(*schema.spelling.na, *as_texts(options.get("na"))))
         self.columns = {index: schema.columns[index] for index in sorted(used)}
+        self._costs = [self._cost_column(one) if isinstance(one, str) else float(one) for one in costs]
         self._names = Matcher(source.names)
         found = all_or_faults(self.columns.values(), lambda column: self._find(column.name, "the model needs"))
         self.position = dict(zip(self.columns, found, strict=True))
@@ -45,6 +49,16 @@ class Encoder:
         self._conventions: dict[int, Convention] = {}  # For each column of numbers or dates.
         self.decimal: str | None = None
         self._plain: set[int] = set()  # The positions at which a quick reading of plain numbers is worth a try.
+
+    def _cost_column(self, name: str) -> int:
+        """Its index among the columns that are read: the schema's own, or one after them if it is no predictor."""
+        known = Matcher([column.name for column in self.schema.columns]).find(name)
+        if known is None or not isinstance(self.schema.columns[known], Number):
+            index = max(len(self.schema.columns) - 1, *self.columns, 0) + 1
+            self.columns[index] = Number(name=name)
+            return index
+        self.columns[known] = self.schema.columns[known]
+        return known
 
     def _find(self, name: str, why: str) -> int:
         found, names = self._names.find(name), self.source.names
@@ -139,3 +153,7 @@ class Encoder:
             )
         classes = np.array([*self.schema.label_class, -1])
         return classes[np.nan_to_num(cells.spread(codes), nan=-1).astype(np.intp)]
+
+    def costs(self, batch: Batch, values: Floats, labels: Ints) -> Floats | None:
+        costs = [values[one] if isinstance(one, int) else one for one in self._costs]
+        return row_costs(costs, labels, self.schema.positive, self.source, batch.lines) if costs else None

@@ -17,6 +17,7 @@ class Dataset:
     weights: Floats | None = None  # [rows]
     groups: Ints | None = None  # [rows]. Rows of one group share a fold.
     times: Floats | None = None  # [rows]. Trees are tested only on rows that are later than their own.
+    costs: Floats | None = None  # [rows]. Of a mistake on each.
     in_date_order: bool = False  # Whether the rows run through the dates of some column, either way.
     declared_classes: int = 0  # C4.5 also counts the classes that a header declares and no row has.
 
@@ -45,4 +46,5 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
             times=None if self.times is None else self.times[rows],
+            costs=None if self.costs is None else self.costs[rows],
         )

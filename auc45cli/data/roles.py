@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 from auc45cli.data.cells.spelling import Matcher
+from auc45cli.data.kinds.amounts import costs_in
 from auc45cli.data.source import Source
 from auc45cli.errors import UsageError, all_or_faults, quoted
 from auc45cli.options import Options, as_texts
@@ -24,20 +25,29 @@ class Roles:
     weight: list[int]
     group: list[int]
     time: list[int]
+    costs: list[int | float]  # Of a miss and a false alarm, if given: a position, or an amount as a float.
     ordinal: dict[int, Sequence[str]]  # Each with the order that was given for it, if one was.
 
     @staticmethod
     def of(source: Source, target: int, options: Options) -> "Roles":
         given: dict[str, object] = dict(options)
-        names = [name for name in Roles.__annotations__ if name not in ("target", "ordinal")]
+        names = [name for name in Roles.__annotations__ if name not in ("target", "costs", "ordinal")]
         found = all_or_faults(names, lambda role: source.locate(as_texts(given.get(role)), role))  # type: ignore[arg-type]
-        roles = Roles(target=target, ordinal=_orders(source, options), **dict(zip(names, found, strict=True)))
+        costs = [
+            source.locate([one], flag)[0] if isinstance(one, str) else float(one)
+            for one, flag in zip(costs_in(options), ("cost-miss", "cost-alarm"), strict=False)
+        ]
+        roles = Roles(
+            costs=costs, target=target, ordinal=_orders(source, options), **dict(zip(names, found, strict=True))
+        )
         own = (at for at, field in enumerate(source.fields) if field.is_ordered and at != target)
         declared = {at: () for at in own if at not in (*roles.nominal, *roles.numeric, *roles.about_rows)}
         roles = replace(roles, ordinal=declared | roles.ordinal)
         for role in ("ignore", "numeric", "weight", "group", "time", "ordinal"):
             if target in getattr(roles, role):
                 raise UsageError(f"{quoted(source.names[target])} is the target, so it cannot be given to --{role}.")
+        if target in roles.cost_columns:
+            raise UsageError(f"{quoted(source.names[target])} is the target, so it cannot be a cost.")
         if len(roles.weight) > 1 or len(roles.time) > 1:
             raise UsageError(f"--{'weight' if len(roles.weight) > 1 else 'time'} takes one column.")
         for one, other in combinations(("nominal", "numeric", "ordinal"), 2):
@@ -50,9 +60,13 @@ class Roles:
         return {*self.nominal, *self.ordinal}
 
     @property
+    def cost_columns(self) -> list[int]:
+        return [one for one in self.costs if isinstance(one, int)]
+
+    @property
     def about_rows(self) -> list[int]:
         """The columns that are read for what they say about the rows, even if they are no predictors."""
-        return [*self.weight, *self.group, *self.time]
+        return [*self.weight, *self.group, *self.time, *self.cost_columns]
 
     def not_predictors(self, source: Source) -> dict[int, str]:
         """The columns that are set aside before they are read, with the reason."""

@@ -14,6 +14,7 @@ from auc45cli.data.column import Cells
 from auc45cli.data.copies import find_originals
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.formats.opening import Data, rereadable
+from auc45cli.data.kinds.amounts import row_costs
 from auc45cli.data.kinds.aside import DATES, IDENTIFIER
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.clocks import CLOCK
@@ -56,9 +57,17 @@ class Training:
         return sentences
 
 
-def load_training(data: Data, options: Options, progress: Callable[[str], None] = lambda _: None) -> Training:
+def load_training(
+    data: Data,
+    options: Options,
+    progress: Callable[[str], None] = lambda _: None,
+    *,
+    complete: Callable[[Sequence[str]], Options] | None = None,
+) -> Training:
+    """`complete` gives the options once the columns' names are known."""
     with rereadable(data, options, Expected(as_texts(options.get("target")))) as open_source:
         with open_source() as source:
+            options = complete(source.names) if complete else options
             roles = Roles.of(source, find_target(source, options), options)
             aside = roles.not_predictors(source)
             positions = [at for at in range(len(source.fields)) if at not in aside or at in roles.about_rows]
@@ -133,6 +142,11 @@ class _Loader:
         source, target, roles = self.source, self.target, self.roles
         lines = self.table.lines if self.rows is None else self.table.lines[self.rows]
         weights = self._weights(decimal, lines)
+        prices = [
+            self.recogniser.as_amounts(self._cells(one), decimal) if isinstance(one, int) else one
+            for one in roles.costs
+        ]
+        costs = row_costs(prices, target.labels, target.positive, source, lines) if prices else None
         groups = _groups([self._cells(at) for at in roles.group], self.spelling) if roles.group else None
         time, times = self.recogniser.as_times(self._cells(roles.time[0]), decimal) if roles.time else (None, None)
         predictors = define_predictors(
@@ -176,6 +190,7 @@ class _Loader:
             weights=weights,
             groups=groups,
             times=times,
+            costs=costs,
             in_date_order=predictors.in_date_order,
             declared_classes=target.n_declared,
         )
@@ -197,7 +212,7 @@ class _Loader:
     def _weights(self, decimal: Convention, lines: Ints) -> Floats | None:
         weights = self.table.weights
         if self.roles.weight:
-            weights = self.recogniser.as_weights(self._cells(self.roles.weight[0]), decimal)
+            weights = self.recogniser.as_amounts(self._cells(self.roles.weight[0]), decimal)
         elif weights is None:
             return None
         elif self.rows is not None:

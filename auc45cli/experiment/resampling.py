@@ -72,6 +72,7 @@ def judge(held_out: HeldOut, schema: Schema, beta: float | None = None) -> Evalu
         predicted=held_out.predicted,
         scores=held_out.scores,
         method=held_out.method,
+        costs=held_out.costs,
         beta=beta,
         notes=[_RECUT] if held_out.is_recut else [],
         training_recalls=held_out.training_recalls,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from auc45cli.data.formats.opening import Data, open_source
+from auc45cli.data.kinds.amounts import costs_in
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.predicting import Predictor
 from auc45cli.model.trained import Trained
@@ -11,8 +12,8 @@ from auc45cli.options import Options
 
 def score(model: Trained, data: Data, options: Options, progress: Callable[[str], None]) -> Evaluation:
     with open_source(data, options, model.schema.expected()) as source:
-        predictor = Predictor(model, source, options, progress)
-        actual, answers = predictor.labelled()
+        predictor = Predictor(model, source, options, progress, costs_in({**model.policy, **options}))
+        actual, answers, costs = predictor.labelled()
     return Evaluation(
         classes=model.schema.classes,
         positive_class=model.schema.positive,
@@ -20,6 +21,7 @@ def score(model: Trained, data: Data, options: Options, progress: Callable[[str]
         predicted=answers.label,
         scores=answers.scores,
         method=f"the rows of {source.name}",
+        costs=costs,
         beta=options.get("beta"),
         warnings=predictor.warnings(),
     )

@@ -23,9 +23,7 @@ def estimate_final(decided: Decided, data: Dataset, plan: TrainingPlan, seed: in
     held_out = decided.held_out
     if held_out is None:
         return None
-    tested = [
-        (one, trial.sample) for one, trial in zip(decided.of_trials, plan.trials, strict=True) if trial.is_reported
-    ]
+    tested = zip(decided.of_trials, (trial.sample for trial in plan.trials if trial.is_reported), strict=True)
     recalls = np.array(
         [training_recalls(one, data, sample.grow) for one, sample in [(decided.final, plan.final), *tested]]
     )

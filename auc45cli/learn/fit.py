@@ -16,6 +16,7 @@ from auc45cli.learn.settings import Settings
 from auc45cli.learn.splitter import Splitter
 from auc45cli.learn.validate import Sizing, validate
 from auc45cli.model.classifier import Classifier
+from auc45cli.options import describe_terms
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Fitted:
 def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher: Watcher | None = None) -> Fitted:
     """AUC4.5 or, with other settings, any of the algorithms. Asking for an `estimate` never changes the model."""
     check_task(data, settings)
-    rows = _weighted_rows(data, settings)
+    policy, rows = settings.policy.weigh(_weighted_rows(data, settings))
     splitter = Splitter(rows, settings.seed)
-    settings = settings.suited_to(rows.n_classes, splitter.minority)
+    settings = replace(settings, policy=policy).suited_to(rows.n_classes, splitter.minority)
     plan = splitter.for_training(settings, estimate=estimate)
     watcher = watcher or Watcher()
 
@@ -47,7 +48,7 @@ def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher:
 
 
 def check_task(data: Dataset, settings: Settings) -> None:
-    needs_two = "auc45-paper" if settings.many_classes == "refuse" else settings.policy.flag
+    needs_two = "auc45-paper" if settings.many_classes == "refuse" else describe_terms(settings.policy.terms)
     if needs_two and data.positive is None:
         raise UsageError(
             f"{needs_two} needs two classes, and the target has {data.n_classes}. Name one with --positive."

@@ -1,6 +1,7 @@
 """What each node would say, and lose, as a leaf."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,12 @@ class Labelled:
     mass: Floats  # [nodes, classes]. The observed weights; the root's sum to 1.
     prior: Floats  # [classes]. The real base rate.
     positive: int  # Meaningless with more than two classes.
+
+    @cached_property
+    def rows(self) -> Floats:
+        """[nodes, classes]. The weights at the real base rate."""
+        rows: Floats = self.mass * (self.prior / np.maximum(self.mass[0], TINY) * self.tree.weights[0].sum())
+        return rows
 
     def loss(self, brier_weight: float, class_costs: Floats | None = None) -> Floats:
         """The errors, or AUC, that each node is believed to lose, plus a weight of its Brier score.
@@ -58,13 +65,13 @@ class Pruned:
     rows: Ints  # What it was grown on.
 
 
-def expected_false_positives(positives: Floats, negatives: Floats) -> Floats:
-    """Those to expect on new rows of a leaf or rule that has these training rows.
+def hidden_false_positives(positives: Floats) -> Floats:
+    """Those that a leaf or rule with these training positives will raise on new rows, beyond its training ones.
 
-    It was fitted round its positives, so it raises more than in training; otherwise small pure leaves would be free.
+    It was fitted round its positives; otherwise small pure leaves would be free.
     """
-    expected: Floats = negatives + _OPTIMISM * np.sqrt(positives)
-    return expected
+    hidden: Floats = _OPTIMISM * np.sqrt(positives)
+    return hidden
 
 
 def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str, shrinkage: float) -> Labelled:

@@ -5,9 +5,10 @@ from math import inf, sqrt
 from typing import Any, Literal
 
 from auc45cli.errors import UsageError
-from auc45cli.learn.policy import Policy, policy_for
+from auc45cli.learn.policies.costs import policy_for
+from auc45cli.learn.policies.policy import Policy
 from auc45cli.learn.pruning.weakest_link import NO_GAIN
-from auc45cli.options import BudgetOptions, LearnOptions, Options, flag_name
+from auc45cli.options import BudgetOptions, CostOptions, LearnOptions, Options, flag_name
 
 _NO_NEED_OF_TEACHER = 2500  # With this many rare rows, a forest knows no more than the rows themselves show.
 
@@ -58,6 +59,7 @@ class Settings:
     fold_repeats: int = 1  # How often the folds that choose the size are dealt, on a small table.
     # Decide
     policy: Policy = field(default_factory=Policy)
+    try_stump: bool = False  # Under a budget, let a single threshold compete with the tree.
     rule_list: bool = False
     rule_measure: Literal["c45", "auc"] = "c45"  # What the steps from a tree to a rule list are judged by.
     max_rules: int | None = None
@@ -72,7 +74,9 @@ class Settings:
         return replace(self, **{name: value for name, value in changes.items() if name not in self.fixed})
 
     def unpruned(self) -> "Settings":
-        return replace(self, pruner="none", validation="none", fixed=self.fixed | {"pruner", "validation"})
+        return replace(
+            self, pruner="none", validation="none", try_stump=False, fixed=self.fixed | {"pruner", "validation"}
+        )
 
     def suited_to(self, n_classes: int, minority: int) -> "Settings":
         """Adapted to the policy, to the number of classes, and to the number of rare rows."""
@@ -103,7 +107,7 @@ _AUC45 = Settings(
     impurity="auc", smoothing=2, chance_penalty=0.5, many_values=20, min_leaf=2, min_leaf_share=0.003,
     labelling="root", shrinkages=(30, 90, 270), brier_weight=0.5, leaf_price=NO_GAIN,
     validation="folds", reuse_tree=True, judge_scores=True, calibrate=True,
-    leaf_cost=0.0005, noise_cost=0.0115, size_vote=0.05, fold_repeats=3,
+    leaf_cost=0.0005, noise_cost=0.0115, size_vote=0.05, fold_repeats=3, try_stump=True,
 )  # fmt: skip
 _UNDISTILLED = (
     "distil", "many_classes", "impurity", "smoothing", "chance_penalty", "many_values", "shrinkages", "brier_weight",
@@ -134,7 +138,7 @@ ALGORITHMS = {
     ),
 }  # fmt: skip
 
-LEARNING_OPTIONS = (*BudgetOptions.__annotations__, *LearnOptions.__annotations__)
+LEARNING_OPTIONS = (*BudgetOptions.__annotations__, *CostOptions.__annotations__, *LearnOptions.__annotations__)
 _TAKERS = {"criterion": ("c45", "c45-cost"), "confidence": ("c45", "c45-cost"), "valid_fraction": ("auc45-paper",)}
 
 

@@ -11,8 +11,10 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints, cross_count
 from auc45cli.metrics.intervals import Interval, effective_rows, mean_of_rates, widened, wilson
 from auc45cli.metrics.names import METRICS
+from auc45cli.metrics.operating import operating_points
 from auc45cli.metrics.ranking import Curve
 
+_OF_DECISIONS = ("flagged", "cost", "cost_of_nothing", "cost_of_everything")
 _OF_A_PERIOD = ("rows", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "precision")
 # Answers from several models, whose training rows overlap, vary more than one model's would. With these two figures
 # the intervals hold a saved model's true rates about as often as they claim to; see benchmarks/intervals.py.
@@ -33,6 +35,7 @@ class Evaluation(Mapping[str, Any]):
     predicted: Ints
     scores: Floats  # [rows, classes]
     method: str  # Which rows these are.
+    costs: Floats | None = None  # [rows]. Of a mistake on each.
     beta: float | None = None
     warnings: Sequence[str] = ()
     notes: Sequence[str] = ()  # On how the figures came about.
@@ -81,6 +84,7 @@ class Evaluation(Mapping[str, Any]):
             "error_rate": _ratio(total - tp, total),
             "g_mean": prod(recall ** (1 / len(recalls)) for recall in recalls) if len(recalls) > 1 else None,
             "mcc": _ratio(tp * total - int(actual @ predicted), sqrt(spread)),
+            **self._decisions(),
             "intervals": self._intervals(),
             "per_class": dict(zip(classes, per_class, strict=True)),
             "micro": micro,
@@ -88,6 +92,18 @@ class Evaluation(Mapping[str, Any]):
             "periods": [self._period(*period) for period in self.periods],
             "notes": list(self.notes),
         }
+
+    def _decisions(self) -> dict[str, Any]:
+        """The share flagged, the costs, and some other places to cut the scores."""
+        positive, costs, found = self.positive_class, self.costs, dict.fromkeys(_OF_DECISIONS)
+        if positive is None:
+            return found | {"operating_points": []}
+        is_positive, is_flagged = self.actual == positive, self.predicted == positive
+        if costs is not None:
+            wrong = (is_positive != is_flagged, is_positive, ~is_positive)
+            found |= {name: float(costs[rows].sum()) for name, rows in zip(_OF_DECISIONS[1:], wrong, strict=True)}
+        points = operating_points(is_positive, is_flagged, self.scores[:, positive], costs)
+        return found | {"flagged": _ratio(int(is_flagged.sum()), len(is_flagged)), "operating_points": points}
 
     def _period(self, first: str, last: str, rows: slice) -> dict[str, Any]:
         own = Evaluation(

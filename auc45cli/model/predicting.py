@@ -1,7 +1,7 @@
 """A model applied to a source, batch by batch."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -13,6 +13,7 @@ from auc45cli.data.applying import Encoder
 from auc45cli.data.source import Batch, Source, Wanted
 from auc45cli.errors import DataError, count, quoted
 from auc45cli.model.classifier import Answers, TreeClassifier
+from auc45cli.model.drift import Drift
 from auc45cli.model.trained import Trained
 from auc45cli.model.tree import BLEND, at_root
 from auc45cli.model.wording import is_like_training, name_text
@@ -30,28 +31,37 @@ class Predicted:
 
 
 class Predictor:
-    def __init__(self, model: Trained, source: Source, options: Options, progress: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        model: Trained,
+        source: Source,
+        options: Options,
+        progress: Callable[[str], None],
+        costs: Sequence[float | str] = (),
+    ) -> None:
+        """`costs` are those of a miss and of a false alarm, if rows are to be costed."""
         self.model, self.source, self.jobs, self.progress = model, source, options.get("jobs"), progress
-        self.encoder = Encoder(model.schema, model.classifier.columns(), source, options)
+        self.encoder = Encoder(model.schema, model.classifier.columns(), source, options, costs)
+        self.drift = Drift(model)
         self.rows = self.unlabelled = self.skipped = 0
-        self.unseen: Counter[str] = Counter()
 
     def run(
         self, finish: Callable[[Predicted], Result], *, target: bool = False, everything: bool = False
     ) -> Iterator[Result]:
         """`finish` each batch on the thread that read it."""
 
-        def work(parse: Callable[[], Batch]) -> tuple[int, int, Counter[str], Result]:
+        def work(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], list[Ints], Result]:
             batch = parse()
             encoded = self.encoder.encode(batch)
             answers = self.model.classifier.answer(encoded.values)
-            return len(batch), batch.skipped, encoded.unseen, finish(Predicted(batch, encoded.values, answers))
+            counts = self.drift.count(encoded.values, answers)
+            return replace(batch, columns={}), encoded.unseen, counts, finish(Predicted(batch, encoded.values, answers))
 
         chunks = self._settled(self.encoder.wanted(target=target, everything=everything))
-        for rows, skipped, unseen, result in in_order(work, chunks, self.jobs):
-            self.rows += rows
-            self.skipped += skipped
-            self.unseen += unseen
+        for batch, unseen, counts, result in in_order(work, chunks, self.jobs):
+            self.rows += len(batch)
+            self.skipped += batch.skipped
+            self.drift.add(counts, unseen)
             self.progress(f"Predicting: {self.rows:,} rows")
             yield result
 
@@ -67,21 +77,29 @@ class Predictor:
                 break
         yield from chunks
 
-    def labelled(self) -> tuple[Ints, Answers]:
-        """The true classes of, and the answers for, the rows that have a label."""
-        parts = list(self.run(lambda done: (self.encoder.labels(done.batch), done.answers), target=True))
-        actual = np.concatenate([np.empty(0, np.intp), *(labels for labels, _ in parts)])
+    def labelled(self) -> tuple[Ints, Answers, Floats | None]:
+        """For the rows that have a label: their true classes, the answers, and what a mistake on each costs."""
+
+        def finish(done: Predicted) -> tuple[Ints, Answers, Floats | None]:
+            labels = self.encoder.labels(done.batch)
+            return labels, done.answers, self.encoder.costs(done.batch, done.values, labels)
+
+        parts = list(self.run(finish, target=True))
+        actual = np.concatenate([np.empty(0, np.intp), *(labels for labels, _, _ in parts)])
         known = actual >= 0
         self.unlabelled = int((~known).sum())
         if not known.any():
             raise DataError(f"{self.source.name} has no {'rows with a label' if len(actual) else 'rows'}.")
-        joined = (np.concatenate([getattr(answers, name) for _, answers in parts])[known] for name in vars(parts[0][1]))
-        return actual[known], Answers(*joined)
+        joined = (
+            np.concatenate([getattr(answers, name) for _, answers, _ in parts])[known] for name in vars(parts[0][1])
+        )
+        costs = [some for _, _, some in parts if some is not None]
+        return actual[known], Answers(*joined), np.concatenate(costs)[known] if costs else None
 
     def warnings(self) -> list[str]:
         notes = [
             f"{count(rows, 'row')} had a value of {quoted(name)} that training never saw."
-            for name, rows in self.unseen.items()
+            for name, rows in self.drift.unseen.items()
         ]
         notes += [*self.source.warnings, *(f"Skipped {what}." for what in self.source.skipped)]
         if self.source.total_line:

@@ -11,6 +11,7 @@ from auc45cli.data.schema import Schema, count_levels
 from auc45cli.errors import require
 from auc45cli.model.classifier import Classifier, Cutoff, Outcomes, RuleList, TreeClassifier
 from auc45cli.model.conditions import Condition
+from auc45cli.model.profile import Profile
 from auc45cli.model.trained import Trained
 from auc45cli.model.tree import BLEND, LEAF, Tests, Tree
 
@@ -148,6 +149,7 @@ class ModelRecord(_Record):
     table: Schema = Field(alias="schema")  # pydantic has its own use for the name.
     class_counts: list[_Rows]
     outcomes: _OutcomesRecord
+    profiles: tuple[Profile, ...] = ()
     tree: _TreeRecord | None = None
     rules: list[list[_ConditionRecord]] | None = None
 
@@ -167,6 +169,7 @@ class ModelRecord(_Record):
             schema=model.schema,
             class_counts=model.class_counts.tolist(),
             outcomes=_OutcomesRecord(**{name: array.tolist() for name, array in vars(classifier.outcomes).items()}),
+            profiles=model.profiles,
             tree=tree,
             rules=rules,
         )
@@ -178,9 +181,13 @@ class ModelRecord(_Record):
 
     def model(self) -> Trained:
         require(len(self.class_counts) == len(self.table.classes), "the class counts lack a class")
-        return Trained(
-            self.algorithm, self.settings, self.policy, self.table, self._classifier(), np.array(self.class_counts)
-        )
+        classifier, counts = self._classifier(), np.array(self.class_counts)
+        for profile in self.profiles:
+            require(profile.column in classifier.columns(), "a profile is of no used column")
+            n_values = count_levels(self.table.columns[profile.column])
+            require((profile.categories is None) == (n_values == 0), "a profile is of the wrong kind")
+            require(all(0 <= one < n_values for one in profile.categories or ()), "a profile has an unknown category")
+        return Trained(self.algorithm, self.settings, self.policy, self.table, classifier, counts, self.profiles)
 
     def _classifier(self) -> Classifier:
         outcomes = self.outcomes.outcomes(len(self.table.classes))

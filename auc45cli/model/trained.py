@@ -11,6 +11,7 @@ from auc45cli.arrays import TINY, Floats, Ints, shares
 from auc45cli.data.schema import Schema
 from auc45cli.model.classifier import Classifier, RuleList, TreeClassifier
 from auc45cli.model.conditions import Condition, Conditions
+from auc45cli.model.profile import Profile
 from auc45cli.model.tree import BLEND
 from auc45cli.model.wording import condition_record, condition_text, conjunction, value_text
 
@@ -67,6 +68,7 @@ class Trained:
     schema: Schema
     classifier: Classifier
     class_counts: Ints  # [classes]. Of the rows that the outcomes' counts are from.
+    profiles: tuple[Profile, ...] = ()  # Of the used columns. A model of format 1 has none.
     _words: dict[tuple[Condition, bool], str] = field(default_factory=dict, init=False)
 
     @property

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from math import floor
+from math import floor, inf, nextafter
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from auc45cli.model.conditions import Condition
 # Text that would be misread bare: as rule syntax, as a spreadsheet formula, or not seen at all.
 _NEEDS_QUOTES = re.compile(r'^$|^[\s=@"]|\s$|[,{}]|\s(?i:and|or|then)\s')
 _MOST_VALUES, _MOST_CHARACTERS = 8, 56  # Of a list in plain wording.
+_ROUNDER = 5  # Digits fewer.
 
 
 def printable(text: str) -> str:
@@ -111,12 +112,23 @@ def _ranks_text(name: str, condition: Condition, column: Ordinal) -> str:
 
 
 def _range_text(name: str, condition: Condition, column: Column) -> str:
-    low, high = (
-        None if bound is None else printable(column.threshold_text(bound)) for bound in (condition.low, condition.high)
-    )
+    def side(bound: float, usual: str, other: str) -> tuple[str, str]:
+        """A bound that is just below a round number is one that was written with the other sign."""
+        round_number = nextafter(bound, inf)
+        is_just_below = len(repr(round_number)) < len(repr(bound)) - _ROUNDER or round_number == 0
+        return (
+            (other, printable(column.threshold_text(round_number)))
+            if is_just_below
+            else (usual, printable(column.threshold_text(bound)))
+        )
+
+    low, high = condition.low, condition.high
     if high is None:
-        return f"{name} > {low}"
-    return f"{name} <= {high}" if low is None else f"{low} < {name} <= {high}"
+        return " ".join([name, *side(low or 0.0, ">", ">=")])
+    if low is not None and nextafter(low, inf) == high:
+        return f"{name} = {printable(column.threshold_text(high))}"
+    lower = () if low is None else reversed(side(low, "<", "<="))
+    return " ".join([*lower, name, *side(high, "<=", "<")])
 
 
 def conjunction(texts: Iterable[str]) -> str:

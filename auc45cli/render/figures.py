@@ -113,6 +113,34 @@ def headline_grid(figures: "Evaluation") -> Grid:
     )
 
 
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 or value.is_integer() else f"{value:.3g}"
+
+
+def cost_text(figures: "Evaluation") -> str:
+    """Empty if there are no costs."""
+    if figures["cost"] is None:
+        return ""
+    own, nothing, everything = (amount(figures[name]) for name in ("cost", "cost_of_nothing", "cost_of_everything"))
+    return f"Cost {own}; flagging nothing costs {nothing}, and flagging everything {everything}."
+
+
+def operating_grid(figures: "Evaluation") -> Grid:
+    names, points = ("flagged", "tpr", "fpr", "precision"), figures["operating_points"]
+    costed = figures["cost"] is not None
+    rows = [
+        [
+            "this model" if point["chosen"] else "fewer" if point["flagged"] < figures["flagged"] else "more",
+            *(rate(point[name]) for name in names),
+            *([amount(point["cost"])] if costed else []),
+        ]
+        for point in points
+    ]
+    titles = ["Other cuts", *(METRICS[name] for name in names), *(["Cost"] if costed else [])]
+    bold = {(row, at) for row, point in enumerate(points) if point["chosen"] for at in range(len(titles))}
+    return Grid(titles, rows, bold=bold)
+
+
 def periods_grid(figures: "Evaluation") -> Grid:
     names = ("tpr", "fpr", "auc", "precision")
     rows = [

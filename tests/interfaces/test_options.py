@@ -93,7 +93,7 @@ def test_version_and_no_command(cli):
         ("auc45 compare -a c45,i", ["c45,id3"]),
         ("auc45 export --format s", ["sql", "svg"]),
         ("auc45 evaluate --metric roc", ["roc_auc"]),
-        ("auc45 train --max-f", ["--max-fpr"]),
+        ("auc45 train --max-fp", ["--max-fpr"]),
         # Where nothing is offered, the shell lists files.
         ("auc45 train da", []),
         ("auc45 predict -m mo", []),

@@ -29,7 +29,17 @@ def test_text_and_gaps_in_a_grid_search():
 
 
 def test_it_has_every_option_of_train_that_is_not_about_files_or_reports():
-    others = {"data", "target", "test", "estimate", "show_splits", "progress", "beta", *FileOptions.__annotations__}
+    others = {
+        "data",
+        "target",
+        "test",
+        "from_rules",
+        "estimate",
+        "show_splits",
+        "progress",
+        "beta",
+        *FileOptions.__annotations__,
+    }
     assert set(AUC45Classifier().get_params()) == set(inspect.signature(auc45cli.train).parameters) - others
 
 

@@ -10,7 +10,8 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import decide
 from auc45cli.learn.growth.samples import grow
 from auc45cli.learn.growth.watch import Watcher
-from auc45cli.learn.policy import FprBudget
+from auc45cli.learn.policies.budget import Budget
+from auc45cli.learn.policies.policy import Stance
 from auc45cli.learn.pruning.prune import prune
 from auc45cli.learn.settings import ALGORITHMS, Settings
 from auc45cli.learn.splitter import Sample, Splitter, TrainingPlan, Trial
@@ -83,7 +84,7 @@ def test_the_merit_of_scores():
 
 def test_a_trial_takes_the_fpr_cut_that_the_other_trials_allow():
     """Flagging costs the first trial no negatives and the second 3 of 10, so only the first allows it."""
-    settings = replace(SETTINGS, policy=FprBudget(0.2))
+    settings = replace(SETTINGS, policy=Budget(0.2))
     chosen, data, plan = validated(GROWN, AGREES, [(0, 7), (10, 3)], settings=settings)
     decided = decide(chosen, data, plan, settings)
     model, held_out = decided.final, decided.held_out
@@ -92,9 +93,7 @@ def test_a_trial_takes_the_fpr_cut_that_the_other_trials_allow():
 
 
 def test_the_merit_under_a_budget_is_tpr_less_twice_the_overshoot():
-    chosen, _, _ = validated(
-        GROWN, [(2, 7), (8, 3)], [(2, 7), (8, 3)], settings=replace(SETTINGS, policy=FprBudget(0.2))
-    )
+    chosen, _, _ = validated(GROWN, [(2, 7), (8, 3)], [(2, 7), (8, 3)], settings=replace(SETTINGS, policy=Budget(0.2)))
     assert chosen.sizing.candidates[-1].merit == pytest.approx(0.8 - 2 * (0.3 - 0.2))
 
 
@@ -106,15 +105,21 @@ def three_leaves():
 
 def test_a_budget_prices_a_false_positive_by_the_leaf_that_exhausts_it():
     labelled = three_leaves().labelled
-    assert FprBudget(0.1).class_costs(labelled) == pytest.approx([(9 / 20) / (30 / 200), 1])
-    assert FprBudget(0.5).class_costs(labelled) == pytest.approx([0.1, 1])  # The least that it may cost.
+    assert Budget(0.1).class_costs(labelled) == pytest.approx([(9 / 20) / (30 / 200), 1])
+    assert Budget(0.5).class_costs(labelled) == pytest.approx([0.1, 1])  # The least that it may cost.
 
 
 @pytest.mark.parametrize(("max_leaves", "labels"), [(3, [0, 0, 1]), (2, [0, 0, 0])])
 def test_a_leaf_that_is_over_the_budget_gets_its_split_back_if_there_is_room(max_leaves, labels):
     whole = three_leaves()
     stump = replace(whole, is_split=np.arange(len(whole.is_split)) == 0)
-    assert FprBudget(0.1).tree(stump, max_leaves, leeway=1).answer(np.array([[0.0, 1, 2]])).label.tolist() == labels
+    assert (
+        Budget(0.1)
+        .classifier(stump, None, replace(SETTINGS, max_leaves=max_leaves), Stance())
+        .answer(np.array([[0.0, 1, 2]]))
+        .label.tolist()
+        == labels
+    )
 
 
 def test_a_flat_stretch_of_merits_gives_its_middle_size():

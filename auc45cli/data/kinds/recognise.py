@@ -108,14 +108,17 @@ class Recogniser:
             raise DataError(f"{where}: --time needs a time in every row, and {int(gaps.sum()):,} lack one.")
         return found
 
-    def as_weights(self, cells: Cells, decimal: Convention) -> Floats:
-        return Number(name=cells.name).read(cells, self.spelling, decimal)
+    def as_amounts(self, cells: Cells, decimal: Convention) -> Floats:
+        """Weights or costs."""
+        guess = self.numbers.get(cells.position)
+        return Number(name=cells.name, unit=guess.unit if guess else NO_UNIT).read(cells, self.spelling, decimal)
 
     def _must_be_number(self, cells: Cells) -> bool:
         at = cells.position
         return (
             at in self.roles.numeric
             or at in self.roles.weight
+            or at in self.roles.cost_columns
             or (cells.field.kind == "numeric" and at not in self.roles.as_categories)
         )
 

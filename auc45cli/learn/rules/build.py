@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from auc45cli.arrays import Floats, cross_count, shares
+from auc45cli.arrays import Floats, Ints, cross_count, shares
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.leaves import Pruned
 from auc45cli.learn.rules.cover import Cover, DraftRule, union
-from auc45cli.learn.rules.limited import Budget, best_within
+from auc45cli.learn.rules.limited import Allowance, best_within
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
 from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes, worth_keeping
 from auc45cli.learn.settings import Settings
@@ -48,10 +48,12 @@ def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings) -> RuleLi
         rules = best_within(worth_keeping(pool + broad, cover, measure), default, most, None, cover)
         if fixed_default is not None:
             rules = _generalise_in_turn(rules, cover, measure)
-    return _scored(rules, default, pruned, data)
+    return scored_list(rules, default, data, pruned.rows)
 
 
-def rule_list_within(pruned: Pruned, data: Dataset, settings: Settings, budget: Budget, alarm_cost: float) -> RuleList:
+def rule_list_within(
+    pruned: Pruned, data: Dataset, settings: Settings, budget: Allowance, alarm_cost: float
+) -> RuleList:
     """Positive rules for the most TPR within a budget, in which a false positive is worth about `alarm_cost`."""
     cover = _cover(pruned, data, np.random.default_rng(settings.seed), balance=True)
     leaves, inner = _starting_rules(pruned, all_positive=True)
@@ -59,7 +61,8 @@ def rule_list_within(pruned: Pruned, data: Dataset, settings: Settings, budget: 
     general = drop_conditions(leaves + inner, cover, measure)
     exact = drop_conditions(leaves + inner, cover, AucMeasure(cover, alarm_cost=1e9))
     pool = worth_keeping(exact + general, cover, measure)
-    return _scored(best_within(pool, default, _most_rules(settings, len(leaves)), budget, cover), default, pruned, data)
+    rules = best_within(pool, default, _most_rules(settings, len(leaves)), budget, cover)
+    return scored_list(rules, default, data, pruned.rows)
 
 
 def _cover(pruned: Pruned, data: Dataset, rng: np.random.Generator, *, balance: bool) -> Cover:
@@ -102,11 +105,11 @@ def _generalise_in_turn(rules: list[DraftRule], cover: Cover, measure: Measure) 
     return rules
 
 
-def _scored(rules: list[DraftRule], default: int, pruned: Pruned, data: Dataset) -> RuleList:
+def scored_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints) -> RuleList:
     conditions = (*(rule.conditions for rule in rules), ())
-    fired = first_rule(conditions, data.values, pruned.rows)
-    weight = None if data.weights is None else data.weights[pruned.rows]
-    weights = cross_count(fired, data.labels[pruned.rows], (len(conditions), data.n_classes), weight)
-    scores: Floats = shares(weights + _PRIOR_ROWS * pruned.labelled.prior)
+    fired = first_rule(conditions, data.values, rows)
+    weight = None if data.weights is None else data.weights[rows]
+    weights = cross_count(fired, data.labels[rows], (len(conditions), data.n_classes), weight)
+    scores: Floats = shares(weights + _PRIOR_ROWS * shares(data.class_weights(rows)))
     label = np.array([*(rule.label for rule in rules), default])
     return RuleList(conditions, Outcomes(label, scores, np.zeros(scores.shape, np.intp)))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.learn.leaves import expected_false_positives
+from auc45cli.learn.leaves import hidden_false_positives
+from auc45cli.learn.policies.limits import Limits
 from auc45cli.learn.rules.cover import Cover, DraftRule
 from auc45cli.learn.rules.steps import covered_before, rightly_labelled
 
@@ -16,17 +17,18 @@ _PASSES = 3
 
 
 @dataclass(frozen=True)
-class Budget:
-    max_fpr: float
-    leeway: float  # The false positives to expect on new rows, as a multiple of those that the FPR allows.
+class Allowance:
+    limits: Limits
+    leeway: float
+    price: float | None  # The TPR that a unit of FPR costs, if it costs anything within the limits.
 
 
 def best_within(
-    pool: Sequence[DraftRule], default: int, most: int, budget: Budget | None, cover: Cover
+    pool: Sequence[DraftRule], default: int, most: int, budget: Allowance | None, cover: Cover
 ) -> list[DraftRule]:
     """Up to `most` of the pool's rules, in the pool's order, added greedily and then exchanged.
 
-    With a `budget`, the rules are all positive and the aim is TPR.
+    With a `budget`, the rules are all positive and the aim is TPR, less any price of FPR.
     """
     covered, label = cover.of(pool), np.array([rule.label for rule in pool], np.intp)
     every = np.arange(len(pool))
@@ -38,11 +40,14 @@ def best_within(
         saved, spoilt = cover.weigh(taken)[every, label], cover.weigh(taken & right).sum(axis=1)
         gain = saved - alarm_cost * spoilt
         if budget is not None:
-            spent, more = cover.rows_of(covered[chosen] & ~before[:-1]), cover.rows_of(taken)
-            room = budget.max_fpr * cover.rows_of(cover.everything)[default] + 1e-9
-            expected = expected_false_positives(more[:, 1 - default], more[:, default])
-            expected += expected_false_positives(spent[:, 1 - default], spent[:, default]).sum()
-            gain[(spent[:, default].sum() + more[:, default] > room) | (expected > budget.leeway * room)] = 0
+            sides = [1 - default, default]
+            spent, more = (cover.rows_of(bits).T[sides] for bits in (covered[chosen] & ~before[:-1], taken))
+            found, alarms = spent.sum(axis=1, keepdims=True) + more.astype(float)
+            hidden = hidden_false_positives(spent[0]).sum() + hidden_false_positives(more[0])
+            positives, negatives = cover.rows_of(cover.everything)[sides].tolist()
+            gain *= budget.limits.safely_allow(
+                found, alarms, hidden, positives=positives, negatives=negatives, leeway=budget.leeway
+            )
         if gain.max(initial=0) <= _LEAST_GAIN * cover.totals.sum():
             return chosen
         return sorted([*chosen, int(gain.argmax())])
@@ -60,6 +65,8 @@ def best_within(
 
     if budget is None:
         return [pool[at] for at in search([], 1.0)]
-    lists = [search(search([], alarm_cost), _ALARM_COSTS[0]) for alarm_cost in _ALARM_COSTS]
-    found = [cover.weigh(covered_before(covered[chosen])[-1])[1 - default] for chosen in lists]
+    least = budget.price or _ALARM_COSTS[0]
+    lists = [search(search([], cost), least) for cost in dict.fromkeys((least, *_ALARM_COSTS)) if cost >= least]
+    caught = np.array([cover.weigh(covered_before(covered[chosen])[-1]) for chosen in lists])
+    found = caught[:, 1 - default] - (budget.price or 0) * caught[:, default]
     return [pool[at] for at in lists[int(np.argmax(found))]]

@@ -16,7 +16,9 @@ from auc45cli.render.exports.pictures import svg
 from auc45cli.render.figures import (
     Grid,
     confusion_grid,
+    cost_text,
     headline_grid,
+    operating_grid,
     per_class_grid,
     periods_grid,
     rules_grid,
@@ -62,13 +64,20 @@ def model_page(
         grids = [confusion_grid(figures, numbered=len(figures.classes) > 6), headline_grid(figures)]
         if figures.positive is None:
             grids.append(per_class_grid(figures))
+        if figures["operating_points"]:
+            grids.append(operating_grid(figures))
         if figures.periods:
             grids.append(periods_grid(figures))
         remark = (
             f"{figures.method}, {count(figures.rows, 'row')}. AUC is (1 + TPR - FPR) / 2; ROC AUC ranks the scores."
         )
         sections.append(
-            Section(figures_title, " ".join([remark, *figures.notes]), grids, charts.curves(figures) + pruning)
+            Section(
+                figures_title,
+                " ".join([remark, cost_text(figures), *figures.notes]),
+                grids,
+                charts.curves(figures) + pruning,
+            )
         )
     sections += [
         Section(

@@ -8,14 +8,24 @@ from auc45cli.errors import count
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import Grid, confusion_grid, headline_grid, per_class_grid, periods_grid, rate
+from auc45cli.render.figures import (
+    Grid,
+    confusion_grid,
+    cost_text,
+    headline_grid,
+    operating_grid,
+    per_class_grid,
+    periods_grid,
+    rate,
+)
 from auc45cli.render.terminal.page import Page
 
 _PLOT_COLUMNS, _PLOT_ROWS = 51, 17
 _MOST_NAME = 36  # Characters of a class's name that a wide matrix makes room for.
 
 
-def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool) -> None:
+def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool, trade: bool = False) -> None:
+    """`trade` adds the other operating points."""
     positive = f"; positive is {printable(figures.positive)}" if full and figures.positive is not None else ""
     page.heading(title, f"{printable(figures.method)}, {count(figures.rows, 'row')}{positive}")
     _show_matrix(page, figures)
@@ -25,11 +35,16 @@ def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool) 
         page.line(
             ", ".join(f"{METRICS[name]} {rate(figures[name])}" for name in ("pr_auc", "g_mean", "mcc", "error_rate"))
         )
+    if cost := cost_text(figures):
+        page.line(cost)
     for note in figures.notes:
         page.line((note, "dim"))
     if figures.positive is None:
         page.line()
         page.grid(per_class_grid(figures, averages=full))
+    if trade and figures["operating_points"]:
+        page.line()
+        page.grid(operating_grid(figures))
     if figures.periods:
         page.line()
         page.grid(periods_grid(figures))

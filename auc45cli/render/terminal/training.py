@@ -8,12 +8,14 @@ from auc45cli.errors import count
 from auc45cli.experiment.record import TrainingRecord
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import class_text, printable
+from auc45cli.options import describe_terms
 from auc45cli.render.terminal.evaluation import show_evaluation
 from auc45cli.render.terminal.model import show_model
 from auc45cli.render.terminal.page import Page
 from auc45cli.render.terminal.search import show_searches, show_sizing
 
 _LINES = 50  # A screenful.
+_TRADE_LINES = 10  # What a policy adds to it.
 _MOST_LISTED = 6
 
 
@@ -34,6 +36,8 @@ def training_json(record: TrainingRecord) -> dict[str, Any]:
         "importance": model.importance(),
         "candidates": [asdict(candidate) for candidate in record.sizing.candidates],
         "estimate": None if record.estimate is None else record.estimate.figures,
+        "recount": None if record.recount is None else record.recount.figures,
+        "policy": model.policy,
         "warnings": record.warnings,
         "suggestions": record.suggestions,
     }
@@ -56,6 +60,7 @@ def assumptions(record: TrainingRecord) -> list[tuple[str, str]]:
     facts = [
         ("Data", ", ".join(data)),
         ("Target", f"{schema.target.name}: {target}"),
+        ("Aim", describe_terms(model.policy)),
         ("Read", _some(record.notes)),
         ("Set aside", _some([f"{name} ({why})" for name, why in schema.ignored.items()])),
         ("Left out", f"{count(record.unlabelled, 'row')} with no label" if record.unlabelled else ""),
@@ -82,7 +87,9 @@ def training_report(
 ) -> str:
     model, ending = record.model, page.fresh()
     if record.estimate:
-        show_evaluation(ending, record.estimate, "On unseen rows", full=False)
+        show_evaluation(ending, record.estimate, "On unseen rows", full=False, trade=bool(model.policy))
+    elif record.recount:
+        show_evaluation(ending, record.recount, "Recounted", full=False, trade=bool(model.policy))
     else:
         ending.heading("On unseen rows", "too few rows to tell")
     ending.line()
@@ -90,7 +97,7 @@ def training_report(
     ending.facts([("Columns", importance_text(model, _MOST_LISTED)), *suggestions, *next_steps])
 
     page.facts(assumptions(record))
-    room = _LINES - len(page) - len(ending) - 1
+    room = _LINES + _TRADE_LINES * bool(model.policy) - len(page) - len(ending) - 1
     show_searches(page, record)
     if verbose:
         show_sizing(page, record)

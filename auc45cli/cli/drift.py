@@ -1,0 +1,40 @@
+"""`auc45 drift`"""
+
+from typing import Annotated, Unpack
+
+from auc45cli.cli import streams
+from auc45cli.cli.options import Data, Json, output_option, with_options
+from auc45cli.metrics.names import OF_DRIFT, Requirement
+from auc45cli.options import PredictOptions
+
+
+@with_options
+def drift(
+    data: Data = None,
+    *,
+    model_path: Annotated[str, output_option("--model", "-m", metavar="FILE", help="The model that `train -m` saved.")],
+    require: Annotated[
+        list[str] | None, output_option(metavar="'psi<=0.1'", help="Exit with 3 unless this holds, of psi or flagged.")
+    ] = None,
+    as_json: Json = False,
+    **options: Unpack[PredictOptions],
+) -> None:
+    """Compare new rows with those of training. It needs no labels.
+
+    auc45 drift june.csv -m model.json
+    auc45 drift june.csv -m model.json --require 'psi<=0.1' --json
+    """
+    from auc45cli import api
+    from auc45cli.render.markup import json_text
+    from auc45cli.render.terminal.drift import drift_report
+
+    requirements = [Requirement.parse(text, None, OF_DRIFT) for text in require or ()]
+    model = api.load(model_path)
+    with streams.progress() as progress:
+        figures = model.drift(streams.data_or_stdin(data), progress=progress, **options)
+    if as_json:
+        streams.emit(json_text(figures))
+    else:
+        streams.show(drift_report(streams.page(), model, figures))
+    streams.warn(*figures["warnings"])
+    streams.exit_unless_met([one.failure(figures) for one in requirements])

@@ -1,0 +1,81 @@
+"""A model from rules that a person has written or edited, counted on some data."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from auc45cli.data.formats.opening import Data
+from auc45cli.data.training import Training, load_training
+from auc45cli.errors import DataError, UsageError, count
+from auc45cli.learn.rules.build import scored_list
+from auc45cli.learn.rules.cover import DraftRule
+from auc45cli.learn.settings import LEARNING_OPTIONS
+from auc45cli.model.classifier import RuleList, count_rows
+from auc45cli.model.reading import read_rules, spellings
+from auc45cli.options import CostOptions, Options, as_texts, flag_name
+
+_VERDICT = r"(?i)\b(?:then|otherwise|else|always)\s+"
+
+
+def load_written(data: Data, options: Options, progress: Callable[[str], None]) -> tuple[Training, RuleList, list[str]]:
+    """The data, the rules as a list that is counted on it, and any warnings."""
+    for name in (*LEARNING_OPTIONS, "cv", "holdout"):
+        if name in options and name not in CostOptions.__annotations__:
+            raise UsageError(f"--from-rules learns nothing, so {flag_name(name)} does not apply.")
+    if options.get("algorithm") not in (None, "auc45"):
+        raise UsageError("--from-rules learns nothing, so --algorithm does not apply.")
+    path = options["from_rules"]
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError("from_rules takes the path of a file.")
+    try:
+        text = Path(path).read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        why = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise DataError(f"Cannot read the rules {path}: {why}.") from None
+
+    training = load_training(data, options, progress, complete=lambda names: _implied(text, names, options))
+    rows, schema = training.data, training.schema
+    rules = [DraftRule(rule.label, rule.conditions) for rule in read_rules(text, str(path), schema)]
+    has_default = not rules[-1].conditions
+    usual = int(rows.class_counts().argmax()) if schema.positive is None else 1 - schema.positive
+    default = rules.pop().label if has_default else usual
+    found = scored_list(rules, default, rows, np.arange(len(rows)))
+    counts = count_rows(found, found.answer(rows.values), rows.labels)
+    reached, warnings = counts.sum(axis=1), []
+    if not has_default and reached[-1]:
+        outcome = f"{count(int(reached[-1]), 'row')} that no rule holds for get {schema.classes[default]!r}"
+        warnings.append(f"There is no OTHERWISE line, so {outcome}.")
+    if idle := (np.flatnonzero(reached[:-1] == 0) + 1).tolist():
+        warnings.append(f"No row reaches {'rule' if len(idle) == 1 else 'rules'} {', '.join(map(str, idle[:10]))}.")
+    return training, replace(found, outcomes=replace(found.outcomes, counts=counts)), warnings
+
+
+def _implied(text: str, names: Sequence[str], options: Options) -> Options:
+    """The options with what the rules say of the columns: the target, those to keep, and those that hold codes."""
+
+    def named(before: str, after: str) -> list[str]:
+        present = [(name, [one for one in spellings(name) if one.lower() in lowered]) for name in names]
+        return [
+            name
+            for name, ways in present
+            if any(re.search(before + re.escape(one) + after, text, re.I) for one in ways)
+        ]
+
+    lowered = text.lower()
+    targets = sorted(named(_VERDICT, r"\s*="), key=len)[-1:]
+    implied: Options = {"target": targets[0]} if targets else {}
+    rest = re.search(_VERDICT + r'.*= "?not (.+?)"?\s*(?:\[.*\])?$', text, re.MULTILINE)
+    if rest and re.search(rf'= "?{re.escape(rest[1])}"?\s*(?:\[.*\])?$', text, re.MULTILINE):  # One class of many.
+        implied["positive"] = rest[1]
+    tested = [name for name in named(r"(?<!\w)", r"\s*(?:[<>=!≤≥≠]|(?:is|in|not)\b)") if name not in targets]
+    told = {name for role in ("ordinal", "numeric") for name in as_texts(options.get(role))}  # type: ignore[arg-type]
+    codes = [name for name in named(r"(?<!\w)", r"\s*(?:!=|(?:not\s+)?in\s*\{[^}])") if name not in told]
+    more: Options = {
+        "keep": [*as_texts(options.get("keep")), *tested],
+        "nominal": [*as_texts(options.get("nominal")), *codes],
+    }
+    return implied | options | more

@@ -1,0 +1,199 @@
+"""How far new rows have moved from the training rows. It needs no labels."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from auc45cli.arrays import Floats, Ints, shares
+from auc45cli.data.schema import Column
+from auc45cli.errors import count, quoted
+from auc45cli.model.classifier import Answers
+from auc45cli.model.profile import Profile
+from auc45cli.model.trained import Trained
+
+_CLEAR_PSI = 0.25  # The usual mark of a large shift.
+_DEVIATIONS, _MARGIN = 5, 15  # How far beyond its mean under chance the G statistic must be.
+_FEW_ROWS = 10  # Fewer are examples, and no sample.
+_HALF_ROW = 0.5  # Added to each bin, so that an empty one has a logarithm.
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The rows in some bins, in training and now."""
+
+    before: Ints
+    now: Ints
+
+    @cached_property
+    def psi(self) -> float | None:
+        """The population stability index. Rows are smoothed towards both sides' mean, so equal shares give 0."""
+        if not self.now.any() or not self.before.any():
+            return None
+        used = self.before + self.now > 0
+        prior = _HALF_ROW * used.sum() * shares(_shares(self.before[used]) + _shares(self.now[used]))
+        before, now = shares(self.before[used] + prior), shares(self.now[used] + prior)
+        return float(((now - before) * np.log(now / before)).sum())
+
+    @cached_property
+    def is_clear(self) -> bool:
+        """Whether it is both large, and beyond what so few rows would show by chance."""
+        table: Floats = np.array([self.before, self.now], float)[:, self.before + self.now > 0]
+        sizes, freedom = table.sum(axis=1), table.shape[1] - 1
+        if self.psi is None or sizes[1] < _FEW_ROWS:
+            return False
+        expected = np.outer(sizes, table.sum(axis=0)) / sizes.sum()
+        g_statistic = 2 * (table * np.log(np.where(table > 0, table / expected, 1))).sum()
+        is_large = self.psi - freedom * (1 / sizes).sum() > _CLEAR_PSI
+        return bool(is_large and g_statistic > freedom + _DEVIATIONS * sqrt(2 * freedom) + _MARGIN)
+
+    def shares(self, bins: int | slice) -> tuple[float | None, float | None]:
+        before, now = (
+            float(np.sum(rows[bins]) / rows.sum()) if rows.any() else None for rows in (self.before, self.now)
+        )
+        return before, now
+
+
+class Drift:
+    """Counts of new rows, which grow a batch at a time."""
+
+    def __init__(self, model: Trained) -> None:
+        self.model = model
+        self._counts = [np.zeros(size, np.intp) for size in self._sizes()]
+        self.unseen: Counter[str] = Counter()  # By column.
+
+    def _sizes(self) -> list[int]:
+        model = self.model
+        return [model.leaves + 1, len(model.schema.classes), *(len(profile.counts) for profile in model.profiles)]
+
+    def count(self, values: Floats, answers: Answers) -> list[Ints]:
+        """Of one batch, for `add`: by rule, with blended rows first; by predicted class; and for each profile."""
+        model = self.model
+        return [
+            np.bincount(model.rule_ids.take(answers.outcome), minlength=model.leaves + 1),
+            np.bincount(answers.label, minlength=len(model.schema.classes)),
+            *(profile.count(values[profile.column]) for profile in model.profiles),
+        ]
+
+    def add(self, counts: list[Ints], unseen: Counter[str]) -> None:
+        for total, more in zip(self._counts, counts, strict=True):
+            total += more
+        self.unseen += unseen
+
+    @property
+    def rows(self) -> int:
+        return int(self._counts[0].sum())
+
+    @property
+    def rules(self) -> Shift:
+        """By id. At 0 are the rows that C4.5 blends."""
+        own = self.model.classifier.outcomes.counts[self.model.ranking].sum(axis=1)
+        return Shift(np.append(max(self.model.class_counts.sum() - own.sum(), 0), own), self._counts[0])
+
+    @property
+    def predictions(self) -> Shift:
+        """By class. Training's leaves out any rows that were blended."""
+        model = self.model
+        labels = model.classifier.outcomes.label[model.ranking]
+        return Shift(
+            np.bincount(labels, self.rules.before[1:], len(model.schema.classes)).astype(np.intp), self._counts[1]
+        )
+
+    @property
+    def columns(self) -> list[tuple[Profile, Shift]]:
+        """The most moved first."""
+        found = [
+            (one, Shift(np.array(one.counts), now))
+            for one, now in zip(self.model.profiles, self._counts[2:], strict=True)
+        ]
+        return sorted(found, key=lambda pair: -(pair[1].psi or 0))
+
+    def changes(self) -> list[str]:
+        """What has clearly moved, the columns first."""
+        model, positive = self.model, self.model.schema.positive
+        moved = [(profile, shift) for profile, shift in self.columns if shift.is_clear]
+        found = [self._column_change(profile, shift) for profile, shift in moved[:_MOST_NAMED]]
+        if len(moved) > _MOST_NAMED:
+            found.append(f"so have {count(len(moved) - _MOST_NAMED, 'more column')}")
+        if self.rules.is_clear:
+            rule = _most_moved(self.rules)
+            found.append(f"{f'rule {rule}' if rule else 'blending'} answers {_then_and_now(self.rules, rule)}")
+        if positive is not None and (found or self.predictions.is_clear):
+            found.append(
+                f"{quoted(model.schema.classes[positive])} is predicted for {_then_and_now(self.predictions, positive)}"
+            )
+        return found
+
+    def warnings(self) -> list[str]:
+        changes = self.changes()
+        return (
+            [f"The rows have drifted from training: {'; '.join(changes)}. `auc45 drift` shows more."] if changes else []
+        )
+
+    def figures(self) -> dict[str, Any]:
+        """The keys of `drift --json`."""
+        model, rules, positive = self.model, self.rules, self.model.schema.positive
+        flagged = (None, None) if positive is None else self.predictions.shares(positive)
+        profiled = {model.schema.columns[profile.column].name: (profile, shift) for profile, shift in self.columns}
+        used = [model.schema.columns[at].name for at in sorted(model.classifier.columns())]
+        return {
+            "rows": self.rows,
+            "psi": rules.psi,
+            "flagged": flagged[1],
+            "flagged_in_training": flagged[0],
+            "moved": self.changes(),
+            "rules": [
+                {"id": at or None, **dict(zip(("share_in_training", "share"), rules.shares(at), strict=True))}
+                for at in range(len(rules.now))
+                if at or rules.before[0] or rules.now[0]
+            ],
+            "columns": [self._column_figures(name, profiled.get(name)) for name in dict.fromkeys([*profiled, *used])],
+        }
+
+    def _column_figures(self, name: str, profiled: tuple[Profile, Shift] | None) -> dict[str, Any]:
+        gaps = profiled[1].shares(-1) if profiled else (None, None)
+        return {
+            "column": name,
+            "psi": profiled[1].psi if profiled else None,
+            "gaps": gaps[1],
+            "gaps_in_training": gaps[0],
+            "unseen": self.unseen[name] / self.rows if self.rows else None,
+            "change": self._bin_change(*profiled) if profiled and self.rows else None,
+        }
+
+    def _column_change(self, profile: Profile, shift: Shift) -> str:
+        return f"{quoted(self.model.schema.columns[profile.column].name)} is {self._bin_change(profile, shift)}"
+
+    def _bin_change(self, profile: Profile, shift: Shift) -> str:
+        """The bin that grew most or, of ordered values, the end that did."""
+        column, at = self.model.schema.columns[profile.column], _most_moved(shift)
+        if at == len(profile.counts) - 1:
+            return f"missing in {_then_and_now(shift, at)}"
+        if profile.categories is not None:
+            value = quoted(column.values[profile.categories[at]]) if at < len(profile.categories) else "rare or unseen"
+            return f"{value} in {_then_and_now(shift, at)}"
+        return _end_change(column, profile.edges, shift) if profile.edges else f"known in {_then_and_now(shift, at)}"
+
+
+def _shares(rows: Ints) -> Floats:
+    return shares(rows.astype(float))
+
+
+def _end_change(column: Column, edges: tuple[float, ...], shift: Shift) -> str:
+    before, now = (_shares(rows[:-1]).cumsum()[:-1] for rows in (shift.before, shift.now))
+    at = int(np.abs(now - before).argmax())
+    side, bins = ("up to", slice(at + 1)) if now[at] > before[at] else ("over", slice(at + 1, -1))
+    return f"{side} {column.threshold_text(edges[at])} in {_then_and_now(shift, bins)}"
+
+
+def _most_moved(shift: Shift) -> int:
+    return int((_shares(shift.now) - _shares(shift.before)).argmax())
+
+
+def _then_and_now(shift: Shift, bins: int | slice) -> str:
+    before, now = (f"{float(f'{100 * (share or 0):.2g}'):g}%" for share in shift.shares(bins))
+    return f"{now} of the rows, against {before}"

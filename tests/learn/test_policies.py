@@ -1,0 +1,113 @@
+"""Budgets and costs, on tables whose best decision is known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import mixed_frame
+
+import auc45cli
+from auc45cli.metrics.operating import operating_points
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+FORMS = [{}, {"max_rules": 3}, {"max_leaves": 6}, {"algorithm": "c45"}, {"algorithm": "gini", "rule_list": True}]
+
+
+def payments(seed, rows=6000):
+    """The chance of fraud is 1% or 10%, by `risk` alone. At 5 an alarm, it pays to flag the risky from 45 up."""
+    rng = np.random.default_rng(seed)
+    risk, amount = rng.choice(["low", "high"], rows), rng.choice([10, 20, 100, 200], rows)
+    fraud = rng.random(rows) < np.where(risk == "high", 0.1, 0.01)
+    return pd.DataFrame({"risk": risk, "amount": amount, "fraud": np.where(fraud, "yes", "no")})
+
+
+@pytest.mark.parametrize("form", FORMS, ids=str)
+@pytest.mark.parametrize(
+    "budget", [{"max_flagged": 0.08}, {"min_precision": 0.8}, {"max_flagged": 0.1, "max_fpr": 0.01}], ids=str
+)
+def test_budgets_hold_on_fresh_rows(budget, form):
+    model = auc45cli.train(mixed_frame(rows=2500), estimate=False, **budget, **form)
+    fresh = model.evaluate(mixed_frame(1, rows=8000))
+    assert model.policy == budget
+    assert fresh.flagged <= 1.2 * budget.get("max_flagged", 1)
+    assert fresh.fpr <= 1.7 * budget.get("max_fpr", 1)
+    assert fresh.precision >= budget.get("min_precision", 0) - 0.08
+    assert fresh.tpr > 0.15
+
+
+def test_one_threshold_takes_the_trees_place_where_it_finds_as_many():
+    rng = np.random.default_rng(0)
+    y = rng.random(3000) < 0.1
+    frame = pd.DataFrame(rng.normal(size=(3000, 4)).round(3), columns=list("abcd")).assign(y=y)
+    frame["b"] -= 1.5 * y
+    model = auc45cli.train(frame, max_fpr=0.05)
+    assert model.leaves == 2
+    assert model.rules[0].to_dict()["conditions"][0]["value"] == pytest.approx(-1.645, abs=0.1)
+
+
+@pytest.mark.parametrize("form", FORMS, ids=str)
+def test_the_least_cost(form):
+    model = auc45cli.train(payments(0, rows=20_000), cost_miss="amount", cost_alarm=5, estimate=False, **form)
+    kinds = pd.DataFrame({"risk": ["high"] * 4 + ["low"] * 4, "amount": [10, 20, 100, 200] * 2})
+    answers = model.predict(kinds)
+    assert answers.prediction.tolist() == ["no", "no", "yes", "yes", "no", "no", "no", "no"]
+    assert answers.score[3] == pytest.approx(0.1, abs=0.025)
+
+
+@pytest.mark.parametrize("ignore", [[], ["--ignore", "amount"]])
+def test_a_saved_model_costs_fresh_rows(cli, write, ignore):
+    fresh = payments(1)
+    old, new = (write(rows.to_csv(index=False), f"{at}.csv") for at, rows in enumerate((payments(0), fresh)))
+    report = cli("train", old, "--cost-miss", "amount", "--cost-alarm", 5, *ignore, "-m", "m.json").out
+    assert "flagging nothing costs" in report
+    assert "this model" in report
+    flagged, fraud = auc45cli.load("m.json").predict(fresh).prediction == "yes", fresh.fraud == "yes"
+    found = json.loads(cli("evaluate", new, "-m", "m.json", "--json").out)
+    assert found["cost"] == fresh.amount[fraud & ~flagged].sum() + 5 * (flagged & ~fraud).sum()
+    assert (found["cost_of_nothing"], found["cost_of_everything"]) == (fresh.amount[fraud].sum(), 5 * (~fraud).sum())
+    assert found["flagged"] == pytest.approx(flagged.mean())
+    cli("evaluate", new, "-m", "m.json", "--require", f"cost<{found['cost']}", status=3)
+    assert float(cli("evaluate", new, "-m", "m.json", "--cost-miss", 2, "--metric", "cost").out) == (
+        2 * found["fn"] + 5 * found["fp"]
+    )
+
+
+def test_costs_keep_within_a_budget():
+    model = auc45cli.train(payments(0), cost_miss="amount", cost_alarm=5, max_flagged=0.15)
+    assert model.rules[0].premise(plain=True) in ("risk = high and amount > 150", "amount > 150 and risk = high")
+    assert model.evaluate(payments(1)).flagged < 0.15
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cost_miss": -1}, "from 0 up"),
+        ({"cost_miss": "amont"}, "Did you mean 'amount'"),
+        ({"cost_miss": "fraud"}, "is the target"),
+        ({"cost_alarm": "amount"}, "row 1: --cost-alarm needs a number"),
+        ({"cost_miss": 3, "target": "amount", "nominal": "amount"}, "two classes"),
+    ],
+)
+def test_bad_costs(options, message):
+    frame = payments(0, rows=200)
+    frame.loc[0, ["amount", "fraud"]] = None, "no"
+    with pytest.raises(auc45cli.Auc45Error, match=message):
+        auc45cli.train(frame, **options)
+
+
+def test_a_budget_that_cannot_be_met_says_what_can():
+    warning = auc45cli.train(payments(0), min_precision=0.9).record.warnings[0]
+    start = "Nothing useful fits --min-precision 0.9. On held-out rows the nearest is: precision "
+    assert float(warning.removeprefix(start).partition(",")[0]) == pytest.approx(0.1, abs=0.02)
+
+
+def test_operating_points():
+    scores, is_positive = np.repeat([0.9, 0.5, 0.2, 0.1], [2, 2, 4, 8]), np.isin(np.arange(16), [0, 1, 2, 4])
+    points = operating_points(is_positive, scores >= 0.5, scores, np.where(is_positive, 10.0, 1))
+    assert [list(point.values()) for point in points] == [
+        [2 / 16, 0.5, 0, 1, 20, False],
+        [4 / 16, 0.75, 1 / 12, 0.75, 11, True],
+        [8 / 16, 1, 4 / 12, 0.5, 4, False],
+        [1, 1, 1, 0.25, 12, False],
+    ]
