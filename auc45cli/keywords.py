@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, wraps
@@ -64,6 +65,10 @@ class Option:
         try:
             amount = float(value)
         except (TypeError, ValueError):
+            if re.fullmatch(r"\W*\d[\d.,\s]*\W*", str(value)):  # As in $5 or 2,500.
+                raise UsageError(
+                    f"{flag_name(self.name)} takes a bare number, such as 2.5 or 2500, not {value!r}."
+                ) from None
             return as_text(value)
         if not 0 <= amount < 1e100:
             raise UsageError(f"{flag_name(self.name)} must be a column, or a number from 0 up, not {value!r}.")

@@ -21,16 +21,16 @@ def _per_file_option(*flags: str, metavar: str) -> Any:
 def compare(
     files: Annotated[list[str] | None, typer.Argument(metavar="DATA...", help="The data sets, one to a file.")] = None,
     algorithms: Annotated[
-        str,
+        list[str] | None,
         typer.Option(
             "--algorithms",
             "-a",
             metavar="A,B,...",
             autocompletion=completing(get_args(Algorithm)),
-            help="The algorithms to compare.",
+            help=f"The algorithms to compare; {', '.join(COMPARED)} by default.",
             rich_help_panel="Testing",
         ),
-    ] = ",".join(COMPARED),
+    ] = None,
     repeats: Annotated[
         int, typer.Option(metavar="R", help="Of the whole cross-validation, on new folds.", rich_help_panel="Testing")
     ] = 1,
@@ -69,7 +69,7 @@ def compare(
     with streams.progress() as progress:
         results = api.compare(
             files,
-            algorithms,
+            ",".join(algorithms or COMPARED),
             target=_per_file(target, files),
             positive=_per_file(positive, files),
             repeats=repeats,

@@ -41,9 +41,13 @@ class Encoder:
         self.schema, self.source, self.options = schema, source, options
         self.spelling = replace(schema.spelling, na=(*schema.spelling.na, *as_texts(options.get("na"))))
         self.columns = {index: schema.columns[index] for index in sorted(used)}
+        needed = list(self.columns.values())
         self._costs = [self._cost_column(one) if isinstance(one, str) else float(one) for one in costs]
         self._names = Matcher(source.names)
-        found = all_or_faults(self.columns.values(), lambda column: self._find(column.name, "the model needs"))
+        found = all_or_faults(
+            self.columns.values(),
+            lambda column: self._find(column.name, "the model needs" if column in needed else "holds the costs"),
+        )
         self.position = dict(zip(self.columns, found, strict=True))
         self._readers = {at: one.reader(self.spelling) for at, one in self.columns.items() if isinstance(one, Category)}
         self._conventions: dict[int, Convention] = {}  # For each column of numbers or dates.

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from auc45cli.data.arrow import Array
 
 
+_OF_ONE_COLUMN = ("target", "cost-miss", "cost-alarm")
+
+
 @dataclass(frozen=True)
 class Field:
     """A column's name, and whatever its file declares about it."""
@@ -125,7 +128,7 @@ class Source:
                 raise DataError(f"{self.name} has no column {quoted(name)} for --{role}. {advice}")
             return at
 
-        whole = [[one] if matcher.find(one) is not None or role == "target" else one.split(",") for one in given]
+        whole = [[one] if matcher.find(one) is not None or role in _OF_ONE_COLUMN else one.split(",") for one in given]
         return all_or_faults([name for names in whole for name in names], position)
 
     def where(self, line: int, column: int | None = None) -> str:

@@ -166,6 +166,8 @@ def _warnings(model: Trained, estimate: Evaluation | None) -> list[str]:
 
 def _futility(model: Trained, estimate: Evaluation | None) -> str:
     """A policy that cannot be met, and what can."""
+    if "cost_miss" in model.policy and len(set(model.classifier.outcomes.label[model.ranking].tolist())) == 1:
+        return f"Under {describe_terms(model.policy)}, nothing was found that costs less than one answer for every row."
     message = f"Nothing useful fits {describe_terms(model.policy)}."
     points = [point for point in (estimate["operating_points"] if estimate else ()) if point["tpr"] > point["fpr"]]
     if not points:

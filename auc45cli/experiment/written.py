@@ -66,7 +66,8 @@ def _implied(text: str, names: Sequence[str], options: Options) -> Options:
         ]
 
     lowered = text.lower()
-    targets = sorted(named(_VERDICT, r"\s*="), key=len)[-1:]
+    votes = {name: sum(lowered.count(f"then {one.lower()} =") for one in spellings(name)) for name in names}
+    targets = sorted(named(_VERDICT, r"\s*="), key=lambda name: (votes[name], len(name)))[-1:]
     implied: Options = {"target": targets[0]} if targets else {}
     rest = re.search(_VERDICT + r'.*= "?not (.+?)"?\s*(?:\[.*\])?$', text, re.MULTILINE)
     if rest and re.search(rf'= "?{re.escape(rest[1])}"?\s*(?:\[.*\])?$', text, re.MULTILINE):  # One class of many.

@@ -17,7 +17,7 @@ from auc45cli.model.trained import Trained
 
 _CLEAR_PSI = 0.25  # The usual mark of a large shift.
 _DEVIATIONS, _MARGIN = 5, 15  # How far beyond its mean under chance the G statistic must be.
-_FEW_ROWS = 10  # Fewer are examples, and no sample.
+FEW_ROWS = 10  # Fewer are examples, and no sample.
 _HALF_ROW = 0.5  # Added to each bin, so that an empty one has a logarithm.
 _MOST_NAMED = 3
 
@@ -44,7 +44,7 @@ class Shift:
         """Whether it is both large, and beyond what so few rows would show by chance."""
         table: Floats = np.array([self.before, self.now], float)[:, self.before + self.now > 0]
         sizes, freedom = table.sum(axis=1), table.shape[1] - 1
-        if self.psi is None or sizes[1] < _FEW_ROWS:
+        if self.psi is None or sizes[1] < FEW_ROWS:
             return False
         expected = np.outer(sizes, table.sum(axis=0)) / sizes.sum()
         g_statistic = 2 * (table * np.log(np.where(table > 0, table / expected, 1))).sum()
@@ -122,7 +122,8 @@ class Drift:
         if self.rules.is_clear:
             rule = _most_moved(self.rules)
             found.append(f"{f'rule {rule}' if rule else 'blending'} answers {_then_and_now(self.rules, rule)}")
-        if positive is not None and (found or self.predictions.is_clear):
+        before, now = (share or 0 for share in self.predictions.shares(positive or 0))
+        if positive is not None and (self.predictions.is_clear or (found and not before / 2 <= now <= 2 * before)):
             found.append(
                 f"{quoted(model.schema.classes[positive])} is predicted for {_then_and_now(self.predictions, positive)}"
             )

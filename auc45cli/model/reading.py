@@ -141,7 +141,7 @@ class _Line:
             yield condition, at
 
     def _test(self, start: int) -> _Readings[Condition]:
-        for index, at in self._word(self.vocabulary.names, start, "is no column of the data"):
+        for index, at in self._word(self.vocabulary.names, start, "is no column that a rule can test"):
             column = self.vocabulary.schema.columns[index]
             for state, end in self._take(r"is\s+(not\s+missing|missing|anything)\b", at):
                 yield _of_gaps(index, column, state.lower()), end
@@ -151,9 +151,8 @@ class _Line:
     def _compared(self, index: int, column: Column, sign: str, start: int) -> _Readings[Condition]:
         is_set = sign.endswith("{")
         if column.kind == "nominal" and sign in _MIRRORED:
-            self._fail(
-                start, f"{quoted(column.name)} has categories with no order. Add {pasteable('--ordinal', column.name)}."
-            )
+            flag = pasteable("--ordinal", f"{column.name}=LOW,MIDDLE,HIGH")
+            self._fail(start, f"{quoted(column.name)} has categories with no order. Give it, as in {flag}.")
         elif column.kind == "nominal":
             lists = (
                 self._values(column, (), start)

@@ -8,7 +8,7 @@ import pytest
 from tables import matching
 
 import auc45cli
-from auc45cli.data.kinds.ordinal import natural_key
+from auc45cli.data.kinds.ordinal import has_natural_order, natural_key
 from auc45cli.learn.settings import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -38,6 +38,12 @@ def best_rule(model):
 )
 def test_the_natural_order(order):
     assert sorted([*order[1:], order[0]], key=natural_key) == order
+    assert has_natural_order(order)
+
+
+def test_numbers_in_different_units_have_no_natural_order():
+    assert not has_natural_order(["6 months", "1 year"])
+    assert not has_natural_order(["5k-10k", ">1M"])
 
 
 def test_a_threshold_in_every_output(cli, write):
@@ -83,6 +89,7 @@ def test_ordered_numbers_and_intervals():
     [
         ({"ordinal": "g=small,large"}, "the order given for 'g' lacks 'huge'.* 'medium'"),
         ({"ordinal": "g=small,small"}, "has a value twice"),
+        ({"ordinal": "g"}, "have no natural order"),
         ({"ordinal": "y"}, "is the target"),
         ({"ordinal": "gg=a,b"}, "no column 'gg' for --ordinal"),
         ({"ordinal": "g", "nominal": "g"}, "both --nominal and --ordinal"),

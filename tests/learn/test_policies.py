@@ -83,6 +83,8 @@ def test_costs_keep_within_a_budget():
     ("options", "message"),
     [
         ({"cost_miss": -1}, "from 0 up"),
+        ({"cost_miss": "2,5"}, "takes a bare number"),
+        ({"cost_miss": "amount,risk"}, "no column 'amount,risk'"),
         ({"cost_miss": "amont"}, "Did you mean 'amount'"),
         ({"cost_miss": "fraud"}, "is the target"),
         ({"cost_alarm": "amount"}, "row 1: --cost-alarm needs a number"),

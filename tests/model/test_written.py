@@ -73,11 +73,17 @@ def test_rules_by_hand(cli, write):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("IF Safty = low THEN Acceptability = unacc", "'Safty' is no column of the data. Did you mean 'Safety'"),
+        (
+            "IF Safty = low THEN Acceptability = unacc",
+            "'Safty' is no column that a rule can test. Did you mean 'Safety'",
+        ),
         ("IF Safety = lo THEN Acceptability = unacc", "'lo' is no value of 'Safety'. Did you mean 'low'"),
         ("IF Safety in {low, hi} THEN Acceptability = unacc", "'hi' is no value"),
         ("IF Safety = low THEN Acceptability = unac", "'unac' is no class. Did you mean 'unacc'"),
-        ("IF Safety >= med THEN Acceptability = acc", "'Safety' has categories with no order. Add --ordinal Safety"),
+        (
+            "IF Safety >= med THEN Acceptability = acc",
+            "'Safety' has categories with no order. Give it, as in --ordinal",
+        ),
         ("IF Safety = low or Doors = 2 THEN Acceptability = acc", "expected 'and' or THEN, but found 'or Doors"),
         ("Safety = low", "expected IF or OTHERWISE"),
     ],

@@ -101,3 +101,9 @@ def test_formats(cli, write):
 def test_report(cli, tmp_path):
     cli("compare", *FILES[:2], "-a", "c45,id3", "--cv", 2, "--report", "report.html")
     assert "critical difference" in (tmp_path / "report.html").read_text()
+
+
+def test_algorithms_may_be_given_one_at_a_time(cli):
+    out = cli("compare", DATASETS / "haberman.csv", "-a", "id3", "-a", "c45", "--cv", 2, "--format", "folds").out
+    assert ",id3," in out
+    assert ",c45," in out

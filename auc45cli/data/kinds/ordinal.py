@@ -13,7 +13,7 @@ import numpy as np
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.spelling import CategoryReader, fold
 from auc45cli.data.kinds.category import Category
-from auc45cli.errors import DataError, listing, quoted
+from auc45cli.errors import DataError, listing, pasteable, quoted
 
 if TYPE_CHECKING:
     from auc45cli.data.column import Cells
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from auc45cli.render.exports.engines import Steps
 
 _NUMBER = re.compile(r"((?:^-)?\d+(?:,\d{3})*(?:\.\d+)?)")
+_UNIT = re.compile(r"\d\+?\s*(k|m|bn|hour|day|week|month|year)s?\b")
 _BELOW, _ABOVE = re.compile(r"(<=?|≤|under|less than|up to)\s*"), re.compile(r"(>=?|≥|over|more than)\s*")
 
 
@@ -33,6 +34,11 @@ class Ordinal(Category):
         """A training column in the order given, or else the one that its file declares, or else the natural one."""
         found, codes = Category.gather(cells, spelling)
         order = [value for value in order or cells.field.values if value not in spelling.na]
+        if not order and not has_natural_order(found.values):
+            flag = pasteable("--ordinal", f"{cells.name}=LOW,MIDDLE,HIGH")
+            raise DataError(
+                f"{cells.source.name}: {listing(found.values)} have no natural order. Give one, as in {flag}."
+            )
         order = order or sorted(found.values, key=natural_key)
         reader = CategoryReader(order, spelling.case_sensitive, ())
         ranks = np.array([*map(reader, found.values), None], float)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
@@ -59,6 +65,12 @@ class Ordinal(Category):
         key, engine = steps.add("key", super().sql(steps, spelling)), steps.engine
         ranks = [(engine.is_in(key, keys), str(rank)) for rank, keys in enumerate(self.sql_keys(spelling))]
         return engine.case(ranks, "NULL")
+
+
+def has_natural_order(values: Sequence[str]) -> bool:
+    """Words such as low and high have none, nor have numbers in different units. One word, as in `more`, goes last."""
+    words = [value for value in values if len(value) > 1 and not any(map(str.isdigit, value))]
+    return len(words) < 2 and len({unit for value in values for unit in _UNIT.findall(value.lower())}) < 2
 
 
 def natural_key(value: str) -> tuple[list[str | float], int]:

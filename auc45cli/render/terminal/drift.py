@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from auc45cli.errors import count
+from auc45cli.model.drift import FEW_ROWS
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import printable
 from auc45cli.render.figures import Grid, rate
@@ -21,7 +22,8 @@ def drift_report(page: Page, model: Trained, figures: Mapping[str, Any]) -> str:
         facts.append(
             ("Flagged", f"{rate(figures['flagged'])} of the rows, against {rate(figures['flagged_in_training'])}")
         )
-    page.facts([*facts, *(("Moved", printable(one)) for one in figures["moved"] or ["nothing, beyond doubt"])])
+    unmoved = "too few rows to tell" if figures["rows"] < FEW_ROWS else "nothing has clearly moved"
+    page.facts([*facts, *(("Moved", printable(one)) for one in figures["moved"] or [unmoved])])
 
     rules = sorted(figures["rules"], key=lambda rule: -abs(rule["share"] - (rule["share_in_training"] or 0)))
     page.heading("Rules", "each one's share of the rows, the most moved first")
