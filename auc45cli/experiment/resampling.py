@@ -19,7 +19,7 @@ from auc45cli.model.classifier import Classifier
 from auc45cli.options import Options
 
 DEFAULT_FOLDS = 10
-_RECUT = "The folds' answers are moved to the final model's FPR, which is unlike theirs."
+_RECUT = "These figures are adjusted to the final model's own rate of false alarms."
 
 
 def plan_resampling(training: Training, options: Options, *, repeat: int = 0) -> tuple[Plan, list[str]]:

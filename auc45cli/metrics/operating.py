@@ -22,6 +22,7 @@ def operating_points(
         return []
     wanted = np.multiply(_MULTIPLES, n_own or n_positives / 2)
     cuts = sorted({int(np.abs(np.log(flagged / rows)).argmin()) for rows in wanted})
+    cuts = [cut for cut in cuts if flagged[cut] < n_rows or n_own == n_rows]  # Flagging everything is no news.
     return [
         {
             "flagged": float(flagged[cut] / n_rows),
