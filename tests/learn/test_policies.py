@@ -67,6 +67,9 @@ def test_a_saved_model_costs_fresh_rows(cli, write, ignore):
     assert found["cost"] == fresh.amount[fraud & ~flagged].sum() + 5 * (flagged & ~fraud).sum()
     assert (found["cost_of_nothing"], found["cost_of_everything"]) == (fresh.amount[fraud].sum(), 5 * (~fraud).sum())
     assert found["flagged"] == pytest.approx(flagged.mean())
+    own, nothing, everything = (f"{found[name]:,.0f}" for name in ("cost", "cost_of_nothing", "cost_of_everything"))
+    line = f"Cost {own}; flagging nothing costs {nothing}, and flagging everything {everything}."
+    assert line in cli("evaluate", new, "-m", "m.json").out
     cli("evaluate", new, "-m", "m.json", "--require", f"cost<{found['cost']}", status=3)
     assert float(cli("evaluate", new, "-m", "m.json", "--cost-miss", 2, "--metric", "cost").out) == (
         2 * found["fn"] + 5 * found["fp"]

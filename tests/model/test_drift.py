@@ -1,7 +1,9 @@
 """Drift is named where there is some, and not where there is none."""
 
 import json
+import re
 import warnings
+from functools import partial
 from math import log
 
 import numpy as np
@@ -64,6 +66,20 @@ def test_the_figures(model, cli, write, block_size):
     assert (columns["x"]["gaps"], columns["x"]["gaps_in_training"]) == (fresh.x.isna().mean(), old.x.isna().mean())
     assert columns["colour"]["unseen"] == 0.1
     assert "'x' is missing" in cli("drift", data, "-m", "m.json", "--require", "psi<=0.1", status=3).out
+    report = cli("drift", data, "-m", "m.json").out
+
+    def figures_after(start):
+        line = next(line for line in report.splitlines() if line.strip().startswith(start))
+        return [float(one) for one in re.findall(r"(?<= )\d+\.\d{3,}", line)]
+
+    near = partial(pytest.approx, abs=0.0006)
+    assert figures_after("PSI ") == near([found["psi"]])
+    assert figures_after("Flagged ") == near([found["flagged"], found["flagged_in_training"]])
+    assert figures_after("colour ") == near(
+        [columns["colour"][key] for key in ("psi", "gaps_in_training", "gaps", "unseen")]
+    )
+    rule = max(found["rules"], key=lambda one: abs(one["share"] - one["share_in_training"]))
+    assert figures_after(f"{rule['id']}  ")[-2:] == near([rule["share_in_training"], rule["share"]])
     assert "no metric 'tpr'" in cli("drift", data, "-m", "m.json", "--require", "tpr>0", status=2).err
 
 
