@@ -19,8 +19,6 @@ from auc45cli.keywords import checked
 from auc45cli.metrics.names import METRICS, Requirement, metric_key
 from auc45cli.options import Options, ScoreOptions
 
-_POLICY = {"max_fpr", "max_flagged", "min_precision", "cost_miss", "cost_alarm"}
-
 
 @with_options
 def evaluate(
@@ -77,9 +75,11 @@ def evaluate(
     elif metric:
         streams.emit(json_text(figures[metric]))
     else:
+        from auc45cli.learn.policies.costs import policy_for
+
         page = streams.page()
         show_evaluation(
-            page, figures, title, full=True, trade=bool(model and model.policy) or not _POLICY.isdisjoint(given)
+            page, figures, title, full=True, trade=bool((model and model.policy) or policy_for(given).terms)
         )
         if plot:
             show_roc(page, figures)

@@ -107,7 +107,9 @@ class Budget(Limits, Policy):
     def stance(self, answers: Answering, positive: int, settings: Settings) -> Stance:
         """The tree at its greatest leeway, unless a single threshold finds as many positives."""
         may_be_stump = settings.try_stump and settings.max_leaves != 1 and settings.max_depth != 0
-        stances = [self.boldest(answers, positive, is_stump=one) for one in [True] * may_be_stump + [False]]
+        stances = [
+            self.boldest(answers, positive, is_stump=one) for one in ((True, False) if may_be_stump else (False,))
+        ]
         return max(stances, key=lambda one: np.mean(_flags(answers(one), positive)[0]))
 
     def boldest(self, answers: Answering, positive: int, *, is_stump: bool = False) -> Stance:
