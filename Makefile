@@ -23,7 +23,7 @@ bench: .venv/.bench  ## Speed and memory beside the peers. JOBS picks some, as i
 	$(BIN)/python benchmarks/speed.py $(JOBS)
 
 quality: .venv/.bench  ## AUC and size beside the peers. DATA is the folder that holds suite/.
-	$(BIN)/python benchmarks/suite.py $(DATA) auc45 auc45-distilled 'auc45 max_rules=5'
+	$(BIN)/python benchmarks/suite.py $(DATA) auc45 auc45-distilled scorecard 'scorecard max_rules=8' 'auc45 max_rules=5'
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

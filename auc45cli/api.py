@@ -13,7 +13,7 @@ import numpy as np
 from auc45cli.errors import Auc45Error, DataError, UsageError
 from auc45cli.files import same_file
 from auc45cli.keywords import checked, spelt_out
-from auc45cli.model.classifier import count_rows
+from auc45cli.model.classifier import recounted
 from auc45cli.model.trained import Rule, Trained
 from auc45cli.options import (
     COMPARED,
@@ -55,7 +55,7 @@ def _warn(*messages: object) -> None:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Trained):
-    """A tree or a rule list. `train` and `load` make one."""
+    """A tree, a rule list or a scorecard. `train` and `load` make one."""
 
     record: "TrainingRecord | None" = None  # What happened in training. It is not saved.
 
@@ -69,7 +69,7 @@ class Model(Trained):
         return self.record.estimate if self.record else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from auc45cli.model.file import save_model
+        from auc45cli.model.saving.file import save_model
 
         save_model(self, path)
 
@@ -116,11 +116,15 @@ class Model(Trained):
 
         data: A path or a DataFrame.
         """
+        return self.counted_on(data, options).all_rules
+
+    def counted_on(self, data: "Data", options: Mapping[str, object]) -> Trained:
+        """The model with the counts of other labelled rows."""
         with self.predictor(data, options) as predictor:
             actual, answers, _ = predictor.labelled()
         _warn(*predictor.warnings())
         totals = np.bincount(actual, minlength=len(self.schema.classes))
-        return list(self.counted_rules(count_rows(self.classifier, answers, actual), totals))
+        return replace(self, classifier=recounted(self.classifier, answers, actual), class_counts=totals)
 
     @spelt_out
     def drift(self, data: "Data", *, progress: Progress = _quiet, **options: Unpack[PredictOptions]) -> dict[str, Any]:
@@ -141,13 +145,13 @@ class Model(Trained):
         return export(self, format, table, dialect)
 
     def __repr__(self) -> str:
-        size = f"{self.leaves - 1} rules" if self.is_list else f"{self.leaves} leaves"
+        size = f"{len(self.rules)} {'lines' if self.card else 'rules' if self.is_list else 'leaves'}"
         return f"<Model {self.algorithm} for {self.schema.target.name!r}: {size}>"
 
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `Model.save` or `auc45 train -m` wrote."""
-    from auc45cli.model.file import load_model
+    from auc45cli.model.saving.file import load_model
 
     return Model.of(load_model(path))
 
@@ -176,7 +180,8 @@ def train(
     from auc45cli.learn.settings import configure
 
     given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
-    configure(given)  # Refuse bad options before a long read.
+    if configure(given).scorecard and show_splits:  # This also refuses bad options before a long read.
+        raise UsageError("A scorecard has no splits to show. --verbose shows what each further line adds.")
     _check_testing(data, given)
     if "from_rules" in given:
         record = written_model(data, given, progress)
@@ -212,7 +217,7 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
     from auc45cli.experiment.resampling import held_out_answers, judge_in_full, plan_resampling
     from auc45cli.learn.settings import configure
 
-    settings = configure(options)
+    configure(options)  # Refuse bad options before a long read.
     _check_testing(data, options)
     if "from_rules" in options:
         written = written_model(data, options, progress)
@@ -231,7 +236,7 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
     else:
         plan, cautions = plan_resampling(training, options)
         figures = judge_in_full(
-            held_out_answers(training.data, plan, settings, progress), training, options.get("beta")
+            held_out_answers(training.data, plan, configure(options, training), progress), training, options.get("beta")
         )
     return replace(figures, warnings=[*training.warnings, *training.assumptions(), *cautions]), on_all_rows
 

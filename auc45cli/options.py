@@ -19,7 +19,7 @@ class Flag:
     has_opposite: bool = False  # Whether there is a --no- form too.
 
 
-Algorithm: TypeAlias = Literal["auc45", "auc45-paper", "auc45-distilled", "c45", "c45-cost", "id3", "gini"]
+Algorithm: TypeAlias = Literal["auc45", "auc45-paper", "auc45-distilled", "scorecard", "c45", "c45-cost", "id3", "gini"]
 ExportFormat: TypeAlias = Literal["sql", "python", "dot", "svg"]
 Dialect: TypeAlias = Literal[
     "standard", "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake", "tsql"
@@ -45,7 +45,7 @@ class PositiveOption(TypedDict, total=False):
 
 class AlgorithmOption(TypedDict, total=False):
     algorithm: Annotated[Algorithm | None, Flag("NAME", "-a")]
-    """auc45 (the default), auc45-paper, auc45-distilled, c45, c45-cost, id3 or gini."""
+    """auc45 (the default), auc45-paper, auc45-distilled, scorecard, c45, c45-cost, id3 or gini."""
 
 
 class ColumnOptions(TypedDict, total=False):
@@ -73,7 +73,7 @@ class BudgetOptions(TypedDict, total=False):
     rule_list: bool | None
     """Make the model an ordered list of simplified rules."""
     max_rules: _Count
-    """Make the best rule list of at most this many rules and a default."""
+    """Make the best rule list of at most this many rules and a default; or a scorecard of so many lines, not 12."""
     max_leaves: _Count
     """Make the best tree of at most this many leaves."""
     max_depth: Annotated[int | None, Field(ge=0), Flag("N")]
@@ -109,6 +109,10 @@ class LearnOptions(TypedDict, total=False):
     """For c45: a lower value prunes more; 0.25 by default."""
     valid_fraction: Annotated[float | None, Field(gt=0, le=0.9), Flag("X")]
     """For auc45-paper: the share of rows to validate on; a third by default."""
+    increasing: _Columns
+    """For scorecard: columns whose higher values may never lower the risk."""
+    decreasing: _Columns
+    """For scorecard: columns whose higher values may never raise the risk."""
     seed: Annotated[int | None, Field(ge=0), Flag("N")]
     """For the folds and all else that is random; 0 by default."""
 

@@ -65,6 +65,10 @@ def jobs(folder):
         "deep-id3": lambda: {"auc45": train("deep", "-a", "id3")} | peers(data("deep"), "sklearn"),
         "ten-million": lambda: {"auc45": train("ten-million")},
         "predict": predict,
+        "scorecard-5k": lambda: {
+            f"auc45, {name}": train("5k", "-a", name) for name in ("scorecard", "auc45-distilled")
+        },
+        "scorecard": lambda: {"auc45": train("million", "-a", "scorecard")} | peers(data("million"), "ydf"),
         "distilled": lambda: {f"auc45, {name}": train(name, "-a", "auc45-distilled") for name in ("5k", "million")},
     } | {name: lambda name=name: shape(name) for name in SHAPES}
 

@@ -95,6 +95,7 @@ def main():
     parser.add_argument("--repeat", type=int, choices=(1, 2), help="use just one repeat of the folds")
     parser.add_argument("--shuffle", action="store_true", help="shuffle the labels first")
     parser.add_argument("--estimate", action="store_true", help="also check train's own estimate")
+    parser.add_argument("--seeds", action="store_true", help="also train on all of each set, with five seeds")
     parser.add_argument("--sets", action="store_true", help="also print each set's figures")
     args = parser.parse_intermixed_args()
     suite = args.data / "suite"
@@ -108,9 +109,10 @@ def main():
         if args.sets:
             print(title, table.round(3).to_string(), sep="\n")
         extra = {"sets_with_brier_skill": (table.brier_skill > 0).sum(), "worst_large_fpr": table.fpr[large].max()}
-        sizes = np.array(Parallel(-1)(delayed(sizes_by_seed)(path, settings_of(spec)) for _, path, _ in sets))
-        extra["trees_over_20_leaves"] = (sizes > 20).mean()
-        extra["sets_doubled_by_seed"] = (sizes.max(axis=1) >= 2 * sizes.min(axis=1)).sum()
+        if args.seeds or args.mends:
+            sizes = np.array(Parallel(-1)(delayed(sizes_by_seed)(path, settings_of(spec)) for _, path, _ in sets))
+            extra["trees_over_20_leaves"] = (sizes > 20).mean()
+            extra["sets_doubled_by_seed"] = (sizes.max(axis=1) >= 2 * sizes.min(axis=1)).sum()
         means[title] = dict(table.drop(columns="brier_skill").mean()) | extra
     print(pd.DataFrame(means).T.round(4).to_string())
     peers = pd.read_csv(suite / "peers.tsv", sep="\t").groupby("peer")[["auc", "roc_auc", "leaves"]].mean()

@@ -58,8 +58,11 @@ class Engine:
         )
 
     def answers(self, query):
-        """(prediction, score, rule) for each row, and how many columns came before them."""
+        """(prediction, score, rule) for each row, and how many columns came before them. Points stand in for a rule."""
         rows = sorted(self.execute([query.rstrip(";\n")]), key=lambda row: int(row[0]))
+        if "auc45_total" in query:
+            assert {row[-2] for row in rows} <= {None, "", "NULL"}
+            rows = [[*row[:-2], row[-1]] for row in rows]
         return [(row[-3], float(row[-2]), int(row[-1])) for row in rows], len(rows[0]) - 3
 
 

@@ -1,6 +1,6 @@
 """`auc45 rules`"""
 
-from typing import Annotated, Literal, Unpack, cast
+from typing import Annotated, Literal, Unpack
 
 from auc45cli.cli import streams
 from auc45cli.cli.options import Data, SavedModel, output_option, refuse_training_options, with_options
@@ -18,24 +18,22 @@ def rules(
     ] = "table",
     **options: Unpack[ModelOptions],
 ) -> None:
-    """Print a model as if-then rules, the best first.
+    """Print a model as if-then rules, the best first, or as a scorecard's lines.
 
     auc45 rules -m model.json --format markdown
     auc45 rules data.csv --target Cheat --max-rules 5   (trains first)
     auc45 rules fresh.csv -m model.json                 (counts on fresh rows)
     """
+    from auc45cli.model.trained import Trained
     from auc45cli.render.rules import rules_text
 
     given = checked(options)
     if model_path:
         refuse_training_options(given, allowed=RecountOptions.__annotations__ if data else ())
-    model = streams.saved_or_trained(data, model_path, options)
-    found, counted_on = model.all_rules, "the training rows"
+    model: Trained = (saved := streams.saved_or_trained(data, model_path, options))
+    counted_on = "the training rows"
     if model_path and data:
-        found, counted_on = (
-            model.rules_on(data, **cast(RecountOptions, given)),
-            "standard input" if data == "-" else data,
-        )
+        model, counted_on = saved.counted_on(data, given), "standard input" if data == "-" else data
     (streams.show if format in ("table", "text") else streams.emit)(
-        rules_text(model, found, format, counted_on, streams.page())
+        rules_text(model, format, counted_on, streams.page())
     )

@@ -38,6 +38,11 @@ class Dataset:
         weights: Floats = totals.sum() / np.count_nonzero(totals) / np.maximum(totals, TINY) * (totals > 0)
         return weights
 
+    def thinned(self, rows: Ints, most: int) -> Ints:
+        """Those of some rows that are in an even sample of the table, with up to about so many of each class."""
+        step = self.class_counts() // most + 1
+        return rows[rows % step.take(self.labels.take(rows)) == 0] if step.max() > 1 else rows
+
     def take(self, rows: Ints) -> "Dataset":
         return replace(
             self,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from auc45cli.data.schema import Column, Schema, Spelling
 from auc45cli.data.source import Expected
 from auc45cli.data.table import Table, read_table
 from auc45cli.data.target import Target, find_target, read_target
-from auc45cli.errors import DataError, count, listing, pasteable, quoted
+from auc45cli.errors import DataError, UsageError, count, listing, pasteable, quoted
 from auc45cli.options import Options, as_text, as_texts
 
 _MANY_CATEGORIES = 20
@@ -45,6 +46,7 @@ class Training:
     skipped: list[str]  # The lines that were taken for no rows. They are among the notes too.
     warnings: list[str]  # Guesses that a user should check.
     suggestions: list[str]  # Flags that would make the figures more like those of real use.
+    locate: Callable[[Sequence[str], str], list[int]]  # The file's own `Source.locate`.
     time: Column | None = None  # The column of `data.times`.
 
     def assumptions(self) -> list[str]:
@@ -55,6 +57,21 @@ class Training:
         if self.unlabelled:
             sentences.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
         return sentences
+
+    def directions(self, options: Options) -> tuple[int, ...]:
+        """[columns]: 1 for those given to `--increasing`, -1 for those given to `--decreasing`, and else 0."""
+        schema, signs = self.schema, dict[str, int]()
+        nominal = [column.name for column in schema.columns if column.kind == "nominal"]
+        for flag, sign in (("increasing", 1), ("decreasing", -1)):
+            for name in (schema.names[at] for at in self.locate(as_texts(cast(Any, options).get(flag)), flag)):
+                if name == schema.target.name:
+                    raise UsageError(f"{quoted(name)} is the target, so it cannot be given to --{flag}.")
+                if name in nominal:
+                    order = pasteable("--ordinal", f"{name}=LOW,MIDDLE,HIGH")
+                    raise UsageError(f"--{flag} needs an order, and {quoted(name)} has none. Give it, as in {order}.")
+                if signs.setdefault(name, sign) != sign:
+                    raise UsageError(f"{quoted(name)} is given to both --increasing and --decreasing.")
+        return tuple(signs.get(column.name, 0) for column in schema.columns)
 
 
 def load_training(
@@ -206,6 +223,7 @@ class _Loader:
             skipped=skipped,
             warnings=[*source.warnings, *_word_warning(columns)],
             suggestions=_suggestions(aside, roles),
+            locate=source.locate,
             time=time,
         )
 

@@ -32,13 +32,12 @@ def too_few_warning(splitter: Splitter, figures: Evaluation | None) -> list[str]
 
 
 def model_warnings(model: Trained, estimate: Evaluation | None) -> list[str]:
-    form = "rule list" if model.is_list else "tree"
-    positive, labels = model.schema.positive, model.classifier.outcomes.label[model.ranking]
-    flags_nothing = positive is not None and not (labels == positive).any()
+    form, positive = model.form, model.schema.positive
+    flags_nothing = positive is not None and positive not in model.labels_given
     by_chance = estimate is not None and not estimate.beats_chance
     warnings = [_futility(model, estimate)] if model.policy and (flags_nothing or by_chance) else []
-    if model.leaves == 1:
-        shape = "has no rule but its default" if model.is_list else "is a single leaf"
+    if model.depth == 0:
+        shape = {"tree": "is a single leaf", "rule list": "has no rule but its default"}.get(form, "has no lines")
         outcome = (
             "gives every row the same answer and flags nothing" if flags_nothing else "gives every row the same answer"
         )
@@ -54,7 +53,7 @@ def model_warnings(model: Trained, estimate: Evaluation | None) -> list[str]:
 
 def _futility(model: Trained, estimate: Evaluation | None) -> str:
     """A policy that cannot be met, and what can."""
-    if "cost_miss" in model.policy and len(set(model.classifier.outcomes.label[model.ranking].tolist())) == 1:
+    if "cost_miss" in model.policy and len(model.labels_given) == 1:
         return f"Under {describe_terms(model.policy)}, nothing was found that costs less than one answer for every row."
     message = f"Nothing useful fits {describe_terms(model.policy)}."
     points = [point for point in (estimate["operating_points"] if estimate else ()) if point["tpr"] > point["fpr"]]

@@ -37,7 +37,7 @@ def run_comparison(
 
     A task is a set and its own options.
     """
-    settings_of = _configure_each(algorithms, options)
+    options_of = _options_of_each(algorithms, options)
     jobs, cells, sets = [], 0, {}
     for name, (source, own_options) in tasks.items():
         progress(f"Reading {name}")
@@ -55,8 +55,9 @@ def run_comparison(
             "folds": len(plans[0].folds), "ignored": schema.ignored, "notes": training.notes,
             "warnings": [*training.warnings, *warnings[0]],
         }  # fmt: skip
-        for algorithm, settings in settings_of.items():
+        for algorithm, own in options_of.items():
             try:
+                settings = configure(own, training)
                 check_task(data, settings)
             except Auc45Error as error:
                 on_error(DataError(f"{training.name}: {error}"))
@@ -77,14 +78,15 @@ def run_comparison(
     return results
 
 
-def _configure_each(algorithms: Sequence[str], options: Options) -> dict[str, Settings]:
+def _options_of_each(algorithms: Sequence[str], options: Options) -> dict[str, Options]:
     """An option goes to the algorithms that have it. If none has, each gets it, and the first refuses."""
     unused = {option for option in options if not any(applies(option, name) for name in algorithms)}
-    settings_of = {}
+    options_of = {}
     for name in algorithms:
         own = {option: value for option, value in options.items() if applies(option, name) or option in unused}
-        settings_of[name] = configure(checked(own | {"algorithm": name, "jobs": 1}))
-    return settings_of
+        options_of[name] = checked(own | {"algorithm": name, "jobs": 1})
+        configure(options_of[name])
+    return options_of
 
 
 def _score_fold(

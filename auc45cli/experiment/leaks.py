@@ -25,7 +25,7 @@ def leaking_columns(classifier: Classifier, data: Dataset) -> list[int]:
     recall = training_recalls(classifier, data, np.arange(len(data))).mean()
     if recall < _WORTH_A_LOOK:
         return []
-    rows = np.flatnonzero(np.arange(len(data)) % (counts // _MOST_ROWS + 1).take(data.labels) == 0)
+    rows = data.thinned(np.arange(len(data)), _MOST_ROWS)
     some, levels = data.take(rows), list[Level]()
     grow_tree(rank_columns(some, 1), at_roots(some, [np.arange(len(some))]), _ONE_TEST, levels.append)
     leaks = set(np.flatnonzero(BASELINE + levels[0].offered.gain[:, 0] >= _TOO_GOOD).tolist()) if levels else set()

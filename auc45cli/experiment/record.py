@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.classifier import Classifier
 from auc45cli.model.profile import Profile
 from auc45cli.model.trained import Trained
-from auc45cli.options import Options
+from auc45cli.options import Options, as_texts
 
 _SEEN = "These rows may have shaped the rules. --test FILE gives figures from unseen ones."
 
@@ -47,7 +47,7 @@ def train_model(
     training: Training, options: Options, *, estimate: bool, progress: Callable[[str], None], show_levels: int = 0
 ) -> TrainingRecord:
     watcher, estimate = Watcher(progress, show_levels), estimate and "test" not in options
-    fitted = auc45(training.data, configure(options), estimate=estimate, watcher=watcher)
+    fitted = auc45(training.data, configure(options, training), estimate=estimate, watcher=watcher)
     record = _record(training, fitted.classifier, algorithm_of(options), options, fitted.settings, progress)
     figures = record.estimate
     if fitted.held_out:
@@ -90,7 +90,7 @@ def _record(
     data, used = training.data, sorted(classifier.columns())
     model = Trained(
         algorithm=algorithm,
-        settings={name: value for name, value in options.items() if name in LEARNING_OPTIONS},
+        settings={name: _as_saved(value) for name, value in options.items() if name in LEARNING_OPTIONS},
         policy=settings.policy.terms,
         schema=training.schema,
         classifier=classifier,
@@ -118,3 +118,7 @@ def _record(
         warnings=[*warnings, *leak_warning(leaks)],
         suggestions=training.suggestions,
     )
+
+
+def _as_saved(value: Any) -> bool | int | float | str:
+    return value if isinstance(value, bool | int | float | str) else ",".join(as_texts(value))

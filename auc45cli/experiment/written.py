@@ -1,33 +1,41 @@
 """A model from rules that a person has written or edited, counted on some data."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from auc45cli.arrays import Ints
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.training import Training, load_training
 from auc45cli.errors import DataError, UsageError, count
+from auc45cli.learn.cards.examples import balanced_weights
+from auc45cli.learn.cards.points import DraftCard
 from auc45cli.learn.rules.build import scored_list
 from auc45cli.learn.rules.cover import DraftRule
 from auc45cli.learn.settings import LEARNING_OPTIONS
-from auc45cli.model.classifier import RuleList, count_rows
-from auc45cli.model.reading import read_rules, spellings
+from auc45cli.model.classifier import Classifier, recounted
+from auc45cli.model.reading import is_scorecard, read_rules, read_scorecard, spellings
+from auc45cli.model.scorecard import add_points, holding
 from auc45cli.options import CostOptions, Options, as_texts, flag_name
 
-_VERDICT = r"(?i)\b(?:then|otherwise|else|always)\s+"
+_VERDICT = r"(?i)\b(?:then|otherwise|else|always|flag)\s+"
+_QUOTED = r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'''
+_FLAGGED = re.compile(
+    rf'(?im)^[\d.):\s]*flag\s+(?:(?:{_QUOTED}|.*?)\s=+\s*|\w+=)?({_QUOTED}|[^"].*?)\s+at\s+\d+[^"=]*$'
+)
 
 
-def load_written(data: Data, options: Options, progress: Callable[[str], None]) -> tuple[Training, RuleList, list[str]]:
-    """The data, the rules as a list that is counted on it, and any warnings."""
+def load_written(
+    data: Data, options: Options, progress: Callable[[str], None]
+) -> tuple[Training, Classifier, list[str]]:
+    """The data, the rules as a list or a scorecard that is counted on it, and any warnings."""
     for name in (*LEARNING_OPTIONS, "cv", "holdout"):
         if name in options and name not in CostOptions.__annotations__:
             raise UsageError(f"--from-rules learns nothing, so {flag_name(name)} does not apply.")
-    if options.get("algorithm") not in (None, "auc45"):
-        raise UsageError("--from-rules learns nothing, so --algorithm does not apply.")
     path = options["from_rules"]
     if not isinstance(path, str | os.PathLike):
         raise UsageError("from_rules takes the path of a file.")
@@ -37,21 +45,45 @@ def load_written(data: Data, options: Options, progress: Callable[[str], None]) 
         why = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise DataError(f"Cannot read the rules {path}: {why}.") from None
 
+    if options.get("algorithm") not in (None, "auc45", "scorecard" if is_scorecard(text) else None):
+        raise UsageError("--from-rules learns nothing, so --algorithm does not apply.")
     training = load_training(data, options, progress, complete=lambda names: _implied(text, names, options))
+    build = _scorecard if is_scorecard(text) else _rule_list
+    return training, *build(text, str(path), training)
+
+
+def _scorecard(text: str, name: str, training: Training) -> tuple[Classifier, list[str]]:
+    data, (lines, threshold) = training.data, read_scorecard(text, name, training.schema)
+    rows = np.arange(len(data))
+    totals = add_points(lines, holding([line.condition for line in lines], data.values))
+    card = DraftCard.scored(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
+    answers = card.answer(data.values)
+    warnings = _idle_warning(np.count_nonzero(answers.applied, axis=0), "line")
+    if not (answers.label == data.positive).any():
+        warnings.append(f"No row has {count(threshold, 'point')}, so none is flagged.")
+    return recounted(card, answers, data.labels), warnings
+
+
+def _rule_list(text: str, name: str, training: Training) -> tuple[Classifier, list[str]]:
     rows, schema = training.data, training.schema
-    rules = [DraftRule(rule.label, rule.conditions) for rule in read_rules(text, str(path), schema)]
+    rules = [DraftRule(rule.label, rule.conditions) for rule in read_rules(text, name, schema)]
     has_default = not rules[-1].conditions
     usual = int(rows.class_counts().argmax()) if schema.positive is None else 1 - schema.positive
     default = rules.pop().label if has_default else usual
-    found = scored_list(rules, default, rows, np.arange(len(rows)))
-    counts = count_rows(found, found.answer(rows.values), rows.labels)
-    reached, warnings = counts.sum(axis=1), []
+    scored = scored_list(rules, default, rows, np.arange(len(rows)))
+    found = recounted(scored, scored.answer(rows.values), rows.labels)
+    reached, warnings = found.outcomes.counts.sum(axis=1), []
     if not has_default and reached[-1]:
         outcome = f"{count(int(reached[-1]), 'row')} that no rule holds for get {schema.classes[default]!r}"
         warnings.append(f"There is no OTHERWISE line, so {outcome}.")
-    if idle := (np.flatnonzero(reached[:-1] == 0) + 1).tolist():
-        warnings.append(f"No row reaches {'rule' if len(idle) == 1 else 'rules'} {', '.join(map(str, idle[:10]))}.")
-    return training, replace(found, outcomes=replace(found.outcomes, counts=counts)), warnings
+    return found, [*warnings, *_idle_warning(reached[:-1], "rule")]
+
+
+def _idle_warning(rows: Ints, noun: str) -> list[str]:
+    idle = (np.flatnonzero(rows == 0) + 1).tolist()
+    return (
+        [f"No row reaches {noun if len(idle) == 1 else noun + 's'} {', '.join(map(str, idle[:10]))}."] if idle else []
+    )
 
 
 def _implied(text: str, names: Sequence[str], options: Options) -> Options:
@@ -72,6 +104,8 @@ def _implied(text: str, names: Sequence[str], options: Options) -> Options:
     rest = re.search(_VERDICT + r'.*= "?not (.+?)"?\s*(?:\[.*\])?$', text, re.MULTILINE)
     if rest and re.search(rf'= "?{re.escape(rest[1])}"?\s*(?:\[.*\])?$', text, re.MULTILINE):  # One class of many.
         implied["positive"] = rest[1]
+    if flagged := _FLAGGED.search(text):
+        implied["positive"] = json.loads(flagged[1]) if flagged[1].startswith('"') else flagged[1]
     tested = [name for name in named(r"(?<!\w)", r"\s*(?:[<>=!≤≥≠]|(?:is|in|not)\b)") if name not in targets]
     told = {name for role in ("ordinal", "numeric") for name in as_texts(options.get(role))}  # type: ignore[arg-type]
     codes = [name for name in named(r"(?<!\w)", r"\s*(?:!=|(?:not\s+)?in\s*\{[^}])") if name not in told]

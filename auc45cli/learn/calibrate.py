@@ -8,7 +8,7 @@ from auc45cli.arrays import TINY, Floats, Ints, cross_count, shares, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import HeldOut
 from auc45cli.learn.settings import Settings
-from auc45cli.model.classifier import Classifier, count_rows
+from auc45cli.model.classifier import Classifier, recounted
 
 _POWERS = 2.0 ** np.linspace(-2, 2, 13)  # Above 1 sharpens the scores; below 1 flattens them.
 _MOST_ROWS = 20_000  # Plenty to fit one number.
@@ -19,7 +19,8 @@ _DOUBT = 2.0  # The log loss that doubling or halving the power must save: with 
 def calibrate(classifier: Classifier, data: Dataset, held_out: HeldOut | None, settings: Settings) -> Classifier:
     """Count the real rows at each outcome and, where scores were shrunk, make them probabilities again."""
     answers = classifier.answer(data.values)
-    outcomes = replace(classifier.outcomes, counts=count_rows(classifier, answers, data.labels))
+    classifier = recounted(classifier, answers, data.labels)
+    outcomes = classifier.outcomes
     if settings.calibrate:
         prior = shares(data.class_weights(np.arange(len(data))))
         power = 1.0 if held_out is None else best_power(held_out.scores, held_out.actual, prior)

@@ -1,8 +1,9 @@
-"""From pruned trees to classifiers that flag what the policy asks for, and their answers on held-out rows."""
+"""From pruned trees or draft scorecards to classifiers that flag what the policy asks for, and their answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from auc45cli.learn.settings import Settings
 from auc45cli.learn.splitter import TrainingPlan
 from auc45cli.learn.validate import Chosen
 from auc45cli.model.classifier import Classifier
+
+if TYPE_CHECKING:
+    from auc45cli.learn.cards.points import DraftCard
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,17 @@ class Decided:
     held_out: HeldOut | None
 
 
-def decide(chosen: Chosen, data: Dataset, plan: TrainingPlan, settings: Settings) -> Decided:
+def decide(
+    chosen: "Chosen[Pruned] | Chosen[DraftCard]", data: Dataset, plan: TrainingPlan, settings: Settings
+) -> Decided:
     """The model takes the stance that all the trials allow, and each trial that which its judges do."""
     policy, trials = settings.policy, range(len(plan.trials))
 
     @cache
-    def classifier(pruned: Pruned, stance: Stance) -> Classifier:
-        return policy.classifier(pruned, data, settings, stance)
+    def classifier(draft: "Pruned | DraftCard", stance: Stance) -> Classifier:
+        if isinstance(draft, Pruned):
+            return policy.classifier(draft, data, settings, stance)
+        return draft.scorecard(policy.least_total(draft, data, stance.leeway), data)
 
     @cache
     def answers(trial: int, stance: Stance) -> HeldOut:

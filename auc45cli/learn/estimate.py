@@ -41,8 +41,7 @@ def estimate_final(decided: Decided, data: Dataset, plan: TrainingPlan, seed: in
 
 def training_recalls(classifier: Classifier, data: Dataset, rows: Ints) -> Floats:
     """[classes]: a model's recalls on rows that it was trained on. Of many, every model gets the same ones."""
-    step = data.class_counts() // _MOST_ROWS + 1
-    rows = rows[rows % step.take(data.labels.take(rows)) == 0] if step.max() > 1 else rows
+    rows = data.thinned(rows, _MOST_ROWS)
     matrix = cross_count(data.labels[rows], classifier.answer(data.values, rows).label, (data.n_classes,) * 2)
     recalls: Floats = matrix.diagonal() / np.maximum(matrix.sum(axis=1), TINY)
     return recalls

@@ -1,6 +1,7 @@
 """AUC4.5's main algorithm, which every algorithm runs."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,11 @@ from auc45cli.learn.decide import HeldOut, decide
 from auc45cli.learn.estimate import estimate_final
 from auc45cli.learn.growth.samples import grow
 from auc45cli.learn.growth.watch import Watcher
+from auc45cli.learn.leaves import Pruned
 from auc45cli.learn.pruning.prune import prune
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import Splitter
-from auc45cli.learn.validate import Sizing, validate
+from auc45cli.learn.splitter import Splitter, TrainingPlan
+from auc45cli.learn.validate import Chosen, Sizing, validate
 from auc45cli.model.classifier import Classifier
 from auc45cli.options import describe_terms
 
@@ -37,18 +39,28 @@ def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher:
     plan = splitter.for_training(settings, estimate=estimate)
     watcher = watcher or Watcher()
 
-    forests = grow(rows, plan, settings, watcher)  # GrowTree, by AUCsplit and MaxAUC
-    watcher.progress("Pruning and validating")
-    candidates = prune(forests, rows, settings)  # PruneTree
-    chosen = validate(candidates, rows, plan, settings)  # ValidTrees
+    chosen: Chosen[Any]
+    if settings.scorecard:
+        from auc45cli.learn.cards.choose import choose_cards
+
+        chosen = choose_cards(rows, plan, settings, watcher)
+    else:
+        chosen = _choose_trees(rows, plan, settings, watcher)
     decided = decide(chosen, rows, plan, settings)
     classifier = calibrate(decided.final, data, decided.held_out, settings)
     held_out = estimate_final(decided, rows, plan, settings.seed) if estimate else None
     return Fitted(classifier, rows, held_out, chosen.sizing, settings)
 
 
+def _choose_trees(data: Dataset, plan: TrainingPlan, settings: Settings, watcher: Watcher) -> Chosen[Pruned]:
+    forests = grow(data, plan, settings, watcher)  # GrowTree, by AUCsplit and MaxAUC
+    watcher.progress("Pruning and validating")
+    candidates = prune(forests, data, settings)  # PruneTree
+    return validate(candidates, data, plan, settings)  # ValidTrees
+
+
 def check_task(data: Dataset, settings: Settings) -> None:
-    needs_two = "auc45-paper" if settings.many_classes == "refuse" else describe_terms(settings.policy.terms)
+    needs_two = settings.name if settings.many_classes == "refuse" else describe_terms(settings.policy.terms)
     if needs_two and data.positive is None:
         raise UsageError(
             f"{needs_two} needs two classes, and the target has {data.n_classes}. Name one with --positive."

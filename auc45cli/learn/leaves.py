@@ -7,7 +7,8 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Bools, Floats, Ints, shares
 from auc45cli.learn.search.criteria import gini, max_auc_labels
-from auc45cli.model.classifier import Outcomes, TreeClassifier, majority
+from auc45cli.model.classifier import TreeClassifier, majority
+from auc45cli.model.outcomes import Outcomes
 from auc45cli.model.tree import Tree
 
 _JUST_BELOW = 0.98

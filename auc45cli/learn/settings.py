@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from math import inf, sqrt
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from auc45cli.errors import UsageError
 from auc45cli.learn.policies.costs import policy_for
@@ -10,12 +10,18 @@ from auc45cli.learn.policies.policy import Policy
 from auc45cli.learn.pruning.weakest_link import NO_GAIN
 from auc45cli.options import BudgetOptions, CostOptions, LearnOptions, Options, flag_name
 
+if TYPE_CHECKING:
+    from auc45cli.data.training import Training
+
+_USUAL_LINES = 12
 _NO_NEED_OF_TEACHER = 2500  # With this many rare rows, a forest knows no more than the rows themselves show.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How to learn. The defaults give a plain unpruned tree; ALGORITHMS departs from them."""
+
+    name: str = ""  # Of the algorithm.
 
     # The rows
     balance: bool = False  # Weigh the rows so that every class counts the same.
@@ -38,6 +44,12 @@ class Settings:
     min_leaf_share: float = 0.0  # A branch's least mean share of the classes: a few rare rows make a leaf.
     min_side_share: float = 0.0  # Each side of a threshold needs this much of an even class share, up to 25 rows.
     max_depth: int | None = None
+    # Or, in place of a tree
+    scorecard: bool = False
+    line_price: float = 0.0  # The log loss that a line must save.
+    rounding_loss: float = 0.0  # That which smaller points may cost.
+    directions: tuple[int, ...] = ()  # [columns], if any is held: 1 if the risk may only rise with it, -1 if only fall.
+
     # Prune
     labelling: Literal["majority", "parent", "root"] = "majority"  # Whose class totals a leaf is held against.
     shrinkages: tuple[float, ...] = (0.0,)  # A split of this many rows is half believed. Validation picks one.
@@ -70,6 +82,12 @@ class Settings:
     jobs: int | None = None
     fixed: frozenset[str] = frozenset()  # The settings that a user gave, which nothing adapts.
 
+    @property
+    def max_lines(self) -> int:
+        """Of a scorecard. Each line counts as a leaf, and as one test deep."""
+        most = self.max_rules or min(self.max_leaves or _USUAL_LINES, _USUAL_LINES)
+        return 0 if self.max_depth == 0 else min(most, self.max_leaves or most)
+
     def adapted(self, **changes: Any) -> "Settings":
         return replace(self, **{name: value for name, value in changes.items() if name not in self.fixed})
 
@@ -81,8 +99,8 @@ class Settings:
     def suited_to(self, n_classes: int, minority: int) -> "Settings":
         """Adapted to the policy, to the number of classes, and to the number of rare rows."""
         settings = self.policy.adapt(self)
-        if settings.distil and minority >= _NO_NEED_OF_TEACHER:  # The default, allowed more leaves.
-            settings = settings.adapted(**{name: getattr(_AUC45, name) for name in _UNDISTILLED}, leaf_cost=0.0001)
+        if settings.distil and minority >= _NO_NEED_OF_TEACHER:
+            settings = settings.adapted(**({"distil": False} if settings.scorecard else _UNDISTILLED))
         if n_classes > 2 and settings.many_classes == "ease":
             # Every class needs leaves of its own, and the smallest may have a single row. A class so small
             # would also widen the smoothing of thresholds until they were blurred for all the others.
@@ -109,10 +127,13 @@ _AUC45 = Settings(
     validation="folds", reuse_tree=True, judge_scores=True, calibrate=True,
     leaf_cost=0.0005, noise_cost=0.0115, size_vote=0.05, fold_repeats=3, try_stump=True,
 )  # fmt: skip
-_UNDISTILLED = (
-    "distil", "many_classes", "impurity", "smoothing", "chance_penalty", "many_values", "shrinkages", "brier_weight",
-    "validation", "reuse_tree", "judge_scores",
-)  # fmt: skip
+_UNDISTILLED = {"leaf_cost": 0.0001} | {  # The default, allowed more leaves.
+    name: getattr(_AUC45, name)
+    for name in (
+        "distil", "many_classes", "impurity", "smoothing", "chance_penalty", "many_values", "shrinkages",
+        "brier_weight", "validation", "reuse_tree", "judge_scores",
+    )
+}  # fmt: skip
 _C45 = Settings(
     scale_weights=False,
     impurity="entropy", column_by="filtered-ratio", tolerance=1e-6, multiway=True, blend_missing=True,
@@ -130,6 +151,10 @@ ALGORITHMS = {
         impurity="gini", min_leaf=2, min_leaf_share=0.003,
         labelling="root", brier_weight=2, leaf_price=0.00053, calibrate=True,
     ),
+    "scorecard": Settings(
+        scorecard=True, distil=True, many_classes="refuse", impurity="gini", many_values=20, min_leaf=2,
+        line_price=0.001, rounding_loss=0.0003, aim="auc", validation="folds", leaf_cost=0.0003, calibrate=True,
+    ),
     "c45": _C45,
     "c45-cost": replace(_C45, balance=True, aim="auc"),
     "id3": Settings(impurity="entropy", multiway=True),
@@ -139,7 +164,14 @@ ALGORITHMS = {
 }  # fmt: skip
 
 LEARNING_OPTIONS = (*BudgetOptions.__annotations__, *CostOptions.__annotations__, *LearnOptions.__annotations__)
-_TAKERS = {"criterion": ("c45", "c45-cost"), "confidence": ("c45", "c45-cost"), "valid_fraction": ("auc45-paper",)}
+_TAKERS = {
+    "criterion": ("c45", "c45-cost"),
+    "confidence": ("c45", "c45-cost"),
+    "valid_fraction": ("auc45-paper",),
+    "increasing": ("scorecard",),
+    "decreasing": ("scorecard",),
+    "rule_list": tuple(name for name, row in ALGORITHMS.items() if not row.scorecard),
+}
 
 
 def applies(option: str, algorithm: str) -> bool:
@@ -151,18 +183,20 @@ def algorithm_of(options: Options) -> str:
     return options.get("algorithm") or "auc45"
 
 
-def configure(options: Options) -> Settings:
-    """The algorithm's row, with a user's checked options laid over it."""
+def configure(options: Options, training: "Training | None" = None) -> Settings:
+    """The algorithm's row, with a user's checked options laid over it. Those that name columns need the `training`."""
     algorithm, row = algorithm_of(options), ALGORITHMS[algorithm_of(options)]
-    for option in options:
-        if not applies(option, algorithm):
-            raise UsageError(
-                f"{flag_name(option)} is a setting of {' and '.join(_TAKERS[option])}, not of {algorithm}."
-            )
+    for option, value in options.items():
+        if value is not False and not applies(option, algorithm):
+            takers = _TAKERS[option]
+            whose = " and ".join(takers) if len(takers) <= 2 else "the trees"
+            raise UsageError(f"{flag_name(option)} is a setting of {whose}, not of {algorithm}. Try -a {takers[0]}.")
     changes: dict[str, Any] = {name: value for name, value in options.items() if hasattr(row, name)}
     if options.get("criterion") == "gain":
         changes["column_by"] = "gain"
-    if "max_rules" in options:
+    if "max_rules" in options and not row.scorecard:
         changes["rule_list"] = True
-    settings = replace(row, **changes, policy=policy_for(options), fixed=frozenset(changes))
+    if training and ("increasing" in options or "decreasing" in options):
+        changes["directions"] = training.directions(options)
+    settings = replace(row, **changes, name=algorithm, policy=policy_for(options), fixed=frozenset(changes))
     return settings.unpruned() if options.get("no_prune") else settings

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from auc45cli.learn.pruning.weakest_link import NO_GAIN
 from auc45cli.learn.settings import Settings
 from auc45cli.learn.splitter import Sample, TrainingPlan
 
+Draft = TypeVar("Draft")  # A pruned tree, or a scorecard with no threshold.
 Paths = Mapping[Sample, list[PruningPath]]  # One for each shrinkage.
 
 
@@ -36,9 +38,9 @@ class Sizing:
 
 
 @dataclass(frozen=True)
-class Chosen:
-    final: Pruned
-    of_trials: list[Pruned]
+class Chosen(Generic[Draft]):
+    final: Draft
+    of_trials: list[Draft]
     sizing: Sizing
 
 
@@ -65,7 +67,7 @@ def _voted(merits: Floats, leaves: Ints, width: float) -> int:
     return int(np.abs(size - np.average(size, weights=votes)).argmin())
 
 
-def validate(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen:
+def validate(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen[Pruned]:
     if settings.validation == "folds" and plan.trials:
         return _on_folds(paths, data, plan, settings)
     alone = {sample: _on_own_rows(paths[sample][0], sample, data, settings) for sample in paths}
@@ -86,7 +88,7 @@ def _on_own_rows(path: PruningPath, sample: Sample, data: Dataset, settings: Set
     return Pruned(path.labelled, path.is_split(price), sample.grow), sizing
 
 
-def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen:
+def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen[Pruned]:
     """Each trial takes the size that its judges choose."""
     prices = [path.shared_prices() for path in paths[plan.final]]  # [shrinkages]
     held = [paths[trial.sample][0].labelled.tree.reach(data, trial.held) for trial in plan.trials]

@@ -1,34 +1,17 @@
-"""The two forms of a model, a tree and an ordered rule list, and the answers that they give."""
+"""The forms of a model: a tree, an ordered rule list and a scorecard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, cross_count, shares, sum_by
 from auc45cli.model.conditions import Conditions, paths
+from auc45cli.model.outcomes import Answers, Outcomes
+from auc45cli.model.scorecard import Scorecard
 from auc45cli.model.tree import BLEND, Tree, at_root
 
 _TIE_BREAK = 1e-9  # Class shares this close are tied, and the first wins.
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """What each node of a tree, or each rule of a list, says."""
-
-    label: Ints  # [outcomes]
-    scores: Floats  # [outcomes, classes]. Probabilities at the training data's base rate.
-    counts: Ints  # [outcomes, classes]. Real training rows.
-
-    def take(self, index: Ints) -> "Outcomes":
-        return Outcomes(self.label[index], self.scores[index], self.counts[index])
-
-
-@dataclass(frozen=True)
-class Answers:
-    outcome: Ints  # [rows]. BLEND for a row that ended in several leaves.
-    label: Ints  # [rows]
-    scores: Floats  # [rows, classes]
 
 
 @dataclass(frozen=True)
@@ -73,15 +56,14 @@ class TreeClassifier:
         flow = self.tree.route(values, at_root(rows))
         outcome = np.zeros(values.shape[1], np.intp)
         outcome[flow.row] = flow.node
-        outcome = outcome.take(rows)
-        label, scores = self.outcomes.label.take(outcome), self.outcomes.scores.take(outcome, axis=0)
+        answers = self.outcomes.answers(outcome.take(rows))
         if flow.weight is not None:
             blends = np.flatnonzero(np.bincount(flow.row, minlength=values.shape[1]).take(rows) > 1)
             weighted = shares(self.outcomes.scores * self.blend_weights)[flow.node] * flow.weight[:, None]
             mixed = np.column_stack([sum_by(flow.row, part, values.shape[1])[rows[blends]] for part in weighted.T])
-            outcome[blends], scores[blends] = BLEND, shares(mixed / self.blend_weights)
-            label[blends] = majority(mixed)
-        return Answers(outcome, label, scores)
+            answers.outcome[blends], answers.label[blends] = BLEND, majority(mixed)
+            answers.scores[blends] = shares(mixed / self.blend_weights)
+        return answers
 
 
 @dataclass(frozen=True)
@@ -107,11 +89,10 @@ class RuleList:
 
     def answer(self, values: Floats, rows: Ints | None = None) -> Answers:
         """Answer for some rows, or for all."""
-        outcome = first_rule(self.conditions, values, rows)
-        return Answers(outcome, self.outcomes.label.take(outcome), self.outcomes.scores.take(outcome, axis=0))
+        return self.outcomes.answers(first_rule(self.conditions, values, rows))
 
 
-Classifier: TypeAlias = TreeClassifier | RuleList
+Classifier: TypeAlias = TreeClassifier | RuleList | Scorecard
 
 
 def majority(rates: Floats) -> Ints:
@@ -133,8 +114,13 @@ def first_rule(rules: tuple[Conditions, ...], values: Floats, rows: Ints | None)
     return (outcome if rows is None else outcome[rows]) - 1
 
 
-def count_rows(classifier: Classifier, answers: Answers, labels: Ints) -> Ints:
-    """[outcomes, classes]: how many of the answered rows reach each outcome. Blended rows reach none."""
+def recounted(classifier: Classifier, answers: Answers, labels: Ints) -> Classifier:
+    """With the counts of the rows that got these answers. Blended rows reach no outcome."""
     whole = answers.outcome != BLEND
     counts = cross_count(answers.outcome[whole], labels[whole], classifier.outcomes.scores.shape)
-    return (classifier.tree.add_up(counts) if isinstance(classifier, TreeClassifier) else counts).astype(np.intp)
+    if isinstance(classifier, TreeClassifier):
+        counts = classifier.tree.add_up(counts)
+    if isinstance(classifier, Scorecard):
+        by_line = [np.bincount(labels[holds], minlength=2) for holds in answers.applied.T]
+        classifier = replace(classifier, line_counts=np.array(by_line, np.intp).reshape(-1, 2))
+    return replace(classifier, outcomes=replace(classifier.outcomes, counts=counts.astype(np.intp)))

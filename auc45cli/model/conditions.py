@@ -1,7 +1,7 @@
 """What a rule asks of one column, and the conditions along a tree's paths."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,14 @@ class Condition:
         if self.high is not None:
             passes &= values <= self.high
         return np.where(np.isnan(values), self.missing, passes)
+
+    def shorter_side(self, n_values: int) -> "Condition":
+        """The same for all known categories, by whichever list of them is shorter: those that pass, or the rest."""
+        if not self.values:
+            return self
+        rest = frozenset(range(n_values)) - self.values
+        is_shorter = len(rest) < len(self.values) or (len(rest) == len(self.values) and self.negated)
+        return replace(self, values=rest, negated=not self.negated) if rest and is_shorter else self
 
     def __and__(self, other: "Condition") -> "Condition":
         missing = self.missing and other.missing

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, shares
+from auc45cli.arrays import Floats, Ints, shares, sum_by, unfold
 from auc45cli.data.schema import Column
 from auc45cli.errors import count, quoted
-from auc45cli.model.classifier import Answers
+from auc45cli.model.outcomes import Answers
 from auc45cli.model.profile import Profile
+from auc45cli.model.scorecard import Scorecard, band_text
 from auc45cli.model.trained import Trained
 
 _CLEAR_PSI = 0.25  # The usual mark of a large shift.
@@ -63,20 +64,22 @@ class Drift:
 
     def __init__(self, model: Trained) -> None:
         self.model = model
-        self._counts = [np.zeros(size, np.intp) for size in self._sizes()]
+        # Each outcome's bin is its rule's id, or its band of totals. The last, and bin 0, are of blended rows.
+        self._bin = model.rule_ids
+        if model.card:
+            self._bin = np.append(unfold(np.array([len(band) for band in model.card.bands]))[0] + 1, 0)
+        n_lines = model.leaves if model.card else 0
+        sizes = [self._bin.max() + 1, len(model.schema.classes), n_lines, *(len(one.counts) for one in model.profiles)]
+        self._counts = [np.zeros(size, np.intp) for size in sizes]
         self.unseen: Counter[str] = Counter()  # By column.
 
-    def _sizes(self) -> list[int]:
-        model = self.model
-        return [model.leaves + 1, len(model.schema.classes), *(len(profile.counts) for profile in model.profiles)]
-
     def count(self, values: Floats, answers: Answers) -> list[Ints]:
-        """Of one batch, for `add`: by rule, with blended rows first; by predicted class; and for each profile."""
-        model = self.model
+        """Of one batch, for `add`: by bin, by predicted class, by a scorecard's line, and for each profile."""
         return [
-            np.bincount(model.rule_ids.take(answers.outcome), minlength=model.leaves + 1),
-            np.bincount(answers.label, minlength=len(model.schema.classes)),
-            *(profile.count(values[profile.column]) for profile in model.profiles),
+            np.bincount(self._bin.take(answers.outcome), minlength=len(self._counts[0])),
+            np.bincount(answers.label, minlength=len(self._counts[1])),
+            np.count_nonzero(answers.applied, axis=0),
+            *(profile.count(values[profile.column]) for profile in self.model.profiles),
         ]
 
     def add(self, counts: list[Ints], unseen: Counter[str]) -> None:
@@ -88,27 +91,30 @@ class Drift:
     def rows(self) -> int:
         return int(self._counts[0].sum())
 
+    @cached_property
+    def _training_rows(self) -> Floats:
+        """[outcomes]. None at a tree's inner nodes."""
+        rows: Floats = np.where(self._bin[:-1] > 0, self.model.classifier.outcomes.counts.sum(axis=1), 0.0)
+        return rows
+
     @property
-    def rules(self) -> Shift:
-        """By id. At 0 are the rows that C4.5 blends."""
-        own = self.model.classifier.outcomes.counts[self.model.ranking].sum(axis=1)
-        return Shift(np.append(max(self.model.class_counts.sum() - own.sum(), 0), own), self._counts[0])
+    def bins(self) -> Shift:
+        before = sum_by(self._bin[:-1], self._training_rows, len(self._counts[0])).astype(np.intp)
+        before[0] = max(self.model.class_counts.sum() - before.sum(), 0)
+        return Shift(before, self._counts[0])
 
     @property
     def predictions(self) -> Shift:
         """By class. Training's leaves out any rows that were blended."""
-        model = self.model
-        labels = model.classifier.outcomes.label[model.ranking]
-        return Shift(
-            np.bincount(labels, self.rules.before[1:], len(model.schema.classes)).astype(np.intp), self._counts[1]
-        )
+        before = sum_by(self.model.classifier.outcomes.label, self._training_rows, len(self._counts[1]))
+        return Shift(before.astype(np.intp), self._counts[1])
 
     @property
     def columns(self) -> list[tuple[Profile, Shift]]:
         """The most moved first."""
         found = [
             (one, Shift(np.array(one.counts), now))
-            for one, now in zip(self.model.profiles, self._counts[2:], strict=True)
+            for one, now in zip(self.model.profiles, self._counts[3:], strict=True)
         ]
         return sorted(found, key=lambda pair: -(pair[1].psi or 0))
 
@@ -119,9 +125,11 @@ class Drift:
         found = [self._column_change(profile, shift) for profile, shift in moved[:_MOST_NAMED]]
         if len(moved) > _MOST_NAMED:
             found.append(f"so have {count(len(moved) - _MOST_NAMED, 'more column')}")
-        if self.rules.is_clear:
-            rule = _most_moved(self.rules)
-            found.append(f"{f'rule {rule}' if rule else 'blending'} answers {_then_and_now(self.rules, rule)}")
+        if self.bins.is_clear:
+            at = _most_moved(self.bins)
+            answers = f"rule {at} answers" if at else "blending answers"
+            what = f"the total is {band_text(model.card.bands[at - 1])} in" if model.card else answers
+            found.append(f"{what} {_then_and_now(self.bins, at)}")
         before, now = (share or 0 for share in self.predictions.shares(positive or 0))
         if positive is not None and (self.predictions.is_clear or (found and not before / 2 <= now <= 2 * before)):
             found.append(
@@ -137,22 +145,36 @@ class Drift:
 
     def figures(self) -> dict[str, Any]:
         """The keys of `drift --json`."""
-        model, rules, positive = self.model, self.rules, self.model.schema.positive
+        model, positive = self.model, self.model.schema.positive
         flagged = (None, None) if positive is None else self.predictions.shares(positive)
         profiled = {model.schema.columns[profile.column].name: (profile, shift) for profile, shift in self.columns}
         used = [model.schema.columns[at].name for at in sorted(model.classifier.columns())]
         return {
             "rows": self.rows,
-            "psi": rules.psi,
+            "psi": self.bins.psi,
             "flagged": flagged[1],
             "flagged_in_training": flagged[0],
             "moved": self.changes(),
-            "rules": [
-                {"id": at or None, **dict(zip(("share_in_training", "share"), rules.shares(at), strict=True))}
-                for at in range(len(rules.now))
-                if at or rules.before[0] or rules.now[0]
-            ],
+            **(self._card_figures(model.card) if model.card else {"rules": self._rule_figures()}),
             "columns": [self._column_figures(name, profiled.get(name)) for name in dict.fromkeys([*profiled, *used])],
+        }
+
+    def _rule_figures(self) -> list[dict[str, Any]]:
+        bins = self.bins
+        first = 0 if bins.before[0] or bins.now[0] else 1
+        return [{"id": at or None, **_share_figures(bins, at)} for at in range(first, len(bins.now))]
+
+    def _card_figures(self, card: Scorecard) -> dict[str, Any]:
+        rows, bins = int(self.model.class_counts.sum()), self.bins
+        lines = (
+            Shift(np.array([before, rows - before]), np.array([now, self.rows - now]))
+            for before, now in zip(card.line_counts.sum(axis=1), self._counts[2], strict=True)
+        )
+        return {
+            "rules": [{"id": at, **_share_figures(shift, 0)} for at, shift in enumerate(lines, 1)],
+            "totals": [
+                {"from": band[0], "to": band[-1], **_share_figures(bins, at)} for at, band in enumerate(card.bands, 1)
+            ],
         }
 
     def _column_figures(self, name: str, profiled: tuple[Profile, Shift] | None) -> dict[str, Any]:
@@ -178,6 +200,10 @@ class Drift:
             value = quoted(column.values[profile.categories[at]]) if at < len(profile.categories) else "rare or unseen"
             return f"{value} in {_then_and_now(shift, at)}"
         return _end_change(column, profile.edges, shift) if profile.edges else f"known in {_then_and_now(shift, at)}"
+
+
+def _share_figures(shift: Shift, at: int) -> dict[str, float | None]:
+    return dict(zip(("share_in_training", "share"), shift.shares(at), strict=True))
 
 
 def _shares(rows: Ints) -> Floats:

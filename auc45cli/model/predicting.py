@@ -12,11 +12,9 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data.applying import Encoder
 from auc45cli.data.source import Batch, Source, Wanted
 from auc45cli.errors import DataError, count, quoted
-from auc45cli.model.classifier import Answers, TreeClassifier
 from auc45cli.model.drift import Drift
+from auc45cli.model.outcomes import Answers
 from auc45cli.model.trained import Trained
-from auc45cli.model.tree import BLEND, at_root
-from auc45cli.model.wording import is_like_training, name_text
 from auc45cli.options import Options
 from auc45cli.threads import in_order
 
@@ -113,38 +111,3 @@ class Predictor:
         if self.unlabelled:
             notes.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
         return notes
-
-
-def reasons(model: Trained, done: Predicted) -> tuple[list[str], Ints]:
-    """Some texts, and for each row the index of its reason among them."""
-    index = model.rule_ids[done.answers.outcome] - 1
-    ids, blended = np.flatnonzero(np.bincount(index + 1)[1:]), np.flatnonzero(done.answers.outcome == BLEND)
-    texts = [model.all_rules[at].premise(plain=True) for at in ids.tolist()]
-    index = ids.searchsorted(index)
-    # Plain wording could be untrue of a value unlike any in training, so such a row gets its rule's exact wording.
-    exact = np.zeros(len(index), bool)
-    for column in model.classifier.columns():
-        unlike = ~is_like_training(model.schema.columns[column], done.values[column])
-        if len(ids) and unlike.any():
-            tests_it = [any(one.column == column for one in model.all_rules[at].conditions) for at in ids.tolist()]
-            exact |= unlike & np.array(tests_it)[index]
-    if exact.any():
-        index[exact] += len(texts)
-        texts += [model.all_rules[at].premise() for at in ids.tolist()]
-    if len(blended) and isinstance(model.classifier, TreeClassifier):
-        columns, place = np.unique(_blending_column(model.classifier, done.values, blended), return_inverse=True)
-        index[blended] = len(texts) + place
-        names = [name_text(model.schema.columns[column].name) for column in columns.tolist()]
-        texts += [f"{name} is missing or new, so C4.5 blends several leaves" for name in names]
-    return texts, index
-
-
-def _blending_column(classifier: TreeClassifier, values: Floats, rows: Ints) -> Ints:
-    """The column of the first test at which each of these rows is blended."""
-    tree, flow = classifier.tree, at_root(rows)
-    column = np.zeros(values.shape[1], np.intp)
-    while len(flow):
-        branch = tree.tests.branch_of(flow, values)
-        column[flow.row] = tree.tests.column[flow.node]
-        flow = flow.moved(tree.first_child[flow.node] + branch).where(branch != BLEND)
-    return column[rows]

@@ -5,9 +5,10 @@ Names and values may hold any character, so the reader tries the ones that the d
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import inf, isfinite, nextafter
 from typing import TypeAlias, TypeVar
 
@@ -18,6 +19,7 @@ from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import DataError, pasteable, quoted, raise_together, suggestion
 from auc45cli.model.conditions import Condition, Conditions, merged
+from auc45cli.model.scorecard import MOST_WRITTEN_POINTS, Line
 from auc45cli.model.wording import name_text, printable, value_text
 
 Found = TypeVar("Found")
@@ -27,6 +29,8 @@ _SIGN = r"<=|>=|==|!=|<>|[<>=≤≥≠]"
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d*)?(?:e[-+]?\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
+_NUMBERED = r"(?:\d+[.):]?\s*)?"
+_MARKS_A_CARD = re.compile(rf"(?im)^\s*{_NUMBERED}(?:flag\s|if\s.*\sthen\s+[-+]?\s*[\d.]+\s*points?\s*(?:$|[\[#]))")
 _TYPED = re.compile(r'"(?:[^"\\]|\\.)*"|.*?(?=\s*(?:[<>=!,{})]|\s(?i:and|or|then|in|not|is)\b|\s\[|$))')
 
 
@@ -45,26 +49,51 @@ def spellings(text: str) -> list[str]:
     )
 
 
+def is_scorecard(text: str) -> bool:
+    return _MARKS_A_CARD.search(text) is not None
+
+
 def read_rules(text: str, name: str, schema: Schema) -> list[WrittenRule]:
-    """One for each line but blank ones and `#` comments. Only the last can be a default."""
-    rules, faults = list[WrittenRule](), []
-    vocabulary = _Vocabulary(schema)
+    """Only the last can be a default."""
+    rules = _read_lines(text, name, schema, _Line.rules, lambda rule: None if rule.conditions else "OTHERWISE")
+    if not rules:
+        raise DataError(f"{name} has no rules. One reads: IF age <= 30 and job = student THEN y = yes")
+    return rules
+
+
+def read_scorecard(text: str, name: str, schema: Schema) -> tuple[tuple[Line, ...], int]:
+    """Its lines and its threshold."""
+    if schema.positive is None:
+        raise DataError(f"{name} is a scorecard, which needs two classes. Name one with --positive.")
+    parts = _read_lines(text, name, schema, _Line.card_parts, lambda part: None if isinstance(part, Line) else "FLAG")
+    if not parts or isinstance(parts[-1], Line):
+        verdict = f"{value_text(schema.target.name)} = {value_text(schema.classes[schema.positive])}"
+        raise DataError(f"{name} is a scorecard, so it must end with a line like: FLAG {verdict} AT 5 POINTS OR MORE")
+    return tuple(part for part in parts if isinstance(part, Line)), parts[-1]
+
+
+def _read_lines(
+    text: str,
+    name: str,
+    schema: Schema,
+    read: "Callable[[_Line], Iterator[Found]]",
+    closing_word: Callable[[Found], str | None],
+) -> list[Found]:
+    """One for each line but blank ones and `#` comments. None may follow one that has a `closing_word`."""
+    found, faults, vocabulary = list[Found](), [], _Vocabulary(schema)
     for number, line in enumerate(text.split("\n"), 1):
         if not (line := line.strip()) or line.startswith("#"):
             continue
         reader = _Line(line, vocabulary)
-        rule = next(reader.rules(), None)
-        fault = reader.fault if rule is None else None
-        if rules and not rules[-1].conditions:
-            fault = "this comes after the OTHERWISE line, so it could never answer."
-        if fault:
-            faults.append(DataError(f"{name}, line {number}: {fault}"))
-        elif rule is not None:
-            rules.append(rule)
+        readings = list(islice(read(reader), 1))
+        if found and (word := closing_word(found[-1])):
+            faults.append(DataError(f"{name}, line {number}: this comes after the {word} line, which must be last."))
+        elif not readings:
+            faults.append(DataError(f"{name}, line {number}: {reader.fault}"))
+        else:
+            found += readings
     raise_together(faults)
-    if not rules:
-        raise DataError(f"{name} has no rules. One reads: IF age <= 30 and job = student THEN y = yes")
-    return rules
+    return found
 
 
 class _Words:
@@ -111,10 +140,39 @@ class _Line:
         self.fault, self._furthest = "", -1  # Of the reading that got furthest.
 
     def rules(self) -> Iterator[WrittenRule]:
-        for word, at in self._take(r"(?:\d+[.):]?\s*)?(if|otherwise|else|always)\b", 0, "IF or OTHERWISE"):
+        for word, at in self._take(rf"{_NUMBERED}(if|otherwise|else|always)\b", 0, "IF or OTHERWISE"):
             premises = self._premise((), at) if word.lower() == "if" else iter([((), at)])
-            for conditions, end in premises:
-                yield from (WrittenRule(conditions, label) for label in self._verdict(end))
+            for conditions, after in premises:
+                yield from (WrittenRule(conditions, label) for label, end in self._verdict(after) if self._ends(end))
+
+    def card_parts(self) -> Iterator[Line | int]:
+        """A scorecard's line, or its threshold."""
+        for word, at in self._take(rf"{_NUMBERED}(if|flag)\b", 0, "IF or FLAG"):
+            yield from self._points(at) if word.lower() == "if" else self._threshold(at)
+
+    def _points(self, start: int) -> Iterator[Line]:
+        for conditions, at in self._premise((), start):
+            for text, end in self._take(r"([-+]?\s*[\d.]{1,9})(?:\s*points?)?", at, "points, as in +3 points"):
+                points = text.lstrip("+ ")
+                if len(conditions) > 1:
+                    self._fail(len(self.line), "a scorecard's line tests one column. Give each its own line.")
+                elif not (points.isdecimal() and 1 <= int(points) <= MOST_WRITTEN_POINTS):
+                    advice = "To lower the risk, give the points to the opposite condition."
+                    self._fail(end, f"points must be whole, from 1 to {MOST_WRITTEN_POINTS}. {advice}")
+                elif self._ends(end):
+                    yield Line(conditions[0], int(points))
+
+    def _threshold(self, start: int) -> Iterator[int]:
+        pattern = r"at\s+(\d{1,6})(?:\s*points?)?(?:\s+or\s+more)?"
+        for label, at in self._verdict(start):
+            for points, end in self._take(pattern, at, "a total, as in AT 5 POINTS OR MORE"):
+                if label != self.vocabulary.schema.positive:
+                    self._fail(end, "a scorecard flags the positive class, and --positive names another.")
+                elif self._ends(end):
+                    yield int(points)
+
+    def _ends(self, start: int) -> bool:
+        return bool(list(self._take(r"(\[.*\]|#.*|)$", start, "the end of the line")))
 
     def _premise(self, before: Conditions, start: int) -> _Readings[Conditions]:
         for condition, at in self._condition(start):
@@ -122,11 +180,10 @@ class _Line:
                 conditions = merged(before, condition)
                 yield from self._premise(conditions, end) if word.lower() == "and" else [(conditions, end)]
 
-    def _verdict(self, start: int) -> Iterator[int]:
+    def _verdict(self, start: int) -> _Readings[int]:
         named = self._word(self.vocabulary.target, start, "is not the target")
         for at in [*(end for _, after in named for _, end in self._take("(==?)", after, "=")), start]:
-            for label, end in self._word(self.vocabulary.classes, at, "is no class", quietly=at == start):
-                yield from (label for _ in self._take(r"(\[.*\]|#.*|)$", end, "the end of the line"))
+            yield from self._word(self.vocabulary.classes, at, "is no class", quietly=at == start)
 
     def _condition(self, start: int) -> _Readings[Condition]:
         """A test, perhaps in brackets, and perhaps `or missing`."""

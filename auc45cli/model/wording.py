@@ -73,9 +73,7 @@ def is_like_training(column: Column, values: Floats) -> Bools:
 def _plainer(condition: Condition, column: Column) -> Condition:
     """By the shorter side of a set of categories, and with whole bounds on whole numbers."""
     if condition.values:
-        rest = frozenset(range(len(column.values))) - condition.values
-        is_shorter = len(rest) < len(condition.values) or (len(rest) == len(condition.values) and condition.negated)
-        return replace(condition, values=rest, negated=not condition.negated) if rest and is_shorter else condition
+        return condition.shorter_side(len(column.values))
     if isinstance(column, Number) and column.domain != "any":
         low, high = (None if bound is None else float(floor(bound)) for bound in (condition.low, condition.high))
         return condition if low == high else replace(condition, low=low, high=high)

@@ -10,6 +10,7 @@ from auc45cli.arrays import Bools, Ints
 from auc45cli.errors import count
 from auc45cli.model.classifier import TreeClassifier
 from auc45cli.model.conditions import Condition, branch_conditions, paths
+from auc45cli.model.scorecard import Scorecard
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import class_text, printable
 from auc45cli.render.figures import rate
@@ -33,7 +34,7 @@ class Box:
     def rules_text(self) -> str:
         if self.label is None or len(self.rules) > _MOST_IDS:
             return f"{len(self.rules):,} leaves"
-        return "#" + ",".join(map(str, self.rules))
+        return "#" + ",".join(map(str, self.rules)) if self.rules else "flag as"
 
 
 def boxes(model: Trained, *, full: bool, most: int | None = None) -> list[Box]:
@@ -44,6 +45,8 @@ def boxes(model: Trained, *, full: bool, most: int | None = None) -> list[Box]:
             is_open = _is_mixed(model.classifier)
             is_open = is_open if most is None else _largest_first(model.classifier, is_open, most)
         return list(_tree_boxes(model, model.classifier, is_open))
+    if model.card:
+        return _card_boxes(model, model.card)
     root = Box(0, 0, 0, True, ["the first rule that holds"], count(int(model.class_counts.sum()), "row"))
     labels = model.classifier.outcomes.label.tolist()
     return [root] + [
@@ -53,13 +56,25 @@ def boxes(model: Trained, *, full: bool, most: int | None = None) -> list[Box]:
             depth=1,
             is_last=rule.id == model.leaves,
             lines=[model.words(one, plain=True) for one in rule.conditions] or [rule.premise()],
-            tally=_tally(model, rule.outcome, labels[rule.outcome]),
-            label=labels[rule.outcome],
+            tally=_tally(model, rule.id - 1, labels[rule.id - 1]),
+            label=labels[rule.id - 1],
             rules=(rule.id,),
             verdict=class_text(rule.label),
         )
         for rule in model.all_rules
     ]
+
+
+def _card_boxes(model: Trained, card: Scorecard) -> list[Box]:
+    root = Box(0, 0, 0, True, ["add the points of each line that holds"], count(int(model.class_counts.sum()), "row"))
+    lines = [
+        Box(line.id, 0, 1, False, [line.premise(plain=True)], "+" + count(line.points or 0, "point"))
+        for line in model.all_rules
+    ]
+    tally = _counts_text(model, card.outcomes.counts[card.threshold :].sum(axis=0), card.positive)
+    verdict = class_text(model.schema.classes[card.positive])
+    flagged = [f"{count(card.threshold, 'point')} or more"]
+    return [root, *lines, Box(len(lines) + 1, 0, 1, True, flagged, tally, card.positive, verdict=verdict)]
 
 
 def _is_mixed(classifier: TreeClassifier) -> Bools:
@@ -127,8 +142,12 @@ def _leaves_below(classifier: TreeClassifier, is_open: Bools) -> dict[int, list[
 
 
 def _tally(model: Trained, outcome: int, label: int) -> str:
-    """Its rows, and how many are positive or, with more classes, are of this label."""
-    counts = model.classifier.outcomes.counts[outcome].tolist()
+    return _counts_text(model, model.classifier.outcomes.counts[outcome], label)
+
+
+def _counts_text(model: Trained, by_class: Ints, label: int) -> str:
+    """Some rows, and how many are positive or, with more classes, are of this label."""
+    counts = by_class.tolist()
     shown = label if model.schema.positive is None else model.schema.positive
     if not any(counts):
         return "no rows"

@@ -46,6 +46,8 @@ def rate(value: float | None, digits: int = 3) -> str:
 
 
 def size_text(model: Trained) -> str:
+    if model.card:
+        return f"{count(model.leaves, 'line')}; add the points of each that holds"
     if model.is_list:
         return f"{count(model.leaves - 1, 'rule')} and a default; the first that holds answers"
     return f"{count(model.leaves, 'leaf', 'leaves')}, depth {model.depth}"

@@ -1,21 +1,21 @@
 """The `rules` command's formats. Tables and Markdown are in plain wording; the rest are exact."""
 
-from collections.abc import Sequence
-
 from auc45cli.errors import count
 from auc45cli.model.trained import Rule, Trained
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import rate, rules_grid, size_text
-from auc45cli.render.markup import csv_text, json_text, markdown_table
+from auc45cli.render.figures import Grid, rate, rules_grid, size_text
+from auc45cli.render.markup import csv_text, json_text, markdown_table, markdown_text
+from auc45cli.render.scorecard import lines_grid, threshold_line, threshold_text, totals_grid
 from auc45cli.render.terminal.page import Page
 
 _BLEND_NOTE = "A row that lacks a tested value matches no rule: C4.5 blends the leaves below that test."
+_CARD_NOTE = "A gap gets a line's points only if the line says so."
 
 
 def rule_notes(model: Trained) -> list[str]:
     """What a reader of the rules' table needs to be told."""
     notes = []
-    if model.schema.positive is not None:
+    if model.schema.positive is not None and not model.card:
         notes.append("TPR and FPR are of flagging a rule and all above it.")
     return [*notes, *wording_notes(model)]
 
@@ -31,6 +31,8 @@ def wording_notes(model: Trained) -> list[str]:
         unsaid.append("unseen categories")
     if model.blends:
         notes.append(_BLEND_NOTE)
+    elif model.card and columns:
+        notes.append(_CARD_NOTE)
     elif unsaid and not model.is_list:
         notes.append(f"In new rows, {' and '.join(unsaid)} follow the branch that had more training rows.")
     elif unsaid:
@@ -40,28 +42,51 @@ def wording_notes(model: Trained) -> list[str]:
     return notes
 
 
-def rules_text(model: Trained, rules: Sequence[Rule], format: str, counted_on: str, page: Page) -> str:
+def rules_text(model: Trained, format: str, counted_on: str, page: Page) -> str:
     if format == "json":
-        records = [rule.to_dict() for rule in rules]
-        return json_text({
-            "target": model.schema.target.name, "positive": model.schema.positive_label, "ordered": model.is_list,
-            "counted_on": counted_on, "rules": records[:-1] if model.is_list else records,
-            "default": records[-1] if model.is_list else None,
-        })  # fmt: skip
-    if format == "csv":
-        figures = ("score", "rows", "correct", "precision", "lift", "tpr", "fpr")
-        rows = ([rule.id, rule.premise(), rule.label, *(getattr(rule, name) for name in figures)] for rule in rules)
-        return csv_text([["id", "conditions", "class", *figures], *rows])
+        return _as_json(model, counted_on)
+    if format in ("csv", "text"):
+        return csv_text(model.rule_table()) if format == "csv" else _as_text(model)
+    parts: list[Grid | str] = [rules_grid(model, model.all_rules, joiner=" and " if format == "markdown" else "\n")]
+    if model.card:
+        parts = [lines_grid(model), threshold_text(model, model.card), totals_grid(model, model.card)]
     if format == "markdown":
+        blocks = [markdown_table(one) if isinstance(one, Grid) else markdown_text(one) + "\n" for one in parts]
         notes = " ".join(wording_notes(model))
-        return markdown_table(rules_grid(model, rules, joiner=" and ")) + (f"\n{notes}\n" if notes else "")
-    if format == "text":
-        return "".join(f"{rule.id}. {rule.text}  [{_figures(rule)}]\n" for rule in rules)
-    page.heading("Rules", f"{size_text(model)}; counted on {printable(counted_on)}")
-    page.grid(rules_grid(model, rules))
+        return "\n".join([*blocks, notes + "\n"] if notes else blocks)
+    page.heading("Scorecard" if model.card else "Rules", f"{size_text(model)}; counted on {printable(counted_on)}")
+    for part in parts:
+        if isinstance(part, Grid):
+            page.grid(part)
+        else:
+            page.line((part, "bold"))
+            page.line()
     for note in rule_notes(model):
         page.line((note, "dim"))
     return str(page)
+
+
+def _as_json(model: Trained, counted_on: str) -> str:
+    record = {
+        "target": model.schema.target.name,
+        "positive": model.schema.positive_label,
+        "ordered": model.is_list,
+        "counted_on": counted_on,
+        "rules": [rule.to_dict() for rule in model.rules],
+        "default": model.default and model.default.to_dict(),
+    }
+    return json_text(record | {"threshold": model.threshold, "totals": model.totals} if model.card else record)
+
+
+def _as_text(model: Trained) -> str:
+    lines = [f"{rule.id}. {rule.text}  [{_figures(rule)}]" for rule in model.all_rules]
+    if model.card:
+        lines.append(threshold_line(model, model.card))
+        bands = totals_grid(model, model.card).rows
+        lines += [
+            f"# Total {total}: {rows} rows, rate {seen}, score {score}" for total, _, rows, _, seen, score in bands
+        ]
+    return "".join(line + "\n" for line in lines)
 
 
 def _figures(rule: Rule) -> str:

@@ -15,6 +15,7 @@ from tables import AWKWARD, load
 
 import auc45cli
 from auc45cli import DataError
+from auc45cli.data.formats import text
 
 ROWS = [
     [f"{(at * 37) % 101 / 4 + 0.25}", ["Köln", "Orléans", "Bern"][at % 3], "yes" if at % 4 == 0 else "no"]
@@ -214,3 +215,9 @@ def test_the_model_keeps_the_decimal_mark(write, tmp_path):
     model = auc45cli.load(tmp_path / "model.json")
     assert model.predict(write("x;y\n2.500;p\n2,500;n\n")).prediction.tolist() == ["p", "n"]
     assert model.predict(write("x,y\n2.500,n\n")).prediction.tolist() == ["n"]
+
+
+def test_the_only_accent_may_straddle_two_blocks(write, monkeypatch):
+    content = ("x,town,y\n" + "1,Bern,a\n2,Wien,b\n" * 20 + "3,Köln,a\n").encode()
+    monkeypatch.setattr(text, "BLOCK_BYTES", content.index("ö".encode()) + 1)
+    assert "Köln" in load(write(content)).schema.columns[1].values

@@ -111,8 +111,8 @@ def test_the_exact_rules_and_the_python_export_give_predicts_answer(algorithm, t
     trained.save(tmp_path / "m.json")
     model, rows, exported = auc45cli.load(tmp_path / "m.json"), [{"g": one} for one in [*GRADES, None, "Z9"]], {}
     exec(model.export("python"), exported)
-    rules, answers = [rule.to_dict() for rule in model.all_rules], model.predict(pd.DataFrame(rows)).rule.tolist()
+    rules, key = [rule.to_dict() for rule in model.all_rules], "points" if model.card else "rule"
+    answers, matches = model.predict(pd.DataFrame(rows))[key].tolist(), [matching(rules, row) for row in rows]
     assert answers[-1] == answers[-2]
-    assert (
-        answers == [matching(rules, row)[0]["id"] for row in rows] == [exported["predict"](row)["rule"] for row in rows]
-    )
+    assert answers == [sum(one["points"] for one in some) if model.card else some[0]["id"] for some in matches]
+    assert answers == [exported["predict"](row)[key] for row in rows]

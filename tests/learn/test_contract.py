@@ -1,4 +1,4 @@
-"""What every algorithm must do, as a tree and as a rule list."""
+"""What every algorithm must do, in each form that it has."""
 
 import json
 from functools import cache
@@ -14,7 +14,12 @@ from auc45cli.learn.settings import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
+TREES = [name for name, row in ALGORITHMS.items() if not row.scorecard]
+every_tree = pytest.mark.parametrize("algorithm", TREES)
 both_forms = pytest.mark.parametrize("rule_list", [False, True])
+every_form = pytest.mark.parametrize(
+    ("algorithm", "rule_list"), [*((name, False) for name in ALGORITHMS), *((name, True) for name in TREES)]
+)
 
 
 @cache
@@ -22,7 +27,7 @@ def trained(algorithm, rule_list, gaps=0.1):
     return auc45cli.train(mixed_frame(gaps=gaps), algorithm=algorithm, rule_list=rule_list)
 
 
-@every_algorithm
+@every_tree
 @both_forms
 @pytest.mark.parametrize("gaps", [0, 0.1])
 def test_rules_give_predicts_answer_on_every_row(algorithm, rule_list, gaps):
@@ -43,8 +48,7 @@ def test_rules_give_predicts_answer_on_every_row(algorithm, rule_list, gaps):
             )
 
 
-@every_algorithm
-@both_forms
+@every_form
 def test_learns_and_estimates_fairly(algorithm, rule_list):
     model = trained(algorithm, rule_list)
     fresh = model.evaluate(mixed_frame(0, rows=4000))
@@ -53,17 +57,18 @@ def test_learns_and_estimates_fairly(algorithm, rule_list):
     assert model.estimate.rows == 600
 
 
-@every_algorithm
-@both_forms
+@every_form
 def test_counts_are_real_rows(algorithm, rule_list):
     frame = mixed_frame().assign(w=np.random.default_rng(0).choice([0, 0.5, 7], 600))
     model = auc45cli.train(frame, "y", algorithm=algorithm, rule_list=rule_list, weight="w", estimate=False)
-    fired = model.predict(frame).rule.value_counts()
-    assert {rule.id: rule.rows for rule in model.all_rules if rule.rows} == fired.to_dict()
+    counted = {total["points"]: total["rows"] for total in model.totals} or {
+        one.id: one.rows for one in model.all_rules
+    }
+    fired = model.predict(frame)["points" if model.card else "rule"].value_counts()
+    assert {key: rows for key, rows in counted.items() if rows} == fired.to_dict()
 
 
-@every_algorithm
-@both_forms
+@every_form
 def test_survives_saving(algorithm, rule_list, tmp_path):
     model, rows = trained(algorithm, rule_list), mixed_frame(2)
     model.save(tmp_path / "one.json")
@@ -83,11 +88,10 @@ def test_same_bytes_at_any_thread_count(algorithm, monkeypatch, tmp_path):
     assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
 
 
-@every_algorithm
-@both_forms
+@every_form
 def test_many_classes(algorithm, rule_list):
     frame = mixed_frame(classes=4, gaps=0.03)
-    if algorithm == "auc45-paper":
+    if algorithm in ("auc45-paper", "scorecard"):
         with pytest.raises(auc45cli.UsageError, match="--positive"):
             auc45cli.train(frame, algorithm=algorithm)
         model = auc45cli.train(frame, positive="d", algorithm=algorithm, rule_list=rule_list)
@@ -129,8 +133,7 @@ def test_scale_does_not_matter(algorithm, scale):
     assert model.evaluate(frame).auc > 0.95
 
 
-@every_algorithm
-@both_forms
+@every_form
 @pytest.mark.parametrize("labels", ["ab", "aab", "aaaaab", "aaaabb"])
 def test_tiny_tables(algorithm, rule_list, labels):
     frame = pd.DataFrame({"x": np.arange(len(labels)) * 1.5, "y": list(labels)})
@@ -142,6 +145,7 @@ def test_tiny_tables(algorithm, rule_list, labels):
 @every_algorithm
 @pytest.mark.parametrize("options", [{}, {"no_prune": True}, {"rule_list": True}, {"max_fpr": 0.1}], ids=str)
 def test_the_estimate_does_not_change_the_model(algorithm, options, tmp_path):
+    options = {} if "rule_list" in options and algorithm not in TREES else options
     for estimate in (True, False):
         model = auc45cli.train(mixed_frame(rows=200), algorithm=algorithm, estimate=estimate, **options)
         model.save(tmp_path / str(estimate))
@@ -156,10 +160,15 @@ def test_giving_a_default_changes_nothing(algorithm):
     assert [rule.to_dict() for rule in plain.rules] == [rule.to_dict() for rule in spelt_out.rules]
 
 
-@every_algorithm
+@every_tree
 @pytest.mark.parametrize("classes", [2, 3])
 def test_min_leaf_holds(algorithm, classes):
     frame = mixed_frame(gaps=0, classes=classes)[["x", "n", "y"]]
     positive = "c" if (algorithm, classes) == ("auc45-paper", 3) else None
     tree = auc45cli.train(frame, None, positive, algorithm, min_leaf=25, no_prune=True).classifier.tree
     assert tree.weights.sum(axis=1).min() > 25 - 1e-5
+
+
+def test_min_leaf_holds_on_both_sides_of_a_scorecards_line():
+    model = auc45cli.train(mixed_frame(), algorithm="scorecard", min_leaf=150)
+    assert model.rules and all(150 <= line.rows <= 450 for line in model.rules)

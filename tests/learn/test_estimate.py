@@ -13,8 +13,9 @@ from auc45cli.learn.decide import Decided, HeldOut
 from auc45cli.learn.estimate import estimate_final
 from auc45cli.learn.settings import ALGORITHMS
 from auc45cli.learn.splitter import Sample, Splitter, TrainingPlan, Trial
-from auc45cli.model.classifier import Outcomes, RuleList
+from auc45cli.model.classifier import RuleList
 from auc45cli.model.conditions import Condition
+from auc45cli.model.outcomes import Outcomes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -13,7 +13,6 @@ import auc45cli
 from auc45cli.learn.settings import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-ADDED = ["prediction", "score", "rule"]
 
 
 def awkward_frame(seed, **options):
@@ -36,15 +35,17 @@ def run_export(model, rows, engine):
         rows.to_sql("my rows", connection, index=False)
         found = pd.read_sql(query, connection)
     connection.close()
-    assert list(found.columns) == [*rows.columns, *ADDED]
-    return found[ADDED]
+    added = ["prediction", "score", "rule", *(["points"] if model.card else [])]
+    assert list(found.columns) == [*rows.columns, *added]
+    return found[added]
 
 
 def agrees(model, rows):
     expected = model.predict(rows)
     for engine in ("sqlite", "duckdb", "python"):
         found = run_export(model, rows, engine)
-        assert found.rule.tolist() == expected.rule.tolist(), engine
+        assert found.rule.fillna(0).tolist() == expected.rule.fillna(0).tolist(), engine
+        assert list(found.get("points", [])) == list(expected.get("points", [])), engine
         assert found.prediction.tolist() == expected.prediction.astype(str).tolist()
         np.testing.assert_allclose(found.score.astype(float), expected.score, rtol=1e-12)
 
@@ -52,7 +53,8 @@ def agrees(model, rows):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("rule_list", [False, True])
 def test_same_answers(algorithm, rule_list):
-    model = auc45cli.train(awkward_frame(0, rows=400), algorithm=algorithm, rule_list=rule_list, estimate=False)
+    form = {"max_rules": 3} if rule_list and algorithm == "scorecard" else {"rule_list": rule_list}
+    model = auc45cli.train(awkward_frame(0, rows=400), algorithm=algorithm, **form, estimate=False)
     if model.blends:
         with pytest.raises(auc45cli.ModelError, match="--rule-list"):
             model.export("sql")

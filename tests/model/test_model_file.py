@@ -11,7 +11,11 @@ from auc45cli import ModelError
 RELEASED = ROOT / "tests" / "model" / "released"
 
 
-@pytest.fixture(scope="module", params=[{"algorithm": "c45"}, {"max_leaves": 6}, {"rule_list": True}], ids=str)
+@pytest.fixture(
+    scope="module",
+    params=[{"algorithm": "c45"}, {"max_leaves": 6}, {"rule_list": True}, {"algorithm": "scorecard"}],
+    ids=str,
+)
 def saved(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.json"
     auc45cli.train(mixed_frame(rows=200), **request.param).save(path)
@@ -23,7 +27,7 @@ def test_released_models_still_open(path):
     """These files are as released versions wrote them. Never regenerate one."""
     model, data = auc45cli.load(path), DATASETS / f"{path.stem.split('-')[1]}.arff"
     stored = json.loads(path.read_text())["outcomes"]["counts"]
-    assert [rule.rows for rule in model.rules_on(data)] == [sum(stored[rule.outcome]) for rule in model.all_rules]
+    assert [rule.rows for rule in model.rules_on(data)] == [sum(stored[outcome]) for outcome in model.ranking]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -72,7 +76,7 @@ def test_a_node_that_is_its_own_child_is_refused(write, tmp_path):
         ("v1-german-c45", lambda record: record["tree"]["listed"].__setitem__(0, 3), "unknown or out of order"),
         ("v1-german-rules", lambda record: record["rules"].pop(0), "miscounted"),
         ("v1-german-rules", lambda record: record["rules"].reverse(), "no default"),
-        ("v1-german-rules", lambda record: record.update(scorecard={}), "scorecard.*Upgrade"),
+        ("v1-german-rules", lambda record: record.update(network={}), "network.*Upgrade"),
     ],
 )
 def test_the_parts_must_fit(write, name, change, message):

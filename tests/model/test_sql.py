@@ -107,7 +107,10 @@ def telling_apart(write, cells, name="c", **options):
 def predicted(write, model, columns):
     keyed = {"k": list(range(len(next(iter(columns.values())))))} | columns
     found = model.predict(write(as_csv(keyed), "new.csv"), header=True)
-    return [(label, pytest.approx(score), rule) for label, score, rule in found.iloc[:, :3].itertuples(index=False)]
+    return [
+        (label, pytest.approx(score), rule)
+        for label, score, rule in found.iloc[:, [0, 1, 3 if model.card else 2]].itertuples(index=False)
+    ]
 
 
 def agrees(engine, model, expected, columns, types, **loading):
@@ -120,7 +123,7 @@ def by_python(model, columns):
     namespace = {}
     exec(model.export("python"), namespace)
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    return [tuple(namespace["predict"](row).values()) for row in rows]
+    return [tuple(value for value in namespace["predict"](row).values() if value is not None) for row in rows]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -261,12 +264,13 @@ def random_columns(rng, n_rows):
     ]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_columns_of_every_kind(engine, write, seed):
     rng = np.random.default_rng(seed)
     columns, types = random_columns(rng, 120)
     training = {name: cells[:60] for name, cells in columns.items()} | {"y": rng.choice(["p", "n"], 60).tolist()}
-    options = {"algorithm": "c45", "rule_list": True} if seed % 4 == 3 else {"algorithm": "gini", "no_prune": True}
+    options = {"algorithm": "scorecard" if seed >= 12 else "gini", "no_prune": True}
+    options = {"algorithm": "c45", "rule_list": True} if seed % 4 == 3 else options
     model = auc45cli.train(write(as_csv(training)), keep="when", estimate=False, **options)
     expected = predicted(write, model, columns)
     assert by_python(model, columns) == expected
@@ -281,6 +285,9 @@ def test_every_dialect_parses(write, dialect):
             model.export("sql", dialect=dialect), read="postgres" if dialect == "standard" else dialect
         )
         assert [name.lower() for name in query.named_selects[-3:]] == ["prediction", "score", "rule"]
+    card = auc45cli.train(mixed_frame(), algorithm="scorecard", estimate=False).export("sql", dialect=dialect)
+    query = sqlglot.parse_one(card, read="postgres" if dialect == "standard" else dialect)
+    assert query.named_selects[-1].lower() == "points"
 
 
 def test_mysql_escapes_a_backslash(write):

@@ -101,6 +101,7 @@ def _utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[st
         if decoder is None and not data.isascii():
             import chardet
 
+            data += stream.read(4)  # In case the only such character is cut in two.
             found = chardet.detect(
                 data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True
             )

@@ -19,6 +19,7 @@ from auc45cli.learn.pruning.weakest_link import NO_GAIN, best_subtree
 from auc45cli.model.classifier import Classifier, Cutoff, RuleList, TreeClassifier
 
 if TYPE_CHECKING:
+    from auc45cli.learn.cards.points import DraftCard
     from auc45cli.learn.decide import HeldOut
     from auc45cli.learn.settings import Settings
 
@@ -32,7 +33,9 @@ _OVERSHOOT_COST = 2.0  # The TPR that a candidate forfeits for each unit of FPR 
 
 @dataclass(frozen=True)
 class Budget(Limits, Policy):
-    _ladders: dict[Pruned, Ladder | None] = field(default_factory=dict, init=False, compare=False, repr=False)
+    _ladders: dict[Pruned | DraftCard, Ladder | None] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     needs_held_out_rows = True
 
@@ -54,6 +57,8 @@ class Budget(Limits, Policy):
             min_leaf_share=settings.min_leaf_share / self.fineness,
             leaf_cost=settings.leaf_cost / 10,
             noise_cost=settings.noise_cost / 10,
+            line_price=settings.line_price / 10,  # More lines and larger points give more totals to cut between.
+            rounding_loss=0,
             fold_repeats=1 if settings.rule_list else settings.fold_repeats,
         )
 
@@ -137,6 +142,19 @@ class Budget(Limits, Policy):
             is_split = is_split & (grown.add_up(np.bincount(flagged, minlength=len(grown)).astype(float)) > 0)
         return _flagging(pruned.labelled, is_split, flagged)
 
+    def least_total(self, card: DraftCard, data: Dataset, leeway: float) -> int:
+        """The totals are one more column, on which to find the best single threshold."""
+        positive = data.positive or 0
+        if card not in self._ladders:
+            totals = card.totals(data, card.rows).astype(float)
+            weights = np.ones(len(card.rows)) if data.weights is None else data.weights[card.rows]
+            self._ladders[card] = Ladder.both(totals, data.labels[card.rows], weights, positive)[1]
+        ladder = self._ladders[card]
+        if ladder is None or (cut := ladder.last_cut(self, leeway, positive)) is None:
+            return len(card.log_odds)
+        price = self.price_of_alarms(shares(ladder.totals), positive, leeway)
+        return max(int(ladder.values[cut]), card.first_total_with(np.log(price)) if price else 1)
+
     def rule_list(self, pruned: Pruned, data: Dataset, settings: Settings, leeway: float) -> RuleList:
         from auc45cli.learn.rules.build import rule_list_within
         from auc45cli.learn.rules.limited import Allowance
@@ -144,10 +162,10 @@ class Budget(Limits, Policy):
         labelled = pruned.labelled
         costs = self.class_costs(labelled) * labelled.mass[0]
         alarm_cost = max(1.0, costs[1 - labelled.positive] / max(costs[labelled.positive], 1e-9))
-        allowance = Allowance(self, leeway, self.price_of_alarms(labelled, leeway))
+        allowance = Allowance(self, leeway, self.price_of_alarms(labelled.prior, labelled.positive, leeway))
         return rule_list_within(pruned, data, settings, allowance, alarm_cost)
 
-    def price_of_alarms(self, labelled: Labelled, leeway: float) -> float | None:
+    def price_of_alarms(self, prior: Floats, positive: int, leeway: float) -> float | None:
         """The TPR that a unit of FPR costs, if it costs anything within the limits."""
         return None
 
@@ -167,7 +185,7 @@ class Budget(Limits, Policy):
         spare_leaves = (max_leaves or len(tree)) - len(leaves)
         waiting = sorted(zip((-rate[leaves]).tolist(), (-found[leaves]).tolist(), leaves.tolist(), strict=True))
         odds = (
-            (self.price_of_alarms(labelled, leeway) or 0)
+            (self.price_of_alarms(labelled.prior, labelled.positive, leeway) or 0)
             * labelled.mass[0, positive]
             / max(labelled.mass[0, 1 - positive], TINY)
         )

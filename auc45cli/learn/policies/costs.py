@@ -62,19 +62,19 @@ class Costs(Budget):
             self, mean_costs=tuple(means.tolist()), total_costs=(stakes[1 - positive], stakes[positive])
         ), data
 
-    def price_of_alarms(self, labelled: Labelled, leeway: float) -> float:
-        stakes = self._stakes(labelled)
-        return float(stakes[1 - labelled.positive] / stakes[labelled.positive] / max(leeway, 1e-9))
+    def price_of_alarms(self, prior: Floats, positive: int, leeway: float) -> float:
+        stakes = self._stakes(prior)
+        return float(stakes[1 - positive] / stakes[positive] / max(leeway, 1e-9))
 
     def class_costs(self, labelled: Labelled) -> Floats:
-        costs = self._stakes(labelled) / np.maximum(labelled.mass[0], TINY)
+        costs = self._stakes(labelled.prior) / np.maximum(labelled.mass[0], TINY)
         own: Floats = costs / costs[labelled.positive]
         has_limits = any((self.max_fpr, self.max_flagged, self.min_precision))
         return np.maximum(own, super().class_costs(labelled)) if has_limits else own
 
     def worth_of_rates(self, rates: Floats, labelled: Labelled) -> Floats:
         """What is saved, as a share of the cost of the better of flagging nothing and everything."""
-        stakes = self._stakes(labelled)
+        stakes = self._stakes(labelled.prior)
         found = super().worth_of_rates(rates, labelled)
         saved = found * stakes[labelled.positive] - rates[:, 1 - labelled.positive] * stakes[1 - labelled.positive]
         worth: Floats = saved / stakes.min()
@@ -105,7 +105,7 @@ class Costs(Budget):
             classifier, outcomes=replace(outcomes, scores=shares(outcomes.scores * (counts + 1) / (costs + 1)))
         )
 
-    def _stakes(self, labelled: Labelled) -> Floats:
+    def _stakes(self, prior: Floats) -> Floats:
         """[classes]. The cost of getting all of each wrong, for each row of the table."""
-        stakes: Floats = np.maximum(labelled.prior, 1e-12) * self.mean_costs
+        stakes: Floats = np.maximum(prior, 1e-12) * self.mean_costs
         return stakes

@@ -13,6 +13,7 @@ from auc45cli.learn.pruning.weakest_link import best_subtree
 from auc45cli.model.classifier import Classifier
 
 if TYPE_CHECKING:
+    from auc45cli.learn.cards.points import DraftCard
     from auc45cli.learn.decide import HeldOut
     from auc45cli.learn.settings import Settings
 
@@ -68,3 +69,7 @@ class Policy:
 
             return build_rule_list(pruned, data, settings)
         return pruned.labelled.classifier(pruned.is_split)
+
+    def least_total(self, card: DraftCard, data: Dataset, leeway: float) -> int:
+        """A scorecard's threshold."""
+        return card.best_total

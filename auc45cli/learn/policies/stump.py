@@ -27,8 +27,7 @@ class Ladder:
     totals: Floats  # [classes]
 
     @staticmethod
-    def both(data: Dataset, rows: Ints, weights: Floats, column: int) -> list["Ladder"]:
-        values, labels, positive = data.values[column].take(rows), data.labels.take(rows), data.positive or 0
+    def both(values: Floats, labels: Ints, weights: Floats, positive: int, column: int = 0) -> list["Ladder"]:
         known = ~np.isnan(values)
         distinct, step = np.unique(values[known], return_inverse=True)
         counts, totals = (
@@ -55,13 +54,17 @@ class Ladder:
 
 def best_ladder(data: Dataset, rows: Ints, limits: Limits) -> Ladder | None:
     positive, weights = data.positive or 0, np.ones(len(rows)) if data.weights is None else data.weights[rows]
+
+    def ladders(column: int, rows: Ints, weights: Floats) -> list[Ladder]:
+        return Ladder.both(data.values[column].take(rows), data.labels.take(rows), weights, positive, column)
+
     step = (data.class_counts() // _MOST_ROWS + 1).take(data.labels.take(rows))
     sampled, best, most = rows % step == 0, None, 0.0
     for column in np.flatnonzero(data.levels == 0).tolist():
-        for ladder in Ladder.both(data, rows[sampled], (weights * step)[sampled], column):
+        for ladder in ladders(column, rows[sampled], (weights * step)[sampled]):
             if (cut := ladder.last_cut(limits, 1, positive)) is not None and ladder.found[cut] > most:
                 best, most = ladder, ladder.found[cut]
-    return best if best is None or sampled.all() else Ladder.both(data, rows, weights, best.column)[best.is_high]
+    return best if best is None or sampled.all() else ladders(best.column, rows, weights)[best.is_high]
 
 
 def stump(ladder: Ladder, cut: int, rows: Ints, positive: int) -> tuple[Pruned, int]:

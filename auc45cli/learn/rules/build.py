@@ -10,8 +10,9 @@ from auc45cli.learn.rules.limited import Allowance, best_within
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
 from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes, worth_keeping
 from auc45cli.learn.settings import Settings
-from auc45cli.model.classifier import Outcomes, RuleList, first_rule
+from auc45cli.model.classifier import RuleList, first_rule
 from auc45cli.model.conditions import paths
+from auc45cli.model.outcomes import Outcomes
 
 # The work is rules times rows, so both are capped: rows by a random sample, rules by the weight of their leaves.
 _MOST_ROWS = 100_000

@@ -93,11 +93,18 @@ def _score(
 
     The cut before a segment's first value, with missing values on the left, is the test `is missing`.
     """
+
+    def merit(low: Floats, high: Floats) -> Floats:
+        merit = segments.merit(segment, low, high, ceiling=ceiling)
+        if segments.direction is not None and not ceiling:
+            rise = high[1] * low[0] - low[1] * high[0]
+            merit[(segments.direction.take(segment) * rise < 0) & left.any(axis=0)] = -np.inf
+        return merit
+
     if segments.settings.blend_missing or not segments.missing.any():
-        return segments.merit(segment, left, right, ceiling=ceiling), np.zeros(len(segment), bool)
+        return merit(left, right), np.zeros(len(segment), bool)
     gaps = segments.missing.take(segment, axis=1)
-    on_left = segments.merit(segment, left + gaps, right, ceiling=ceiling)
-    on_right = segments.merit(segment, left, right + gaps, ceiling=ceiling)
+    on_left, on_right = merit(left + gaps, right), merit(left, right + gaps)
     return np.maximum(on_left, on_right), on_right > on_left + segments.settings.tolerance
 
 

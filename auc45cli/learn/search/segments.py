@@ -50,6 +50,7 @@ class Segments:
 
     def __init__(self, tally: Tally, frontier: Frontier, settings: Settings) -> None:
         self.tally, self.settings, self.criterion = tally, settings, frontier.criterion
+        self.direction: Ints | None = None  # [segments]. The sign by which the second class's share must change.
         self.node = np.arange(tally.n_segments) % frontier.n_nodes
         self.size = self.criterion.size[self.node]
         start, known, end = tally.bounds

@@ -124,6 +124,8 @@ def _search(ranks: Ranks, columns: Ints, frontier: Frontier, settings: Settings,
     segments = Segments(tally(ranks, columns, frontier), frontier, settings)
     if data.levels[columns].all():
         return best_values(segments)
+    if settings.directions:
+        segments.direction = np.array(settings.directions)[columns].repeat(frontier.n_nodes)
     known_rows = None
     if settings.cut_penalty and flow.weight is not None:
         known = (ranks.codes[column].take(flow.row) != MISSING for column in columns)

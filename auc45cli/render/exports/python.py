@@ -6,13 +6,15 @@ from types import ModuleType
 
 from auc45cli.data.cells import dates, numbers, spelling
 from auc45cli.model.conditions import Condition
+from auc45cli.model.scorecard import Scorecard
 from auc45cli.model.trained import Rule, Trained
 from auc45cli.model.wording import printable
 
 _HEAD = '''"""A decision model exported by auc45. The model is at the end, after the code that reads cells.
 
-predict(row) takes a mapping from column name to value, and returns its prediction, score and rule. It raises
-ValueError for a cell that it cannot read. `decimal` and `date_order` are for rows written unlike the training file.
+predict(row) takes a mapping from column name to value, and returns the columns that `auc45 predict` adds.
+It raises ValueError for a cell that it cannot read.
+`decimal` and `date_order` are for rows written unlike the training file.
 """
 '''
 
@@ -32,12 +34,7 @@ def python(model: Trained) -> str:
         f"def predict(row, decimal={schema.spelling.decimal or '.'!r}, date_order=None):",
         *values,
     ]
-    *tested, last = model.all_rules
-    for rule in tested:
-        lines.append(f"    # {printable(rule.premise(plain=True))}")
-        lines.append(f"    if {' and '.join(map(_test, rule.conditions)) or 'True'}:")
-        lines.append(f"        {_answer(rule)}")
-    lines.append(f"    {_answer(last)}")
+    lines += _adding(model, model.card) if model.card else _first_that_holds(model)
     imports, bodies = zip(*map(_parted, (spelling, numbers, dates)), strict=True)
     standard = sorted(
         {line for some in imports for line in some if "auc45cli" not in line}, key=lambda line: (line[0] != "i", line)
@@ -52,8 +49,34 @@ def _parted(module: ModuleType) -> tuple[list[str], str]:
     return list(map(ast.unparse, imports)), "\n".join(source.split("\n")[imports[-1].end_lineno :])
 
 
+def _first_that_holds(model: Trained) -> list[str]:
+    *tested, last = model.all_rules
+    lines = [line for rule in tested for line in _if(rule, _answer(rule))]
+    return [*lines, f"    {_answer(last)}"]
+
+
 def _answer(rule: Rule) -> str:
     return "return " + repr({"prediction": rule.label, "score": rule.score, "rule": rule.id})
+
+
+def _adding(model: Trained, card: Scorecard) -> list[str]:
+    positive, negative = (model.schema.classes[label] for label in (card.positive, 1 - card.positive))
+    return [
+        "    points = 0",
+        *(line for rule in model.all_rules for line in _if(rule, f"points += {rule.points}")),
+        f"    prediction = {positive!r} if points >= {card.threshold} else {negative!r}",
+        "    return {'prediction': prediction, 'score': SCORES[points], 'rule': None, 'points': points}",
+        "",
+        "",
+        "SCORES = {",
+        *(f"    {total['points']}: {total['score']!r}," for total in model.totals),
+        "}",
+    ]
+
+
+def _if(rule: Rule, action: str) -> list[str]:
+    tests = " and ".join(map(_test, rule.conditions)) or "True"
+    return [f"    # {printable(rule.premise(plain=True))}", f"    if {tests}:", f"        {action}"]
 
 
 def _test(condition: Condition) -> str:

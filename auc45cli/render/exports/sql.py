@@ -1,7 +1,7 @@
 """A model as one SQL query. Each column's kind says how its cells are read; each rule is one flat WHEN."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import zip_longest
 from textwrap import indent
@@ -9,10 +9,12 @@ from textwrap import indent
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
-from auc45cli.model.trained import Rule, Trained
+from auc45cli.model.scorecard import Scorecard
+from auc45cli.model.trained import Trained
 from auc45cli.render.exports.engines import Engine, Steps, ValueType
 
-_Layer = Sequence[tuple[str, str, ValueType]]  # Steps that do not depend on each other.
+_Step = tuple[str, str, ValueType]  # A name, and its expression.
+_Layer = Sequence[_Step]  # Steps that do not depend on each other.
 
 
 def sql(model: Trained, table: str, engine: Engine) -> str:
@@ -43,30 +45,49 @@ def sql(model: Trained, table: str, engine: Engine) -> str:
             known = " AND ".join(bounds) or f"{cell} IS NOT NULL"
         return f"({cell} IS NULL OR {known})" if condition.missing else known
 
-    # A tree's rules leave no row out, so the last needs no test, just as a list's default has none.
-    *tested, last = model.all_rules
-    premises = [" AND ".join(map(test, rule.conditions)) or "1 = 1" for rule in tested]
-    rule_id = engine.case(
-        [(premise, str(rule.id)) for premise, rule in zip(premises, tested, strict=True)], str(last.id)
-    )
+    premises = [" AND ".join(map(test, rule.conditions)) or "1 = 1" for rule in model.all_rules]
+    outcome, answers = _adding(model, model.card, premises, engine) if model.card else _first(model, premises, engine)
     layers: list[_Layer] = [[step for step in layer if step] for layer in zip_longest(*steps)]
-    layers.append([("auc45_rule_id", rule_id, "number")])
-
-    def by_rule(answer: Callable[[Rule], str]) -> str:
-        ids: dict[str, list[str]] = {}
-        for rule in model.all_rules:
-            ids.setdefault(answer(rule), []).append(str(rule.id))
-        *others, (final, _) = ids.items()
-        return engine.case([(f"auc45_rule_id IN ({', '.join(some)})", one) for one, some in others], final)
-
-    answers = [
-        by_rule(lambda rule: engine.string(rule.label)),
-        by_rule(lambda rule: engine.number(rule.score)),
-        engine.as_integer("auc45_rule_id"),
-    ]
-    added = dict(zip(map(engine.name, model.added_names(schema.names)[:3]), answers, strict=True))
+    layers.append([outcome])
+    names = model.added_names(schema.names)
+    added = {engine.name(names[usual]): answer for usual, answer in answers.items()}
     table = ".".join(map(engine.name, table.split(".")))
     return _FORMS[engine.form](engine, table, layers, added) + ";\n"
+
+
+def _first(model: Trained, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
+    """The step that finds the rule, and the added columns.
+
+    A tree's rules leave no row out, so the last needs no test, just as a list's default has none.
+    """
+    step, rules = "auc45_rule_id", model.all_rules
+    found = engine.case([(premise, str(at)) for at, premise in enumerate(premises[:-1], 1)], str(len(rules)))
+    return (step, found, "number"), {
+        "prediction": _looked_up(step, {rule.id: engine.string(rule.label) for rule in rules}, engine),
+        "score": _looked_up(step, {rule.id: engine.number(rule.score or 0.0) for rule in rules}, engine),
+        "rule": engine.as_integer(step),
+    }
+
+
+def _adding(model: Trained, card: Scorecard, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
+    """The step that adds up the points, and the added columns."""
+    step = "auc45_total"
+    terms = [f"CASE WHEN {one} THEN {line.points} ELSE 0 END" for one, line in zip(premises, card.lines, strict=True)]
+    positive, negative = (engine.string(model.schema.classes[label]) for label in (card.positive, 1 - card.positive))
+    return (step, "\n+ ".join(terms) or "0", "number"), {
+        "prediction": engine.case([(f"{step} >= {card.threshold}", positive)], negative),
+        "score": _looked_up(step, {total["points"]: engine.number(total["score"]) for total in model.totals}, engine),
+        "rule": engine.as_integer("NULL"),
+        "points": engine.as_integer(step),
+    }
+
+
+def _looked_up(step: str, answers: dict[int, str], engine: Engine) -> str:
+    keys: dict[str, list[str]] = {}
+    for key, answer in answers.items():
+        keys.setdefault(answer, []).append(str(key))
+    *others, (last, _) = keys.items()
+    return engine.case([(f"{step} IN ({', '.join(some)})", answer) for answer, some in others], last)
 
 
 def _comment(text: str) -> str:

@@ -10,6 +10,7 @@ import jinja2
 from auc45cli.errors import count
 from auc45cli.experiment.record import TrainingRecord
 from auc45cli.metrics.evaluation import Evaluation
+from auc45cli.model.scorecard import Scorecard
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import printable
 from auc45cli.render.exports.pictures import svg
@@ -26,6 +27,7 @@ from auc45cli.render.figures import (
 )
 from auc45cli.render.html import charts
 from auc45cli.render.rules import rule_notes
+from auc45cli.render.scorecard import form_grid, lines_grid, threshold_text, totals_grid
 from auc45cli.render.terminal.search import measure_name
 from auc45cli.render.terminal.training import assumptions, importance_text
 
@@ -41,6 +43,7 @@ class Section:
     charts: Sequence[str] = ()  # SVG, already escaped.
     diagram: str = ""
     footnote: str = ""  # Below the grids.
+    is_form: bool = False  # Whether it prints on a page of its own, with its first grid's last column to fill in.
 
 
 def _page(title: str, facts: Sequence[tuple[str, str]], warnings: Sequence[str], sections: Sequence[Section]) -> str:
@@ -56,7 +59,7 @@ def model_page(
 ) -> str:
     sections = []
     pruning = (
-        [charts.pruning_curve(record.sizing.candidates, measure_name(record))]
+        [charts.pruning_curve(record.sizing.candidates, measure_name(record), of_lines=bool(model.card))]
         if record and record.sizing.candidates
         else []
     )
@@ -79,19 +82,7 @@ def model_page(
                 charts.curves(figures) + pruning,
             )
         )
-    sections += [
-        Section(
-            "Rule list" if model.is_list else "Tree",
-            f"{size_text(model)}. Counts are of the training rows.",
-            diagram=svg(model, full=full),
-        ),
-        Section(
-            "Rules",
-            "Counted on the training rows.",
-            [rules_grid(model, model.all_rules)],
-            footnote=" ".join(rule_notes(model)),
-        ),
-    ]
+    sections += _card_sections(model, model.card, full=full) if model.card else _rule_sections(model, full=full)
     schema = model.schema
     facts = (
         assumptions(record) if record else [("Target", printable(f"{schema.target.name}: {', '.join(schema.classes)}"))]
@@ -100,6 +91,23 @@ def model_page(
     facts += [("Try", printable(one)) for one in (record.suggestions if record else ())]
     warnings = list(dict.fromkeys([*(record.warnings if record else ()), *(figures.warnings if figures else ())]))
     return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections)
+
+
+def _rule_sections(model: Trained, *, full: bool) -> list[Section]:
+    picture, grid = svg(model, full=full), rules_grid(model, model.all_rules)
+    return [
+        Section(model.form.capitalize(), f"{size_text(model)}. Counts are of the training rows.", diagram=picture),
+        Section("Rules", "Counted on the training rows.", [grid], footnote=" ".join(rule_notes(model))),
+    ]
+
+
+def _card_sections(model: Trained, card: Scorecard, *, full: bool) -> list[Section]:
+    remark = f"Write in the points of each line that holds, and add them up. {threshold_text(model, card)}"
+    grids, notes = [form_grid(model), totals_grid(model, card, full=full)], " ".join(rule_notes(model))
+    return [
+        Section(f"Scorecard: {printable(model.schema.target.name)}", remark, grids, footnote=notes, is_form=True),
+        Section("Lines", "Counted on the training rows. The rate is the share that are positive.", [lines_grid(model)]),
+    ]
 
 
 def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from auc45cli.arrays import Ints
-from auc45cli.model.predicting import Predicted, reasons
+from auc45cli.model.predicting import Predicted
 from auc45cli.model.trained import Trained
 from auc45cli.model.tree import BLEND
+from auc45cli.render.predictions.reasons import reasons
 
 
 @dataclass(frozen=True)
 class Added:
-    columns: list[list[Any]]  # In the order of `added_names`, each with one value for each distinct answer.
+    columns: dict[str, list[Any]]  # By the keys of `added_names`, each with one value for each distinct answer.
     index: Ints  # [rows]. Each row's answer.
 
 
@@ -21,19 +22,21 @@ def added_columns(model: Trained, done: Predicted, explain: bool) -> Added:
     answers, n_outcomes = done.answers, len(model.classifier.outcomes.label)
     blended = answers.outcome == BLEND
     texts, reason = reasons(model, done) if explain else ([], answers.outcome)
-    n_shared = len(texts) if explain else n_outcomes  # A reason is of one outcome, but an outcome may have two.
+    n_shared = len(texts) if explain else n_outcomes  # A reason is of one outcome, but an outcome may have several.
     key = np.where(blended, n_shared + np.cumsum(blended) - 1, reason)  # Each blended row is its own answer.
     example = np.full(n_shared + int(blended.sum()), -1)
     example[key] = np.arange(len(key))
     rows = example[example >= 0]
     label, scores = answers.label[rows], answers.scores[rows]
-    columns = [
-        [model.schema.classes[one] for one in label.tolist()],
-        model.headline_scores(label, scores).tolist(),
-        [rule or None for rule in model.rule_ids[answers.outcome[rows]].tolist()],
-    ]
+    columns: dict[str, list[Any]] = {
+        "prediction": [model.schema.classes[one] for one in label.tolist()],
+        "score": model.headline_scores(label, scores).tolist(),
+        "rule": [rule or None for rule in model.rule_ids[answers.outcome[rows]].tolist()],
+    }
+    if model.card:
+        columns["points"] = answers.outcome[rows].tolist()
     if explain:
-        columns.append([texts[at] for at in reason[rows].tolist()])
+        columns["reason"] = [texts[at] for at in reason[rows].tolist()]
     if model.schema.positive is None:
-        columns += scores.T.tolist()
+        columns |= {f"score_{name}": own for name, own in zip(model.schema.classes, scores.T.tolist(), strict=True)}
     return Added(columns, (np.cumsum(example >= 0) - 1)[key])

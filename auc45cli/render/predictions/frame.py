@@ -18,9 +18,11 @@ def prediction_frame(predictor: Predictor, explain: bool) -> pd.DataFrame:
 
     def finish(done: Predicted) -> pd.DataFrame:
         added = added_columns(model, done, explain)
-        columns: list[Any] = [*added.columns]
-        columns[0], columns[2] = [restore(label) for label in columns[0]], pd.array(columns[2], dtype="Int64")
-        return pd.DataFrame(dict(zip(names, columns, strict=True))).take(added.index)
+        columns: dict[str, Any] = added.columns | {
+            "prediction": [restore(label) for label in added.columns["prediction"]],
+            "rule": pd.array(added.columns["rule"], dtype="Int64"),
+        }
+        return pd.DataFrame(columns).rename(columns=names).take(added.index)
 
     parts = list(predictor.run(finish))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=names)
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=list(names.values()))

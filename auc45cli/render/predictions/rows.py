@@ -60,7 +60,7 @@ def write_delimited(predictor: Predictor, stream: IO[bytes], explain: bool, defa
 
     def finish(done: Predicted) -> bytes:
         batch, added = done.batch, added_columns(model, done, explain)
-        endings = _ended(line([_texts(column) for column in added.columns]))
+        endings = _ended(line([_texts(column) for column in added.columns.values()]))
         records = batch.records() if batch.records else line([batch.columns[at] for at in range(len(source.fields))])
         return arrow.concatenated_bytes(_joined([records, endings.take(arrow.from_numpy(added.index))], separator))
 
@@ -70,7 +70,7 @@ def write_delimited(predictor: Predictor, stream: IO[bytes], explain: bool, defa
     header = (
         (source.header_record or names(source.names))
         + separator
-        + names(model.added_names(source.names, explain=explain))
+        + names(list(model.added_names(source.names, explain=explain).values()))
     )
     parts = predictor.run(finish, everything=source.separator is None)
     first = next(parts, b"")  # If the first batch is bad, nothing is written.
@@ -135,16 +135,16 @@ def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
             ]
         )
         attributes.append(_Attribute(one.name, not values, gaps, dict.fromkeys(values), one.arff_type))
-    prediction, *others = predictor.model.added_names(source.names, explain=explain)
-    attributes.append(_Attribute(prediction, False, (), dict.fromkeys(schema.classes)))
-    attributes += [_Attribute(name, not (explain and at == 2), ()) for at, name in enumerate(others)]
+    for usual, name in predictor.model.added_names(source.names, explain=explain).items():
+        classes = dict.fromkeys(schema.classes if usual == "prediction" else ())
+        attributes.append(_Attribute(name, usual not in ("prediction", "reason"), (), classes))
 
     with tempfile.TemporaryFile() as body:
         for done in predictor.run(lambda done: done, everything=True):
             added, batch = added_columns(predictor.model, done, explain), done.batch
             arrays = [
                 *batch.columns.values(),
-                *(_texts(column).take(arrow.from_numpy(added.index)) for column in added.columns),
+                *(_texts(column).take(arrow.from_numpy(added.index)) for column in added.columns.values()),
             ]
             fields = [attribute.cells(array) for attribute, array in zip(attributes, arrays, strict=True)]
             if batch.weights is not None:

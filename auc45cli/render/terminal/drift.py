@@ -5,6 +5,7 @@ from typing import Any
 
 from auc45cli.errors import count
 from auc45cli.model.drift import FEW_ROWS
+from auc45cli.model.scorecard import band_text
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import printable
 from auc45cli.render.figures import Grid, rate
@@ -14,9 +15,13 @@ _MOST_RULES = 10
 
 
 def drift_report(page: Page, model: Trained, figures: Mapping[str, Any]) -> str:
+    bins = "totals" if model.card else "rules"
     facts = [
         ("Rows", f"{figures['rows']:,}, against {int(model.class_counts.sum()):,} in training"),
-        ("PSI", f"{rate(figures['psi'])} over the rules; under 0.1 is steady, and over 0.25 a large shift"),
+        (
+            "PSI",
+            f"{rate(figures['psi'])} over the {bins}; under 0.1 is steady, and over 0.25 a large shift",
+        ),
     ]
     if figures["flagged"] is not None:
         facts.append(
@@ -25,8 +30,15 @@ def drift_report(page: Page, model: Trained, figures: Mapping[str, Any]) -> str:
     unmoved = "too few rows to tell" if figures["rows"] < FEW_ROWS else "nothing has clearly moved"
     page.facts([*facts, *(("Moved", printable(one)) for one in figures["moved"] or [unmoved])])
 
+    if model.card:
+        page.heading("Totals", "each band's share of the rows")
+        rows = [
+            [band_text(band), rate(one["share_in_training"]), rate(one["share"])]
+            for band, one in zip(model.card.bands, figures["totals"], strict=True)
+        ]
+        page.grid(Grid(["Total", "Training", "Now"], rows))
     rules = sorted(figures["rules"], key=lambda rule: -abs(rule["share"] - (rule["share_in_training"] or 0)))
-    page.heading("Rules", "each one's share of the rows, the most moved first")
+    page.heading("Lines" if model.card else "Rules", "each one's share of the rows, the most moved first")
     rows = [
         [
             str(rule["id"] or ""),

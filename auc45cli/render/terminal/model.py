@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from auc45cli.model.scorecard import Scorecard
 from auc45cli.model.trained import Trained
 from auc45cli.model.wording import class_text
 from auc45cli.render.diagram import boxes
 from auc45cli.render.figures import rules_grid, size_text
 from auc45cli.render.rules import wording_notes
+from auc45cli.render.scorecard import lines_grid, threshold_text, totals_grid
 from auc45cli.render.terminal.page import Page
 
 _FEWEST_BRANCHES = 6
@@ -19,7 +21,9 @@ def show_model(page: Page, model: Trained, *, room: int | None, full: bool) -> N
     notes = page.fresh()
     for note in wording_notes(model):
         notes.line((note, "dim"))
-    if model.is_list:
+    if model.card:
+        _show_card(page, model, model.card, full=full)
+    elif model.is_list:
         _show_rules(page, model, None if room is None or not page.is_terminal else 2 * room)
     elif room is None:
         _show_tree(page, model, full=full, most=None)
@@ -34,6 +38,15 @@ def show_model(page: Page, model: Trained, *, room: int | None, full: bool) -> N
         if model.schema.positive is not None or left >= max(len(rule.conditions) for rule in model.all_rules):
             _fit_rules(page, model, min(left, _MOST_RULE_LINES), end)
     page.extend(notes)
+
+
+def _show_card(page: Page, model: Trained, card: Scorecard, *, full: bool) -> None:
+    page.heading("Scorecard", size_text(model))
+    if card.lines:
+        page.grid(lines_grid(model))
+    page.line((threshold_text(model, card), "bold"))
+    page.heading("Totals", "counted on the training rows" if full else "on the training rows; --full shows each")
+    page.grid(totals_grid(model, card, full=full))
 
 
 def _fit_tree(page: Page, model: Trained, room: int) -> None:

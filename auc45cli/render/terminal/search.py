@@ -83,22 +83,34 @@ def measure_name(record: TrainingRecord) -> str:
 def show_sizing(page: Page, record: TrainingRecord) -> None:
     sizing, measure = record.sizing, measure_name(record)
     page.heading("Grow, prune, validate")
-    facts = [("Grow", f"{count(record.grown_leaves, 'leaf', 'leaves')} on {count(sizing.grow_rows, 'row')}")]
+    parts = ("line", "lines") if record.model.card else ("leaf", "leaves")
+    facts = [("Grow", f"{count(record.grown_leaves, *parts)} on {count(sizing.grow_rows, 'row')}")]
     if not sizing.candidates:
         how = {"pessimistic": "by C4.5's error estimates", "weakest-link": "at a fixed price for each leaf"}
         pruned = f"{how.get(record.settings.pruner, 'without validation')}, to {record.model.leaves:,}"
         page.facts([*facts, ("Prune", "into a rule list" if record.model.is_list else pruned)])
         return
     page.facts(
-        [*facts, ("Prune", f"{count(len(sizing.candidates), 'nested candidate')}"), ("Validate", f"on {sizing.method}")]
+        [
+            *facts,
+            ("Prune", f"{count(len(sizing.candidates), 'candidate' if record.model.card else 'nested candidate')}"),
+            ("Validate", f"on {sizing.method}"),
+        ]
     )
     rows = [
         [f"{one.leaves:,}", fixed(one.grow), fixed(one.valid), fixed(one.merit, 4), "<- chosen" if one.chosen else ""]
         for one in sizing.candidates
     ]
     bold = {(row, at) for row, one in enumerate(sizing.candidates) if one.chosen for at in range(5)}
-    page.grid(Grid(["Leaves", f"Grow {measure}", f"Validation {measure}", "Merit", ""], rows, (4,), bold))
+    page.grid(Grid([parts[1].title(), f"Grow {measure}", f"Validation {measure}", "Merit", ""], rows, (4,), bold))
     merit = f"what picks the size: validation {measure}"
-    if record.settings.judge_scores:
+    if record.model.card:
+        merit = "less the Brier score and a cost for each line. The second card has learnt from a forest too"
+    elif record.settings.judge_scores:
         merit += " and the scores' quality, less a cost for each leaf. Sizes that are nearly as good have a vote"
-    page.line((f"Grow is on the rows that grew the tree, and validation on rows held out. Merit is {merit}.", "dim"))
+    page.line(
+        (
+            f"Grow is on the rows learnt from, and validation on rows held out. Merit is {merit}.",
+            "dim",
+        )
+    )

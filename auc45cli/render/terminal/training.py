@@ -33,6 +33,7 @@ def training_json(record: TrainingRecord) -> dict[str, Any]:
         "notes": record.notes,
         "leaves": model.leaves,
         "depth": model.depth,
+        "threshold": model.threshold,
         "importance": model.importance(),
         "candidates": [asdict(candidate) for candidate in record.sizing.candidates],
         "estimate": None if record.estimate is None else record.estimate.figures,

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from auc45cli.errors import ModelError
 from auc45cli.files import replacing
 from auc45cli.limits import MAX_MODEL_BYTES
-from auc45cli.model.migrations import migrated
-from auc45cli.model.records import FORMAT, VERSION, ModelRecord
+from auc45cli.model.saving.migrations import migrated
+from auc45cli.model.saving.records import FORMAT, VERSION, ModelRecord
 from auc45cli.model.trained import Trained
 
 

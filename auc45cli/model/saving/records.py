@@ -9,9 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from auc45cli.arrays import Ints
 from auc45cli.data.schema import Schema, count_levels
 from auc45cli.errors import require
-from auc45cli.model.classifier import Classifier, Cutoff, Outcomes, RuleList, TreeClassifier
+from auc45cli.model.classifier import Classifier, Cutoff, RuleList, TreeClassifier
 from auc45cli.model.conditions import Condition
+from auc45cli.model.outcomes import Outcomes
 from auc45cli.model.profile import Profile
+from auc45cli.model.scorecard import MOST_WRITTEN_POINTS, Line, Scorecard
 from auc45cli.model.trained import Trained
 from auc45cli.model.tree import BLEND, LEAF, Tests, Tree
 
@@ -140,6 +142,34 @@ class _ConditionRecord(_Record):
         return Condition(self.column, self.missing, values=frozenset(self.values), negated=self.negated)
 
 
+class _LineRecord(_Record):
+    condition: _ConditionRecord
+    points: Annotated[int, Field(ge=1, le=MOST_WRITTEN_POINTS)]
+    counts: Annotated[list[_Rows], Field(min_length=2, max_length=2)]
+
+
+class _ScorecardRecord(_Record):
+    lines: list[_LineRecord]
+    threshold: _Index
+
+    @classmethod
+    def of(cls, card: Scorecard) -> Self:
+        lines = [
+            _LineRecord(condition=_ConditionRecord.of(line.condition), points=line.points, counts=counts)
+            for line, counts in zip(card.lines, card.line_counts.tolist(), strict=True)
+        ]
+        return cls(lines=lines, threshold=card.threshold)
+
+    def classifier(self, outcomes: Outcomes, schema: Schema) -> Scorecard:
+        require(schema.positive is not None, "a scorecard has no positive class")
+        require(len(outcomes.label) == sum(line.points for line in self.lines) + 1, "the totals are miscounted")
+        is_flagged = np.arange(len(outcomes.label)) >= self.threshold
+        require(np.array_equal(outcomes.label == schema.positive, is_flagged), "the labels do not follow the threshold")
+        lines = tuple(Line(line.condition.condition(schema), line.points) for line in self.lines)
+        counts = np.array([line.counts for line in self.lines], np.intp).reshape(-1, 2)
+        return Scorecard(lines, self.threshold, schema.positive or 0, outcomes, counts)
+
+
 class ModelRecord(_Record):
     format: Literal["auc45-model"]
     version: Literal[2]
@@ -152,13 +182,14 @@ class ModelRecord(_Record):
     profiles: tuple[Profile, ...] = ()
     tree: _TreeRecord | None = None
     rules: list[list[_ConditionRecord]] | None = None
+    scorecard: _ScorecardRecord | None = None
 
     @classmethod
     def of(cls, model: Trained) -> Self:
         classifier, tree, rules = model.classifier, None, None
         if isinstance(classifier, RuleList):
             rules = [[_ConditionRecord.of(one) for one in rule] for rule in classifier.conditions]
-        else:
+        elif isinstance(classifier, TreeClassifier):
             tree = _TreeRecord.of(classifier)
         return cls(
             format=FORMAT,
@@ -172,6 +203,7 @@ class ModelRecord(_Record):
             profiles=model.profiles,
             tree=tree,
             rules=rules,
+            scorecard=_ScorecardRecord.of(model.card) if model.card else None,
         )
 
     @model_validator(mode="after")
@@ -191,8 +223,8 @@ class ModelRecord(_Record):
 
     def _classifier(self) -> Classifier:
         outcomes = self.outcomes.outcomes(len(self.table.classes))
-        if self.tree is not None:
-            return self.tree.classifier(outcomes, self.table)
+        if form := self.tree or self.scorecard:
+            return form.classifier(outcomes, self.table)
         rules = tuple(tuple(one.condition(self.table) for one in rule) for rule in self.rules or ())
         require(len(rules) == len(outcomes.label) and not rules[-1], "the rules are miscounted, or have no default")
         return RuleList(rules, outcomes)

@@ -1,0 +1,1 @@
+"""Scorecards: lines that each add whole points. Start at `choose`."""
