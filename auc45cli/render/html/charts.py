@@ -93,15 +93,13 @@ def curves(figures: Evaluation) -> list[str]:
     )
 
 
-def pruning_curve(candidates: list[Candidate], measure: str, *, of_lines: bool) -> str:
+def pruning_curve(candidates: list[Candidate], measure: str) -> str:
     def draw(axes: Axes) -> None:
         leaves, chosen = [one.leaves for one in candidates], next(one for one in candidates if one.chosen)
         axes.plot(leaves, [one.grow for one in candidates], ".-", color=_GREY, label="rows grown on")
         axes.plot(leaves, [one.valid for one in candidates], ".-", color=_BLUE, label="held-out rows")
         axes.plot(chosen.leaves, chosen.valid, "o", color=_RED, label="chosen")
-        axes.set(title="Pruning curve", xlabel="Lines" if of_lines else "Leaves", ylabel=measure)
-        if not of_lines:
-            axes.set_xscale("log")
+        axes.set(title="Pruning curve", xlabel="Leaves", ylabel=measure, xscale="log")
         axes.set_xticks([size for size in (1, 2, 5, 10, 20, 50, 200, 1000, 10000) if size <= max(leaves)])
         axes.xaxis.set_major_formatter(FormatStrFormatter("%d"))
         axes.xaxis.set_minor_formatter(NullFormatter())

@@ -59,8 +59,8 @@ def model_page(
 ) -> str:
     sections = []
     pruning = (
-        [charts.pruning_curve(record.sizing.candidates, measure_name(record), of_lines=bool(model.card))]
-        if record and record.sizing.candidates
+        [charts.pruning_curve(record.sizing.candidates, measure_name(record))]
+        if record and record.sizing.candidates and not model.card
         else []
     )
     if figures:
