@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 import numpy as np
 
 from auc45cli.errors import Auc45Error, DataError, UsageError
-from auc45cli.files import same_file
+from auc45cli.files import check_suffix, replacing, same_file
 from auc45cli.keywords import checked, spelt_out
 from auc45cli.model.classifier import recounted
 from auc45cli.model.trained import Rule, Trained
@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 
     from auc45cli.data.formats.opening import Data
     from auc45cli.experiment.record import TrainingRecord
-    from auc45cli.experiment.sets import PerSet
+    from auc45cli.experiment.study.sets import PerSet
+    from auc45cli.experiment.study.variants import Algorithms
     from auc45cli.metrics.evaluation import Evaluation
     from auc45cli.model.predicting import Predictor
 
@@ -85,25 +86,35 @@ class Model(Trained):
         with open_source(data, given, self.schema.expected()) as source:
             yield Predictor(self, source, given, progress)
 
-    @spelt_out
-    def predict(self, data: "Data", *, explain: bool = False, **options: Unpack[PredictOptions]) -> "pd.DataFrame":
-        """The columns that `auc45 predict` adds, on a DataFrame's own index.
+    @overload
+    def predict(
+        self, data: Mapping[str, object], *, explain: bool = False, **options: Unpack[PredictOptions]
+    ) -> dict[str, Any]: ...
 
-        data: A path or a DataFrame.
+    @overload
+    def predict(self, data: "Data", *, explain: bool = False, **options: Unpack[PredictOptions]) -> "pd.DataFrame": ...
+
+    @spelt_out
+    def predict(self, data: Any, *, explain: bool = False, **options: Unpack[PredictOptions]) -> Any:
+        """The columns that `auc45 predict` adds, as a DataFrame on a DataFrame's own index. A dict gets a dict.
+
+        data: A path, a table, or one row as a dict.
         explain: Add the reason for each prediction.
         """
-        from auc45cli.render.predictions.frame import prediction_frame
+        from auc45cli.render.predictions.frame import one_row, prediction_frame
 
-        with self.predictor(data, options) as predictor:
+        with self.predictor(one_row(data) if isinstance(data, Mapping) else data, options) as predictor:
             frame = prediction_frame(predictor, explain)
         _warn(*predictor.warnings(), *predictor.drift.warnings())
-        return frame if isinstance(data, str | os.PathLike) else frame.set_axis(data.index)
+        if isinstance(data, Mapping):
+            return frame.to_dict("records")[0]
+        return frame.set_axis(data.index) if hasattr(data, "iloc") else frame
 
     @spelt_out
     def evaluate(self, data: "Data", *, progress: Progress = _quiet, **options: Unpack[ScoreOptions]) -> "Evaluation":
         """The model's figures on labelled rows.
 
-        data: A path or a DataFrame.
+        data: A path or a table.
         progress: Is called with a line of text as the work goes on.
         """
         from auc45cli.experiment.scoring import score
@@ -114,7 +125,7 @@ class Model(Trained):
     def rules_on(self, data: "Data", **options: Unpack[RecountOptions]) -> list[Rule]:
         """The rules, and a list's default, with their figures on fresh labelled rows.
 
-        data: A path or a DataFrame.
+        data: A path or a table.
         """
         return self.counted_on(data, options).all_rules
 
@@ -130,7 +141,7 @@ class Model(Trained):
     def drift(self, data: "Data", *, progress: Progress = _quiet, **options: Unpack[PredictOptions]) -> dict[str, Any]:
         """How far some rows, which need no labels, have moved from training's: the keys of `auc45 drift --json`.
 
-        data: A path or a DataFrame.
+        data: A path or a table.
         progress: Is called with a line of text as the work goes on.
         """
         with self.predictor(data, options, progress) as predictor:
@@ -143,6 +154,23 @@ class Model(Trained):
         from auc45cli.render.exports.export import export
 
         return export(self, format, table, dialect)
+
+    def rules_frame(self) -> "pd.DataFrame":
+        """The rules, and a list's default, with the columns of `auc45 rules --format csv`."""
+        import pandas as pd
+
+        titles, *rows = self.rule_table()
+        return pd.DataFrame(rows, columns=titles).set_index("id")
+
+    def __str__(self) -> str:
+        from auc45cli.render.terminal.model import model_text
+
+        return model_text(self)
+
+    def _repr_html_(self) -> str:
+        from auc45cli.render.html.notebook import notebook_html
+
+        return notebook_html(self, self.estimate)
 
     def __repr__(self) -> str:
         size = f"{len(self.rules)} {'lines' if self.card else 'rules' if self.is_list else 'leaves'}"
@@ -170,7 +198,7 @@ def train(
 ) -> Model:
     """Learn a model that finds the `positive` class of the `target` column.
 
-    data: A path or a DataFrame.
+    data: A path or a table.
     estimate: False skips any folds that only `model.estimate` needs. The model is the same.
     show_splits: Keep every column's best test, at this many levels, in `model.record.searches`.
     progress: Is called with a line of text as the work goes on.
@@ -203,7 +231,7 @@ def evaluate(
 ) -> "Evaluation":
     """Estimate an algorithm's figures by repeating the whole of training on stratified folds, a holdout or `test`.
 
-    data: A path or a DataFrame.
+    data: A path or a table.
     progress: Is called with a line of text as the work goes on.
     """
     given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
@@ -255,11 +283,12 @@ def _check_testing(data: "Data", options: Options) -> None:
 @spelt_out
 def compare(
     data: "Data | Sequence[Data] | Mapping[str, Data]",
-    algorithms: str | Sequence[str] = COMPARED,
+    algorithms: "Algorithms" = COMPARED,
     *,
     target: "PerSet" = None,
     positive: "PerSet" = None,
     repeats: int = 1,
+    save_folds: str | os.PathLike[str] | None = None,
     on_error: Callable[[Auc45Error], None] = _warn,
     progress: Progress = _quiet,
     **options: Unpack[CompareOptions],
@@ -268,19 +297,29 @@ def compare(
 
     `target` and `positive` are one value for all sets, a list with one for each, or a mapping by set name.
 
-    data: One set, a list of them, or a mapping from names to sets. Each is a path or a DataFrame.
-    algorithms: Their names, as a list or with commas between.
+    data: One set, a list of them, or a mapping from names to sets. Each is a table, or a path or folder.
+    algorithms: A list, or a mapping from names, of variants such as `c45:no-prune` and of scikit-learn classifiers.
     repeats: How often to repeat the whole cross-validation, on new folds.
+    save_folds: Where to write, as CSV, the fold in which each row is tested.
     on_error: Is called for a set that cannot be used, and the others go on. By default it warns.
     progress: Is called with a line of text as the work goes on.
     """
-    from auc45cli.experiment.comparing import run_comparison
-    from auc45cli.experiment.sets import named_sets, per_set
+    from auc45cli.experiment.study.comparing import run_comparison
+    from auc45cli.experiment.study.sets import named_sets, per_set
+    from auc45cli.experiment.study.variants import learners_of
+    from auc45cli.render.markup import csv_text
 
-    names = list(dict.fromkeys(map(str.strip, algorithms.split(",") if isinstance(algorithms, str) else algorithms)))
-    if repeats < 1 or not names:
-        raise UsageError("compare needs at least one algorithm and one repeat.")
+    if repeats < 1:
+        raise UsageError("compare needs at least one repeat.")
+    check_suffix(os.fspath(save_folds or ""), [".csv"], "The folds are written as CSV.")
+    given = checked(options)
+    learners = learners_of(algorithms, given)
     sets = named_sets(data)
     targets, positives = per_set(target, sets, "target"), per_set(positive, sets, "positive")
     tasks = {name: (one, checked({"target": targets[name], "positive": positives[name]})) for name, one in sets.items()}
-    return run_comparison(tasks, names, checked(options), repeats=repeats, on_error=on_error, progress=progress)
+    results, folds = run_comparison(tasks, learners, given, repeats=repeats, on_error=on_error, progress=progress)
+    if save_folds is not None:
+        rows = ([name, *row] for name, one in folds.items() for row in one.rows())
+        with replacing(save_folds) as stream:
+            stream.write(csv_text([["set", "repeat", "row", "fold"], *rows]).encode())
+    return results

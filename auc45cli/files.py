@@ -1,8 +1,11 @@
-"""Writing a file so that it is either whole or as it was."""
+"""Finding files, and writing one so that it is either whole or as it was."""
 
+import errno
 import os
+import re
 import stat
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -10,13 +13,21 @@ from typing import IO
 from auc45cli.errors import Auc45Error, UsageError
 
 _MOST_LINKS = 8
+_FORMATS = set(
+    """
+    arff csv tsv jsonl ndjson parquet json yaml yml xml xls xlsx xlsm xlsb ods feather arrow ipc orc avro h5 hdf5
+    npy npz pkl pickle rds rdata sav dta sas7bdat mat db sqlite sqlite3 duckdb sql py pmml onnx html htm md tex
+    pdf doc docx dot svg png jpg jpeg gif gz gzip bz2 xz lzma zst zstd zip tar tgz 7z rar lz4 br snappy
+    """.split()  # noqa: SIM905
+)
 
 
 @contextmanager
 def replacing(path: "str | os.PathLike[str]") -> Iterator[IO[bytes]]:
     """Write beside the file and rename. A link is followed; a device, a pipe or an open stream is written directly."""
+    descriptor = _open_descriptor(path)
     try:
-        if (descriptor := _open_descriptor(path)) is not None:  # Opening it again would undo the shell's `>>`.
+        if descriptor is not None:  # Opening it again would undo the shell's `>>`.
             with open(descriptor, "wb", closefd=False) as stream:
                 yield stream
             return
@@ -38,10 +49,34 @@ def replacing(path: "str | os.PathLike[str]") -> Iterator[IO[bytes]]:
         finally:
             with suppress(OSError):
                 temporary.unlink()
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if is_closed_pipe(error) and (descriptor is not None or os.path.exists(path)) and not os.path.isfile(path):
+            raise
         raise Auc45Error(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to one as an invalid argument."""
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
+
+
+def files_below(folder: Path) -> list[Path]:
+    """In natural order, so part-2 is before part-10. What begins with a dot or an underscore is hidden."""
+
+    def place(path: Path) -> list[int | str]:
+        return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"(\d{1,18})", path.as_posix()))]
+
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        (path for path in paths if not any(one[0] in "._" for one in path.relative_to(folder).parts)), key=place
+    )
+
+
+def check_suffix(path: str | None, written: Collection[str], advice: str) -> None:
+    """Refuse a name that promises some other format than those that are written."""
+    suffix = os.path.splitext(path or "")[1].lower()
+    if suffix[1:] in _FORMATS and suffix not in written:
+        raise UsageError(f"{path} would be misnamed, since it would not hold {suffix[1:]}. {advice}")
 
 
 def _open_descriptor(path: "str | os.PathLike[str]") -> int | None:
@@ -63,13 +98,16 @@ def _refuse_read_only(path: "str | os.PathLike[str]") -> None:
         raise Auc45Error(f"Cannot write {path}: it is read-only.")
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+def check_outputs(outputs: Iterable[str | None], inputs: Collection[str | None]) -> None:
     """Before any work: refuse an output that is an input, another output, read-only or in no folder.
 
     `-` is standard input.
     """
     taken = {_identity(0 if path == "-" else path): "an input" for path in inputs if path}
+    folders = [os.path.join(os.path.realpath(path), "") for path in inputs if path and os.path.isdir(path)]
     for path in filter(None, outputs):
+        if os.path.realpath(path).startswith(tuple(folders)) and os.path.splitext(path)[1] != ".html":
+            raise UsageError(f"{path} is inside an input folder, and would be read with it. Choose another place.")
         if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.realpath(path))):
             raise Auc45Error(f"Cannot write {path}: {'it is a folder' if os.path.isdir(path) else 'no such folder'}.")
         if _open_descriptor(path) is None:

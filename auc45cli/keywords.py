@@ -3,7 +3,7 @@
 import ast
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from itertools import pairwise
@@ -46,6 +46,10 @@ class Option:
     @property
     def choices(self) -> tuple[str, ...]:
         return get_args(self.types[0]) if get_origin(self.types[0]) is Literal else ()
+
+    @property
+    def is_repeatable(self) -> bool:
+        return any(get_origin(one) is Sequence for one in self.types)
 
     def checked(self, value: Any) -> Any:
         if self.choices and value not in self.choices:

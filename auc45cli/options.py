@@ -21,6 +21,7 @@ class Flag:
 
 Algorithm: TypeAlias = Literal["auc45", "auc45-paper", "auc45-distilled", "scorecard", "c45", "c45-cost", "id3", "gini"]
 ExportFormat: TypeAlias = Literal["sql", "python", "dot", "svg"]
+RowFormat: TypeAlias = Literal["csv", "tsv", "arff", "jsonl", "parquet"]
 Dialect: TypeAlias = Literal[
     "standard", "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake", "tsql"
 ]

@@ -17,15 +17,19 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> Iterator[Result]:
-    """Like `map`, on threads. It reads only a few items ahead, so a stream stays a stream."""
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None, is_ready: Callable[[], bool] = lambda: True
+) -> Iterator[Result]:
+    """Like `map`, on threads. It reads only a few items ahead, so a stream stays a stream.
+
+    Unless the next item `is_ready`, all the results so far are given before it is waited for.
+    """
     jobs = jobs or min(cores(), MOST_BY_DEFAULT)
     items = iter(items)
-    first = list(islice(items, 2))
-    if jobs == 1 or len(first) < 2:
+    first = list(islice(items, 1))
+    if jobs == 1 or not first or (is_ready() and len(first := [*first, *islice(items, 1)]) < 2):
         yield from map(work, chain(first, items))
         return
-
     from concurrent.futures import Future, ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(jobs)
@@ -33,7 +37,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | 
     try:
         for item in chain(first, items):
             pending.append(pool.submit(work, item))
-            if len(pending) > 2 * jobs:
+            while len(pending) > (2 * jobs if is_ready() else 0):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -14,8 +14,8 @@ import numpy as np
 
 with atheris.instrument_imports(include=["auc45cli"]):
     from auc45cli.data.formats.arff import open_arff
-    from auc45cli.data.formats.text import blocks
     from auc45cli.data.source import Wanted
+    from auc45cli.data.streams.text import blocks
     from auc45cli.errors import Auc45Error
     from auc45cli.model.saving.file import parse_model
 

@@ -29,6 +29,19 @@ def table(rng, rows, *, columns=20, nominal=0, levels=8, positives=0.02, classes
     return pa.table(made | {"class": np.array([f"c{at}" for at in range(classes)])[label]})
 
 
+def wordy(rng, rows, *, note):
+    """With a column of text, in which one row in 10,000 has this note."""
+    notes = np.where(np.arange(rows) % 10_000 == 5000, note, "none")
+    return table(rng, rows, columns=10).add_column(0, "note", pa.array(notes))
+
+
+def sparse(rng, rows, *, columns=2000):
+    """Counts, of which about one in a hundred is not 0."""
+    x = rng.integers(1, 9, (columns, rows), np.int8) * (rng.random((columns, rows), np.float32) < 0.01)
+    label = x[:8].sum(axis=0) + 2 * rng.normal(size=rows) > 4
+    return pa.table({f"x{at}": values for at, values in enumerate(x)} | {"class": np.where(label, "c1", "c0")})
+
+
 def stripes(rng, rows):
     """The class alternates along one column, so an unpruned tree is hundreds of levels deep."""
     made = table(rng, rows, columns=5)
@@ -62,6 +75,15 @@ SHAPES = {
     "2000-columns": (10_000, partial(table, columns=2000, positives=0.05)),
     "10000-categories": (250_000, partial(table, nominal=2, levels=10_000)),
     "noise": (500_000, partial(table, noise=1e6)),
+    "100-classes": (10_000, partial(table, columns=10, classes=100, noise=0.3)),
+    "256-classes": (10_000, partial(table, columns=10, classes=256, noise=0.3)),
+    "million-by-10": (1_000_000, partial(table, columns=10)),
+    "40%-missing": (200_000, partial(table, columns=10, gaps=0.4)),
+    "1500-columns": (5_000, partial(table, columns=1500, positives=0.05)),
+    "plain": (1_000_000, partial(wordy, note="one line")),
+    "line-breaks": (1_000_000, partial(wordy, note="two\nlines")),
+    "decimal-commas": (1_000_000, partial(wordy, note="one line")),
+    "sparse": (20_000, sparse),
     "deep": (250_000, stripes),
 }
 
@@ -82,7 +104,26 @@ def write(name, path):
                 stream.write(f"@relation r\n{kinds}@attribute class {{c0,c1}}\n@data\n".encode())
             elif at == 0:
                 stream.write(",".join(part.column_names).encode() + b"\n")
-            csv.write_csv(part, stream, csv.WriteOptions(include_header=False, quoting_style="none"))
+            stream.write(sparse_lines(part) if name == "sparse" and path.endswith(".arff") else lines(part))
+    if name == "decimal-commas":
+        Path(path).write_bytes(Path(path).read_bytes().translate(bytes.maketrans(b",.", b";,")))
+
+
+def lines(part):
+    buffer = io.BytesIO()
+    if "note" in part.column_names:  # Arrow would quote every text, or none.
+        return part.to_pandas().to_csv(index=False, header=False).encode()
+    csv.write_csv(part, buffer, csv.WriteOptions(include_header=False, quoting_style="none"))
+    return buffer.getvalue()
+
+
+def sparse_lines(part):
+    x, labels = np.column_stack(part.columns[:-1]), part["class"].to_pylist()
+    cells = (
+        [*(f"{at} {row[at]}" for at in np.flatnonzero(row)), f"{len(row)} {y}"]
+        for row, y in zip(x, labels, strict=True)
+    )
+    return "".join("{" + ",".join(row) + "}\n" for row in cells).encode()
 
 
 if __name__ == "__main__":

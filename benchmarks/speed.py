@@ -18,6 +18,7 @@ HERE = Path(__file__).parent
 OURS = str(Path(sys.executable).with_name("auc45"))
 WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 SHAPES = ["nominal", "missing", "balanced", "rare", "20-classes", "2000-columns", "10000-categories", "noise", "deep"]
+SHAPES += ["1500-columns"]
 SHAPES += ["fars", "hiva", "sylva"]  # Real sets.
 PATIENCE = 10  # On the shapes, a peer is stopped once it has taken this many times as long as we did.
 
@@ -62,6 +63,20 @@ def jobs(folder):
             {"auc45": train("100k", "-a", "c45"), "auc45 --rule-list": train("100k", "-a", "c45", "--rule-list")}
             | j48("100k", "-no-cv")
         ),
+        "many-classes": lambda: (
+            {"auc45": train("100-classes"), "auc45, 256 classes": train("256-classes")}
+            | peers(data("100-classes"), "ydf")
+        ),
+        "baselines": lambda: (
+            peers(data("million-by-10"), "ydf")
+            | {
+                f"auc45, {name}": train("million-by-10", "-a", name)
+                for name in ("auc45-paper", "c45-cost", "id3", "gini")
+            }
+        ),
+        "blending": lambda: {f"auc45, {name}": train("40%-missing", "-a", name) for name in ("c45", "c45-cost")},
+        "spellings": lambda: {f"auc45, {name}": train(name) for name in ("plain", "line-breaks", "decimal-commas")},
+        "sparse": lambda: {f"auc45, {suffix}": train("sparse", suffix=suffix) for suffix in ("csv", "arff")},
         "deep-id3": lambda: {"auc45": train("deep", "-a", "id3")} | peers(data("deep"), "sklearn"),
         "ten-million": lambda: {"auc45": train("ten-million")},
         "predict": predict,
@@ -105,7 +120,7 @@ def main():
     args.folder.mkdir(parents=True, exist_ok=True)
     compileall.compile_dir(find_spec("auc45cli").submodule_search_locations[0], quiet=1)
     known = jobs(args.folder)
-    print(f"{'job':18}{'program':20}{'seconds':>9}{'MB':>7}  times ours")
+    print(f"{'job':18}{'program':24}{'seconds':>9}{'MB':>7}  times the first")
     for job in args.jobs or known:
         ours = None
         for name, command in known[job]().items():
@@ -114,7 +129,7 @@ def main():
             found = median_run(command, PATIENCE * ours if ours and job in SHAPES else None)
             ours = ours or found[0]
             figures = f"{found[0]:9.2f}{found[1]:7.0f}  {found[0] / ours:.2f}" if found else f"{'':18}over {PATIENCE}"
-            print(f"{job:18}{name:20}{figures}", flush=True)
+            print(f"{job:18}{name:24}{figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from engines import ENGINES
 from hypothesis import HealthCheck, settings
 
 from auc45cli.cli.main import run
-from auc45cli.data.formats import text
+from auc45cli.data.streams import text
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)

@@ -13,13 +13,16 @@ from auc45cli.options import COMPARED, Algorithm, CompareOptions
 
 
 def _per_file_option(*flags: str, metavar: str) -> Any:
-    help = f"Once for all files, once for each in order, or as FILE={metavar} for some."
+    help = f"Once for all sets, once for each in order, or as SET={metavar} for some."
     return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel="Target")
 
 
 @with_options
 def compare(
-    files: Annotated[list[str] | None, typer.Argument(metavar="DATA...", help="The data sets, one to a file.")] = None,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="DATA...", help="The data sets: files, KEEL's partitions, or folders of them."),
+    ] = None,
     algorithms: Annotated[
         list[str] | None,
         typer.Option(
@@ -27,7 +30,7 @@ def compare(
             "-a",
             metavar="A,B,...",
             autocompletion=completing(get_args(Algorithm)),
-            help=f"The algorithms to compare; {', '.join(COMPARED)} by default.",
+            help=f"By default {','.join(COMPARED)}. Learning flags go after colons: auc45:max-leaves=8.",
             rich_help_panel="Testing",
         ),
     ] = None,
@@ -48,6 +51,9 @@ def compare(
     ] = "table",
     as_json: Json = False,
     report: Report = None,
+    save_folds: Annotated[
+        str | None, output_option(metavar="FILE.csv", help="Also write the fold in which each row is tested.")
+    ] = None,
     target: Annotated[list[str] | None, _per_file_option("--target", "-t", metavar="COLUMN")] = None,
     positive: Annotated[list[str] | None, _per_file_option(metavar="LABEL")] = None,
     **options: Unpack[CompareOptions],
@@ -56,23 +62,26 @@ def compare(
 
     auc45 compare a.csv b.arff c.dat --algorithms auc45,c45,gini --format latex
     auc45 compare car.csv ecoli.csv --positive car.csv=vgood --positive ecoli.csv=om
-    auc45 compare data.csv --repeats 10 --metric roc_auc
+    auc45 compare data.csv -a c45,c45:no-prune --repeats 10 --metric roc_auc
     """
     from auc45cli import api
-    from auc45cli.experiment.summary import summarise
+    from auc45cli.experiment.study.sets import keys_of, named_sets
+    from auc45cli.experiment.study.summary import summarise
     from auc45cli.files import check_outputs
-    from auc45cli.render.comparison import comparison_text
+    from auc45cli.render.study.comparison import comparison_text
 
     files, metric = files or [streams.data_or_stdin(None)], metric_key(metric, options.get("beta"))
-    check_outputs([report], files)
+    sets = named_sets(files)
+    check_outputs([report, save_folds], [*files, *(path for one in sets.values() for path in one.paths)])
     errors: list[Auc45Error] = []
     with streams.progress() as progress:
         results = api.compare(
             files,
             ",".join(algorithms or COMPARED),
-            target=_per_file(target, files),
-            positive=_per_file(positive, files),
+            target=_by_name(target, keys_of(sets)),
+            positive=_by_name(positive, keys_of(sets)),
             repeats=repeats,
+            save_folds=save_folds,
             on_error=errors.append,
             progress=progress,
             **options,
@@ -93,10 +102,12 @@ def compare(
         raise SystemExit(DataError.status)
 
 
-def _per_file(values: Sequence[str] | None, files: Sequence[str]) -> Any:
-    """Values given as FILE=VALUE go to their files, and a plain one beside them to the rest."""
-    if not values:
-        return None
-    named = {file: value.removeprefix(f"{file}=") for value in values for file in files if value.startswith(f"{file}=")}
-    plain = [value for value in values if not value.startswith(tuple(f"{file}=" for file in files))]
-    return plain if len(plain) > 1 else [named.get(file, plain[0] if plain else None) for file in files]
+def _by_name(values: Sequence[str] | None, keys: dict[str, list[str]]) -> Any:
+    """Values given as NAME=VALUE go to the sets of that name or path, and a plain one beside them to the rest."""
+    known = {key for some in keys.values() for key in some}
+    pairs = [(key, value) for value in values or () for key in known if value.startswith(f"{key}=")]
+    named = {key: value.removeprefix(f"{key}=") for key, value in pairs}
+    plain = [value for value in values or () if value not in dict(pairs).values()]
+    if len(plain) > 1:
+        return plain
+    return [next((named[key] for key in some if key in named), plain[0] if plain else None) for some in keys.values()]

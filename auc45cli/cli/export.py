@@ -1,5 +1,6 @@
 """`auc45 export`"""
 
+import os
 from typing import Annotated, Unpack, get_args
 
 from auc45cli.cli import streams
@@ -16,7 +17,7 @@ from auc45cli.errors import UsageError
 from auc45cli.keywords import checked
 from auc45cli.options import Dialect, ExportFormat, ModelOptions
 
-_BY_SUFFIX: dict[str, ExportFormat] = {"py": "python", "dot": "dot", "gv": "dot", "svg": "svg"}
+_BY_SUFFIX: dict[str, ExportFormat] = {".sql": "sql", ".py": "python", ".dot": "dot", ".gv": "dot", ".svg": "svg"}
 
 
 @with_options
@@ -45,17 +46,16 @@ def export(
     auc45 export -m model.json -o tree.svg
     auc45 export data.csv --target Cheat --format python   (trains first)
     """
-    from auc45cli.files import check_outputs
+    from auc45cli.files import check_outputs, check_suffix
 
     given = checked(options)
     if model_path and data:
         raise UsageError("Give a model to export, or data to train one on, not both.")
     if model_path:
         refuse_training_options(given)
-    suffix = (output or "").rpartition(".")[2].lower()
-    if suffix in ("png", "jpg", "jpeg", "pdf", "html"):
-        raise UsageError(f"export does not write {suffix}. For a picture, use .svg or .dot.")
     check_outputs([output], [model_path or data or "-", *input_files(options)])
+    chosen = format or _BY_SUFFIX.get(os.path.splitext(output or "")[1].lower(), "sql")
+    suffixes = [suffix for suffix, one in _BY_SUFFIX.items() if one == chosen]
+    check_suffix(output, suffixes, "Use .sql, .py, or for a picture .svg or .dot, to match any --format.")
     model = streams.saved_or_trained(data, model_path, options)
-    chosen = format or _BY_SUFFIX.get(suffix, "sql")
     streams.emit(model.export(chosen, table=table, dialect=dialect), output)

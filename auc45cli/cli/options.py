@@ -1,12 +1,13 @@
 """From the declared options to Typer's, and the parameters that several commands share."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Annotated, Any, TypeVar, get_origin
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from auc45cli.errors import UsageError
+from auc45cli.files import check_suffix
 from auc45cli.keywords import Option, keyword, unpacked
 from auc45cli.options import flag_name
 
@@ -31,14 +32,25 @@ def completing(names: Iterable[str]) -> Callable[[str], list[str]]:
 
 Data = Annotated[
     str | None,
-    typer.Argument(metavar="DATA", help="CSV, ARFF, KEEL, xlsx or Parquet. - or nothing is standard input."),
+    typer.Argument(
+        metavar="DATA", help="CSV, ARFF, KEEL, xlsx, JSON Lines or Parquet. - or nothing is standard input."
+    ),
 ]
 SavedModel = Annotated[str | None, output_option("--model", "-m", metavar="FILE", help="A saved model.")]
 Output = Annotated[
     str | None, output_option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
 ]
 Json = Annotated[bool, output_option("--json", help="Print one JSON object and nothing else.")]
-Report = Annotated[str | None, output_option("--report", metavar="FILE.html", help="Also write an HTML report.")]
+
+
+def _as_page(path: str | None) -> str | None:
+    check_suffix(path, (".html", ".htm"), "A report is a page: use .html.")
+    return path
+
+
+Report = Annotated[
+    str | None, output_option("--report", metavar="FILE.html", help="Also write an HTML report.", callback=_as_page)
+]
 
 
 def with_options(command: Command) -> Command:
@@ -55,7 +67,7 @@ def _typer_annotation(option: Option) -> Any:
     flag, name = option.flag, flag_name(option.name)
     spellings = [f"{name}/--no-{name[2:]}" if flag.has_opposite else name, *filter(None, [flag.short])]
     parsed: Any = option.types[0] if option.types in ([bool], [int], [float]) else str
-    if any(get_origin(one) is Sequence for one in option.types):
+    if option.is_repeatable:
         parsed = list[str]
     return Annotated[
         parsed | None,

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from auc45cli.files import is_closed_pipe, replacing
+
 _NOT_MET = 3
 
 if TYPE_CHECKING:
@@ -71,7 +73,9 @@ def until_closed() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         discard_output()
 
 
@@ -88,8 +92,6 @@ def show(text: str) -> None:
 
 def emit(text: str, path: str | None = None) -> None:
     """For programs: UTF-8 in any locale, to a file or to standard output."""
-    from auc45cli.files import replacing
-
     with until_closed(), nullcontext(sys.stdout.buffer) if path is None or path == "-" else replacing(path) as stream:
         stream.write(text.encode("utf-8", "replace"))
 

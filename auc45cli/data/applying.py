@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_stop
 from auc45cli.data.column import Cells
-from auc45cli.data.kinds.amounts import row_costs
+from auc45cli.data.dataset import Dataset
+from auc45cli.data.kinds.amounts import costs_in, row_costs
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, Readings, settle
 from auc45cli.data.kinds.date import DATE_ORDER, Date
@@ -84,7 +86,10 @@ class Encoder:
         # With nothing but predictors, a row of blanks is a row of gaps; with a label or key blank too, it is no row.
         only_predictors = {column.name for column in self.schema.columns}.issuperset(self.source.names)
         return Wanted(
-            range(len(self.source.fields)) if everything else positions, as_typed=everything, blank_rows=only_predictors
+            range(len(self.source.fields)) if everything else positions,
+            as_typed=everything,
+            is_exhaustive=everything,
+            blank_rows=only_predictors,
         )
 
     def settle(self, first: Batch, wanted: Wanted) -> None:
@@ -160,4 +165,24 @@ class Encoder:
 
     def costs(self, batch: Batch, values: Floats, labels: Ints) -> Floats | None:
         costs = [values[one] if isinstance(one, int) else one for one in self._costs]
-        return row_costs(costs, labels, self.schema.positive, self.source, batch.lines) if costs else None
+        if not costs:
+            return None
+        return row_costs(costs, labels, self.schema.positive, lambda row: self.source.where(batch.lines[row]))
+
+
+def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:
+    """All of a source that has a label, in every column of a schema."""
+    encoder = Encoder(schema, range(len(schema.columns)), source, options, costs_in(options))
+    wanted = encoder.wanted(target=True)
+    batches = [batch for parse in source.chunks(wanted) if len(batch := parse())]
+    if not batches:
+        raise DataError(f"{source.name} has no rows.")
+    encoder.settle(batches[0], wanted)
+    parts = []
+    for batch in batches:
+        values, labels = encoder.encode(batch).values, encoder.labels(batch)
+        rows = Dataset(values[: len(schema.columns)], schema.levels, labels, len(schema.classes), schema.positive)
+        parts.append(replace(rows, costs=encoder.costs(batch, values, labels)).take(np.flatnonzero(labels >= 0)))
+    if not any(map(len, parts)):
+        raise DataError(f"{source.name} has no rows with a label.")
+    return reduce(Dataset.followed_by, parts)

@@ -1,6 +1,7 @@
 """Labelled rows as arrays: all that a learner sees."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,16 @@ class Dataset:
         """Those of some rows that are in an even sample of the table, with up to about so many of each class."""
         step = self.class_counts() // most + 1
         return rows[rows % step.take(self.labels.take(rows)) == 0] if step.max() > 1 else rows
+
+    def followed_by(self, tested: "Dataset") -> "Dataset":
+        """With rows that are only to be tested on. Their weights, groups and times are never used, and are 0."""
+
+        def joined(name: str) -> Any:
+            own, more = getattr(self, name), getattr(tested, name)
+            return None if own is None else np.append(own, np.zeros(len(tested), own.dtype) if more is None else more)
+
+        by_row = {name: joined(name) for name in ("labels", "weights", "groups", "times", "costs")}
+        return replace(self, values=np.hstack([self.values, tested.values]), **by_row)
 
     def take(self, rows: Ints) -> "Dataset":
         return replace(

@@ -18,7 +18,9 @@ from auc45cli.limits import MAX_CLASSES
 
 Column: TypeAlias = Number | Category | Ordinal | Date
 # From a label's text back to what it was in a DataFrame.
-LABEL_TYPES: dict[str, Callable[[str], object]] = {"text": str, "bool": "True".__eq__, "int": int, "float": float}
+LABEL_TYPES: dict[str, Callable[[str], object]] = {
+    "text": str, "bool": lambda text: text.lower() == "true", "int": int, "float": float,
+}  # fmt: skip
 
 
 def count_levels(column: Column) -> int:
@@ -68,9 +70,18 @@ class Schema:
         return None if self.positive is None else self.classes[self.positive]
 
     @property
+    def class_type(self) -> str:
+        """That of the labels in training, so that predictions compare equal to the target."""
+        return self.label_type if self.classes == self.target.values else "text"
+
+    @property
+    def typed_classes(self) -> list[object]:
+        return list(map(LABEL_TYPES[self.class_type], self.classes))
+
+    @property
     def levels(self) -> Ints:
         return np.array(list(map(count_levels, self.columns)))
 
     def expected(self) -> Expected:
         unlabelled = [name for name in self.names if name != self.target.name]
-        return Expected(self.names, [self.names, unlabelled])
+        return Expected(self.names, [self.names, unlabelled], [one.name for one in self.columns if one.has_gaps])

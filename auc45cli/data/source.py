@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.cells.spelling import Matcher
@@ -37,6 +37,7 @@ class Expected:
 
     names: Sequence[str] = ()  # Names that a header is likely to hold.
     layouts: Sequence[Sequence[str]] = ()  # The names of a file with no header, for each likely width.
+    optional: Sequence[str] = ()  # Those that had gaps in training, which a JSON object may leave out.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Batch:
     lines: Ints  # [rows]. Where each row is in the file, for messages.
     weights: Floats | None = None
     records: "Callable[[], Array] | None" = None  # Gives each row as it was typed, without its line end.
+    typed: Any = None  # Arrow's record batch, if the rows came as one.
     skipped: int = 0  # Rows of empty fields, and repeats of the header.
     numbers: dict[int, Floats] = field(default_factory=dict)  # In a sheet's columns of text, the cells that are not.
 
@@ -60,6 +62,7 @@ class Wanted:
     numeric: Collection[int] = ()
     decimal: str = "."
     as_typed: bool = False  # Whether every cell must stay as it was typed.
+    is_exhaustive: bool = False  # Whether a column that the first rows did not name is an error.
     spot_codes: bool = False  # Whether a number with a leading zero must come as text all the same.
     blank_rows: bool = False  # Whether a row of empty fields is a row of missing values, or nothing.
 
@@ -76,6 +79,9 @@ class Source:
     has_header: bool = True
     output: int | None = None  # The declared target.
     is_text: bool = True  # False if its cells have types.
+    is_json: bool = False
+    arrow_schema: Any = None  # That of the batches' `typed`.
+    is_ready: Callable[[], bool] = field(default=lambda: True)  # False while the writer of a pipe has paused.
     separator: str | None = None  # Of delimited text.
     quote: str = '"'
     declared_decimal: str | None = None  # The mark that the format prescribes.

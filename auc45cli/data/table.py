@@ -69,7 +69,7 @@ def read_table(
     options: Options,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Table:
-    wanted, gaps = Wanted(positions), [*MISSING_NUMBER, *as_texts(options.get("na"))]
+    wanted, gaps = Wanted(positions, is_exhaustive=True), [*MISSING_NUMBER, *as_texts(options.get("na"))]
     work = source.chunks(wanted)
     first = next((batch for batch in (parse() for parse in work) if len(batch)), None)
     if first is None:
@@ -88,7 +88,7 @@ def read_table(
         for at, array in batch.columns.items():
             floats = arrow.plain_numbers(array, mark, gaps) if at in numbers and arrow.is_text(array) else None
             columns[at] = floats if floats is not None else array.dictionary_encode() if arrow.is_text(array) else array
-        return replace(batch, columns=columns, records=None)
+        return replace(batch, columns=columns, records=None, typed=None)
 
     batches, n_rows = [compact(lambda: replace(first, columns=first.columns | numbers))], len(first)
     for batch in in_order(compact, work, options.get("jobs")):

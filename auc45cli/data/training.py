@@ -15,7 +15,7 @@ from auc45cli.data.column import Cells
 from auc45cli.data.copies import find_originals
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.formats.opening import Data, rereadable
-from auc45cli.data.kinds.amounts import row_costs
+from auc45cli.data.kinds.amounts import costs_in, row_costs
 from auc45cli.data.kinds.aside import DATES, IDENTIFIER
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.clocks import CLOCK
@@ -25,7 +25,7 @@ from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.recognise import Recogniser
 from auc45cli.data.predictors import define_predictors
 from auc45cli.data.roles import Roles
-from auc45cli.data.schema import Column, Schema, Spelling
+from auc45cli.data.schema import LABEL_TYPES, Column, Schema, Spelling
 from auc45cli.data.source import Expected
 from auc45cli.data.table import Table, read_table
 from auc45cli.data.target import Target, find_target, read_target
@@ -42,6 +42,7 @@ class Training:
     schema: Schema
     data: Dataset
     unlabelled: int  # Rows left out for having no label.
+    rows: Ints  # Where each of the others is among the file's rows, from 0.
     notes: list[str]  # How the file was read.
     skipped: list[str]  # The lines that were taken for no rows. They are among the notes too.
     warnings: list[str]  # Guesses that a user should check.
@@ -57,6 +58,24 @@ class Training:
         if self.unlabelled:
             sentences.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
         return sentences
+
+    def costed(self, options: Options) -> Dataset:
+        """The rows under other costs than they were read with: numbers, or columns that are among the predictors."""
+        schema, data = self.schema, self.data
+        numbers = {
+            one.name: values for one, values in zip(schema.columns, data.values, strict=True) if one.kind == "numeric"
+        }
+
+        def amounts(cost: float | str) -> float | Floats:
+            name = schema.names[self.locate([cost], "cost-miss")[0]] if isinstance(cost, str) else None
+            if name is not None and name not in numbers:
+                raise UsageError(
+                    f"One algorithm's own costs must be numbers, or a predictor that is: not {quoted(name)}."
+                )
+            return float(cost) if name is None else numbers[name]
+
+        prices = list(map(amounts, costs_in(options)))
+        return replace(data, costs=row_costs(prices, data.labels, data.positive, lambda row: f"labelled row {row + 1}"))
 
     def directions(self, options: Options) -> tuple[int, ...]:
         """[columns]: 1 for those given to `--increasing`, -1 for those given to `--decreasing`, and else 0."""
@@ -163,7 +182,9 @@ class _Loader:
             self.recogniser.as_amounts(self._cells(one), decimal) if isinstance(one, int) else one
             for one in roles.costs
         ]
-        costs = row_costs(prices, target.labels, target.positive, source, lines) if prices else None
+        costs = (
+            row_costs(prices, target.labels, target.positive, lambda row: source.where(lines[row])) if prices else None
+        )
         groups = _groups([self._cells(at) for at in roles.group], self.spelling) if roles.group else None
         time, times = self.recogniser.as_times(self._cells(roles.time[0]), decimal) if roles.time else (None, None)
         predictors = define_predictors(
@@ -196,7 +217,7 @@ class _Loader:
             spelling=replace(
                 self.spelling, decimal=decimal.answer if uses_mark else None, comma_separated=source.is_comma_separated
             ),
-            label_type=source.label_types.get(roles.target, "text"),
+            label_type=_label_type(source.label_types.get(roles.target, "text"), target.column.values),
         )
         data = Dataset(
             values=values,
@@ -219,6 +240,7 @@ class _Loader:
             schema=schema,
             data=data,
             unlabelled=self.unlabelled,
+            rows=np.arange(len(lines)) if self.rows is None else self.rows,
             notes=[*source.notes, *(f"skipped {what}" for what in skipped), *notes, *copies],
             skipped=skipped,
             warnings=[*source.warnings, *_word_warning(columns)],
@@ -243,6 +265,16 @@ class _Loader:
             weightless = self.target.classes[int(totals.argmin())]
             raise DataError(f"{self.source.name}: every row of class {quoted(weightless)} has weight 0.")
         return weights
+
+
+def _label_type(declared: str, labels: Sequence[str]) -> str:
+    """JSON shows a type only in its first rows, and later labels may not have it."""
+    try:
+        restored = set(map(LABEL_TYPES[declared], labels))
+    except ValueError:
+        return "text"
+    are_truths = {label.lower() for label in labels} <= {"true", "false"}
+    return declared if len(restored) == len(labels) and (are_truths or declared != "bool") else "text"
 
 
 def _has_fractions(column: Column) -> bool:

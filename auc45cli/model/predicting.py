@@ -44,32 +44,43 @@ class Predictor:
         self.rows = self.unlabelled = self.skipped = 0
 
     def run(
-        self, finish: Callable[[Predicted], Result], *, target: bool = False, everything: bool = False
+        self,
+        finish: Callable[[Predicted], Result],
+        *,
+        target: bool = False,
+        everything: bool = False,
+        settle: Callable[[Batch], None] = lambda _: None,
     ) -> Iterator[Result]:
-        """`finish` each batch on the thread that read it."""
+        """`finish` each batch on the thread that read it. `settle` sees the first that has rows, before that."""
 
         def work(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], list[Ints], Result]:
             batch = parse()
             encoded = self.encoder.encode(batch)
             answers = self.model.classifier.answer(encoded.values)
             counts = self.drift.count(encoded.values, answers)
-            return replace(batch, columns={}), encoded.unseen, counts, finish(Predicted(batch, encoded.values, answers))
+            return (
+                replace(batch, columns={}, typed=None),
+                encoded.unseen,
+                counts,
+                finish(Predicted(batch, encoded.values, answers)),
+            )
 
-        chunks = self._settled(self.encoder.wanted(target=target, everything=everything))
-        for batch, unseen, counts, result in in_order(work, chunks, self.jobs):
+        chunks = self._settled(self.encoder.wanted(target=target, everything=everything), settle)
+        for batch, unseen, counts, result in in_order(work, chunks, self.jobs, self.source.is_ready):
             self.rows += len(batch)
             self.skipped += batch.skipped
             self.drift.add(counts, unseen)
             self.progress(f"Predicting: {self.rows:,} rows")
             yield result
 
-    def _settled(self, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    def _settled(self, wanted: Wanted, settle: Callable[[Batch], None]) -> Iterator[Callable[[], Batch]]:
         """The source's jobs, once the first batch with any rows has settled its conventions."""
         chunks = self.source.chunks(wanted)
         for parse in chunks:
             batch = parse()
             if len(batch):
                 self.encoder.settle(batch, wanted)
+                settle(batch)
             yield partial(replace, batch)
             if len(batch):
                 break

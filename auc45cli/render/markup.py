@@ -1,4 +1,4 @@
-"""Tables as Markdown, LaTeX and CSV, and objects as JSON."""
+"""Tables as Markdown and CSV, and objects as JSON."""
 
 import csv
 import io
@@ -12,29 +12,10 @@ from auc45cli.render.figures import Grid
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]|~$&]|<(?![ =])")
 _FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*$)[-+=@]")  # A bare sign, or a number, is none.
-_LATEX = str.maketrans(
-    {
-        **{one: "\\" + one for one in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "±": r"$\pm$",
-    }
-)
 
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(lambda found: "&lt;" if found[0] == "<" else "\\" + found[0], text)
-
-
-def latex_text(text: str) -> str:
-    return text.translate(_LATEX)
 
 
 def markdown_table(grid: Grid) -> str:
@@ -47,33 +28,6 @@ def markdown_table(grid: Grid) -> str:
     ]
     rows.insert(1, ["---" if column in grid.left else "---:" for column in range(len(grid.titles))])
     return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
-
-
-def latex_table(grid: Grid, caption: str) -> str:
-    """Needs no package."""
-    rows = [
-        " & ".join(
-            rf"\textbf{{{latex_text(cell)}}}" if (row, column) in grid.bold else latex_text(cell)
-            for column, cell in enumerate(cells)
-        )
-        + r" \\"
-        for row, cells in enumerate([grid.titles, *grid.rows], -1)
-    ]
-    columns = "".join("l" if column in grid.left else "r" for column in range(len(grid.titles)))
-    lines = [
-        r"\begin{table}[htbp]",
-        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{latex_text(caption)}}}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\hline",
-        rows[0],
-        r"\hline",
-        *rows[1:],
-        r"\hline",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def csv_text(rows: Iterable[Sequence[Any]]) -> str:

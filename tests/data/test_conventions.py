@@ -11,7 +11,7 @@ from tables import load
 
 import auc45cli
 from auc45cli import DataError
-from auc45cli.data.formats import text
+from auc45cli.data.streams import text
 
 
 def table(separator=",", **columns):

@@ -15,7 +15,7 @@ from tables import AWKWARD, load
 
 import auc45cli
 from auc45cli import DataError
-from auc45cli.data.formats import text
+from auc45cli.data.streams import text
 
 ROWS = [
     [f"{(at * 37) % 101 / 4 + 0.25}", ["Köln", "Orléans", "Bern"][at % 3], "yes" if at % 4 == 0 else "no"]

@@ -1,7 +1,10 @@
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -12,8 +15,10 @@ import auc45cli
 from auc45cli.options import FileOptions
 from auc45cli.sklearn import AUC45Classifier
 
+DEALT_APART = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows are dealt to other folds."}
 
-@parametrize_with_checks([AUC45Classifier()])
+
+@parametrize_with_checks([AUC45Classifier()], expected_failed_checks=lambda _: DEALT_APART)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -40,7 +45,9 @@ def test_it_has_every_option_of_train_that_is_not_about_files_or_reports():
         "beta",
         *FileOptions.__annotations__,
     }
-    assert set(AUC45Classifier().get_params()) == set(inspect.signature(auc45cli.train).parameters) - others
+    assert (
+        set(AUC45Classifier().get_params()) - {"n_jobs"} == set(inspect.signature(auc45cli.train).parameters) - others
+    )
 
 
 def test_it_gives_trains_model():
@@ -55,3 +62,31 @@ def test_it_gives_trains_model():
 def test_a_misspelt_parameter():
     with pytest.raises(auc45cli.UsageError, match="Did you mean 'max_leaves'"):
         AUC45Classifier(max_leafs=3)
+
+
+def test_sample_weight_is_a_column_of_weights():
+    frame, weights = mixed_frame(), np.arange(600) % 3 + 1.0
+    estimator = AUC45Classifier(n_jobs=-1).fit(frame.drop(columns="y"), frame.y, sample_weight=weights)
+    expected = auc45cli.train(frame.assign(w=weights), "y", weight="w")
+    assert estimator.predict_proba(frame.drop(columns="y"))[:, 1] == pytest.approx(expected.predict(frame).score)
+    assert dict(zip(frame, estimator.feature_importances_, strict=False)) == {"size": 0} | expected.importance()
+
+
+@pytest.mark.parametrize("algorithm", ["auc45", "c45"])
+def test_boosting_and_feature_elimination(algorithm):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1600, 6))
+    y, stump = x[:, 1] + x[:, 4] > 0.5, AUC45Classifier(algorithm, max_depth=1)
+    boosted = AdaBoostClassifier(stump, n_estimators=15).fit(x[:600], y[:600])
+    assert boosted.score(x[600:], y[600:]) > stump.fit(x[:600], y[:600]).score(x[600:], y[600:]) + 0.08
+    assert RFE(AUC45Classifier(algorithm), n_features_to_select=2).fit(x, y).get_support(indices=True).tolist() == [
+        1,
+        4,
+    ]
+
+
+@pytest.mark.parametrize("column", [np.arange(200), pd.date_range("2024", periods=200)], ids=["counter", "dates"])
+def test_it_uses_every_column(column):
+    frame, y = pd.DataFrame({"id": column, "noise": np.arange(200) % 7}), np.arange(200) > 150
+    estimator = AUC45Classifier().fit(frame, y)
+    assert (estimator.score(frame, y), estimator.feature_importances_.tolist()) == (1, [1, 0])

@@ -8,7 +8,7 @@ from scipy import stats
 from tables import DATASETS, mixed_frame
 
 import auc45cli
-from auc45cli.experiment import significance
+from auc45cli.experiment.study import significance
 
 # Ranks of four variants of C4.5 on 14 sets: the worked example of Demšar, JMLR 7, 2006.
 DEMSAR = np.array([

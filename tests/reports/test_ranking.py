@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from auc45cli.experiment.summary import summarise
-from auc45cli.render.comparison import comparison_tables
+from auc45cli.experiment.study.summary import summarise
+from auc45cli.render.study.comparison import comparison_tables
 
 
 def results(metric, scores):
@@ -16,7 +16,7 @@ def results(metric, scores):
         for algorithm, folds in algorithms.items()
         for fold, score in enumerate(folds, 1)
     )
-    table.attrs["sets"] = {name: {"folds": 2} for name in scores}
+    table.attrs["sets"] = {name: {"folds": 2, "given_folds": False} for name in scores}
     return table
 
 

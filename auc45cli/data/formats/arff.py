@@ -9,8 +9,8 @@ from itertools import chain, islice
 import numpy as np
 
 from auc45cli.data.formats.dense import columns_of, parse_dense
-from auc45cli.data.formats.text import BLOCK_BYTES, Block
 from auc45cli.data.source import Batch, Field, Source, Wanted
+from auc45cli.data.streams.text import BLOCK_BYTES, Block
 from auc45cli.errors import DataError, quoted, suggestion
 from auc45cli.limits import CELL_LIMIT, FREE_CELLS, MAX_CELLS_A_BYTE, MAX_COLUMNS, has_too_many_cells
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -19,8 +19,8 @@ from auc45cli.data.formats.dense import columns_of, parse_dense, typed_lines
 from auc45cli.data.formats.footer import MOST_FOOTER_ROWS, footer_note, footer_start, is_total
 from auc45cli.data.formats.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
 from auc45cli.data.formats.names import read_names
-from auc45cli.data.formats.text import Block
 from auc45cli.data.source import Batch, Expected, Source, Wanted
+from auc45cli.data.streams.text import Block
 from auc45cli.errors import DataError, UsageError, count, quoted
 from auc45cli.limits import MAX_LINE_BYTES
 from auc45cli.options import Options, as_texts
@@ -97,7 +97,7 @@ class _Dialect:
 
     def last_rows(self, block: Block) -> list[list[str]]:
         """The cells of a block's last lines, as far back as each is a whole row."""
-        lines = block.split_tail(MOST_FOOTER_ROWS)[1].lines()
+        lines = block.tail(MOST_FOOTER_ROWS).lines()
         start = max((at + 1 for at, line in enumerate(lines) if line.count(self.quote) % 2), default=0)
         with suppress(_UnclosedQuote):
             return [record.cells for record in self.records(lines[start:], 1)]
@@ -106,23 +106,24 @@ class _Dialect:
     def footer(self, block: Block, width: int) -> Block:
         """The notes at the end of a block, were it the last."""
         rows = self.last_rows(block)
-        return block.split_tail(len(rows) - footer_start(rows, width))[1]
+        return block.tail(len(rows) - footer_start(rows, width))
 
     def above_footer(self, blocks: Iterator[Block], source: Source) -> Iterator[Block]:
-        """A short last block joins the one before, so that the end of the table and any notes below it are together."""
-        last = next(blocks)
+        """What may be notes at the end of a block waits for the next, which shows whether the table goes on."""
+        above = waiting = Block(b"", 1, 0)  # `above` is the last lines that were passed on.
         for block in blocks:
-            if block.n_lines > MOST_FOOTER_ROWS or len(last.data) > MAX_LINE_BYTES:
-                yield last
-                last = block
-            else:
-                last += block
-        footer = self.footer(last, len(source.fields))
-        table = last.split_tail(footer.n_lines)[0]
-        source.skipped += footer_note(self.last_rows(footer))
-        if is_total(self.last_rows(filled := table.without_tail(b""))):
+            if len(waiting.data) > MAX_LINE_BYTES:
+                yield waiting
+            elif waiting.n_lines:
+                block = waiting + block
+            footer = self.footer(above + block.tail(MOST_FOOTER_ROWS), len(source.fields))
+            table, waiting = block.split_tail(footer.n_lines)
+            above = (above + table.tail(MOST_FOOTER_ROWS)).tail(MOST_FOOTER_ROWS)
+            above = replace(above, first_line=table.first_line + table.n_lines - above.n_lines)
+            yield table
+        source.skipped += footer_note(self.last_rows(waiting))
+        if is_total(self.last_rows(filled := above.without_tail(b""))):
             source.total_line = filled.first_line + filled.n_lines - 1
-        yield table
 
 
 def open_delimited(

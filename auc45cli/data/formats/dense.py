@@ -7,8 +7,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from auc45cli.data import arrow
-from auc45cli.data.formats.text import Block
 from auc45cli.data.source import Wanted
+from auc45cli.data.streams.text import Block
 
 
 def parse_dense(

@@ -6,6 +6,7 @@ from pathlib import Path
 from auc45cli.data.cells.spelling import fold, without_full_stop
 from auc45cli.data.formats.layout import Rows
 from auc45cli.data.source import Field
+from auc45cli.data.streams.compression import split_compression
 
 _MOST_BYTES = 2**22
 _ATTRIBUTE = re.compile(r"([^:]+):(.+)\.")
@@ -13,7 +14,7 @@ _ATTRIBUTE = re.compile(r"([^:]+):(.+)\.")
 
 def read_names(data_path: Path, rows: Rows, width: int) -> tuple[list[Field], int] | None:
     """The fields and the class's position, if a `.names` file lies beside the data and fits its first rows."""
-    path = data_path.with_name(data_path.name.removesuffix(".gz")).with_suffix(".names")
+    path = data_path.with_name(split_compression(data_path.name)[0] or data_path.name).with_suffix(".names")
     try:
         with path.open("rb") as stream:
             lines = stream.read(_MOST_BYTES).decode("utf-8-sig", "replace").splitlines()

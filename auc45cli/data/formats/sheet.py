@@ -10,10 +10,10 @@ import python_calamine as calamine
 
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import cell_text, fold
-from auc45cli.data.formats.archive import oversized_sheets
 from auc45cli.data.formats.footer import MOST_FOOTER_ROWS, footer_note, footer_start, is_total
 from auc45cli.data.formats.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
 from auc45cli.data.source import Batch, Expected, Source, Wanted
+from auc45cli.data.streams.archive import oversized_sheets
 from auc45cli.errors import DataError, quoted, suggestion
 from auc45cli.options import Options, as_texts
 

@@ -1,20 +1,17 @@
-"""Tables whose cells already have types: Parquet files and DataFrames."""
+"""Tables whose cells already have types: DataFrames, and anything that gives Arrow's batches."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from auc45cli.data import arrow
 from auc45cli.data.source import Batch, Field, Source, Wanted
-from auc45cli.errors import DataError
-from auc45cli.limits import CELL_LIMIT, has_too_many_cells
+from auc45cli.errors import UsageError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,35 +20,21 @@ _BATCH_CELLS = 2**20
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def open_parquet(name: str, stream: IO[bytes]) -> Source:
-    from pyarrow import parquet
-
-    def unreadable(error: Exception) -> DataError:
-        return DataError(f"{name} is not a Parquet file that can be read: {error}")
-
+def open_table(table: Any) -> Source:
+    if hasattr(table, "iloc") and table.ndim == 2:
+        columns = [_series_array(table.iloc[:, at]) for at in range(table.shape[1])]
+        whole = pa.RecordBatch.from_arrays(columns, [str(name).strip() for name in table.columns])
+        return typed_source("the DataFrame", whole.schema, [whole] if columns else [])
     try:
-        file = parquet.ParquetFile(stream)
-    except (pa.ArrowException, OSError) as error:
-        raise unreadable(error) from None
-
-    if has_too_many_cells(cells := file.metadata.num_rows * file.metadata.num_columns, stream.seek(0, os.SEEK_END)):
-        raise DataError(f"{name} expands to {cells:,} cells; {CELL_LIMIT}.")
-
-    def parts() -> Iterator[Sequence[arrow.Array]]:
-        try:
-            for part in file.iter_batches(_BATCH_CELLS // max(len(file.schema_arrow), 1) + 1, use_threads=False):
-                yield part.columns
-        except (pa.ArrowException, OSError) as error:
-            raise unreadable(error) from None
-
-    return _typed_source(name, [(field.name, field.type) for field in file.schema_arrow], parts())
+        reader = pa.RecordBatchReader.from_stream(table)
+    except (TypeError, pa.ArrowException):
+        kinds = "a path, a DataFrame, or a table with the Arrow stream interface"
+        raise UsageError(f"Data must be {kinds}, not {type(table).__name__}.") from None
+    return typed_source("the table", reader.schema, reader)
 
 
-@contextmanager
-def open_frame(frame: "pd.DataFrame") -> Iterator[Source]:
-    columns = [_series_array(frame.iloc[:, at]) for at in range(frame.shape[1])]
-    kinds = [(str(name).strip(), column.type) for name, column in zip(frame.columns, columns, strict=True)]
-    yield _typed_source("the DataFrame", kinds, [columns] if columns else [])
+def batch_rows(schema: Any) -> int:
+    return _BATCH_CELLS // max(len(schema), 1) + 1
 
 
 def _series_array(series: "pd.Series[Any]") -> arrow.Array:
@@ -64,16 +47,19 @@ def _series_array(series: "pd.Series[Any]") -> arrow.Array:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _typed_source(name: str, kinds: list[tuple[str, Any]], parts: Iterable[Sequence[arrow.Array]]) -> Source:
-    def parse(part: Sequence[arrow.Array], first: int, wanted: Wanted) -> Batch:
-        return Batch({at: _plain(part[at]) for at in wanted.columns}, first + np.arange(len(part[0])))
+def typed_source(name: str, schema: Any, parts: Iterable[Any]) -> Source:
+    """From Arrow's schema and record batches."""
+
+    def parse(part: Any, first: int, wanted: Wanted) -> Batch:
+        return Batch({at: _plain(part[at]) for at in wanted.columns}, first + np.arange(len(part)), typed=part)
 
     def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
         first = 1
         for part in parts:
             yield partial(parse, part, first, wanted)
-            first += len(part[0])
+            first += len(part)
 
+    kinds = [(field.name, field.type) for field in schema]
     fields = [_field(column, kind) for column, kind in kinds]
     if ordered := [at for at, (_, kind) in enumerate(kinds) if pa.types.is_dictionary(kind) and kind.ordered]:
         parts = iter(parts)
@@ -82,10 +68,15 @@ def _typed_source(name: str, kinds: list[tuple[str, Any]], parts: Iterable[Seque
         for at in ordered if first else ():
             order = arrow.as_text(_plain(first[0][at].dictionary)).to_pylist()
             fields[at] = replace(fields[at], values=tuple(order), is_ordered=True)
-    stored = [getattr(kind, "value_type", kind) for _, kind in kinds]
+    label_types = {at: label_type(kind) for at, (_, kind) in enumerate(kinds)}
+    return Source(name, fields, chunks, is_text=False, label_types=label_types, arrow_schema=schema)
+
+
+def label_type(kind: Any) -> str:
+    """One of `LABEL_TYPES`."""
+    stored = kind.value_type if pa.types.is_dictionary(kind) else kind
     checks = {"bool": pa.types.is_boolean, "int": pa.types.is_integer, "float": pa.types.is_floating}
-    label_types = {at: label for at, kind in enumerate(stored) for label, check in checks.items() if check(kind)}
-    return Source(name, fields, chunks, is_text=False, label_types=label_types)
+    return next((name for name, check in checks.items() if check(stored)), "text")
 
 
 def _field(name: str, kind: Any) -> Field:
@@ -97,7 +88,7 @@ def _field(name: str, kind: Any) -> Field:
 def _plain(array: arrow.Array) -> arrow.Array:
     """Numbers stay numbers, and a duration is one of seconds; everything else becomes text."""
     if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
+        return _plain(array.dictionary).take(array.indices)
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
         return array
     if pa.types.is_duration(array.type):

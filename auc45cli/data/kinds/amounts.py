@@ -1,11 +1,10 @@
 """What a mistake on each row costs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.source import Source
 from auc45cli.errors import DataError, UsageError
 
 _FLAGS = ("--cost-miss", "--cost-alarm")
@@ -18,7 +17,7 @@ def costs_in(terms: Mapping[str, object]) -> list[float | str]:
 
 
 def row_costs(
-    costs: Sequence[float | Floats], labels: Ints, positive: int | None, source: Source, lines: Ints
+    costs: Sequence[float | Floats], labels: Ints, positive: int | None, where: Callable[[int], str]
 ) -> Floats:
     """A positive row needs only the cost of a miss, and a negative one only that of a false alarm."""
     if positive is None:
@@ -26,5 +25,5 @@ def row_costs(
     own: Floats = np.where(labels == positive, *costs)
     if (bad := ~((own >= 0) & (own < 1e100)) & (labels >= 0)).any():
         flag = _FLAGS[bool(labels[bad.argmax()] != positive)]
-        raise DataError(f"{source.where(int(lines[bad.argmax()]))}: {flag} needs a number here, 0 or more.")
+        raise DataError(f"{where(int(bad.argmax()))}: {flag} needs a number here, 0 or more.")
     return own

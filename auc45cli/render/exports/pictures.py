@@ -106,8 +106,8 @@ def _indented(found: list[Box]) -> list[_Placed]:
     return list(placed.values())
 
 
-def svg(model: Trained, *, full: bool) -> str:
-    found = boxes(model, full=full)
+def svg(model: Trained, *, full: bool, most: int | None = None) -> str:
+    found = boxes(model, full=full, most=most)
     placed = _fanned(found)
     if max(one.x + one.width for one in placed) > _PAGE_WIDTH:
         placed = _indented(found)

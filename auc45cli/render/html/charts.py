@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import matplotlib as mpl
 import numpy as np
@@ -14,6 +15,9 @@ from auc45cli.arrays import Floats
 from auc45cli.learn.validate import Candidate
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.wording import printable
+
+if TYPE_CHECKING:
+    from auc45cli.render.study.ranks import RankDiagram
 
 _BLUE, _RED, _GREY = "#2b62a3", "#c8402c", "#8a94a0"
 _MOST_POINTS, _MOST_IN_LEGEND = 1000, 8
@@ -108,37 +112,13 @@ def pruning_curve(candidates: list[Candidate], measure: str) -> str:
     return _chart("pruning", draw)
 
 
-def critical_difference(mean_ranks: dict[str, float], apart: list[set[str]]) -> str:
-    """Algorithms on a line of ranks. A bar joins a run of them that holds no pair that is told `apart`."""
-    names = sorted(mean_ranks, key=lambda name: mean_ranks[name])
-    ranks, n = np.array([mean_ranks[name] for name in names]), len(names)
-    reach = [
-        max(end for end in range(at, n) if not any(pair <= set(names[at : end + 1]) for pair in apart))
-        for at in range(n)
-    ]
-    bars = [(at, end) for at, end in enumerate(reach) if end > at and (at == 0 or end > reach[at - 1])]
-    half = (n + 1) // 2
-    bottom = 0.4 * len(bars) + 0.7 * half + 0.4
-
+def critical_difference(diagram: "RankDiagram") -> str:
     def draw(axes: Axes) -> None:
         axes.axis("off")
-        axes.plot((1, n), (0, 0), color="black", linewidth=1)
-        for rank in range(1, n + 1):
-            axes.plot((rank, rank), (0, 0.15), color="black", linewidth=1)
-            axes.text(rank, 0.25, str(rank), ha="center")
-        for at, name in enumerate(names):
-            left = at < half
-            y, x = -0.4 * len(bars) - 0.7 * (at + 1 if left else n - at), 0.9 if left else n + 0.1
-            axes.plot((ranks[at], ranks[at], x), (0, y, y), color=_BLUE, linewidth=1)
-            axes.text(
-                x + (-0.04 if left else 0.04),
-                y,
-                f"{name} ({ranks[at]:.2f})",
-                ha="right" if left else "left",
-                va="center",
-            )
-        for level, (start, end) in enumerate(bars, 1):
-            axes.plot(ranks[[start, end]] + (-0.03, 0.03), (-0.4 * level,) * 2, color="black", linewidth=3)
-        axes.set(xlim=(1 - 0.4 * n, 1.4 * n), ylim=(-bottom, 0.9))
+        for one in diagram.strokes:
+            axes.plot((one.left, one.right), (one.top, one.bottom), color="black", linewidth=3 if one.is_bar else 1)
+        for label in diagram.labels:
+            axes.text(label.across, label.down, label.text, ha=label.align, va="center")
+        axes.set(xlim=(-0.5, 1.5), ylim=(diagram.height, 0))
 
-    return _chart("difference", draw, (8, 0.32 * (bottom + 1.4)))
+    return _chart("difference", draw, (9, 0.19 * diagram.height + 0.2))

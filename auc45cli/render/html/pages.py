@@ -32,7 +32,7 @@ from auc45cli.render.terminal.search import measure_name
 from auc45cli.render.terminal.training import assumptions, importance_text
 
 if TYPE_CHECKING:
-    from auc45cli.experiment.summary import Summary
+    from auc45cli.experiment.study.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -111,17 +111,13 @@ def _card_sections(model: Trained, card: Scorecard, *, full: bool) -> list[Secti
 
 
 def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
-    from auc45cli.render.comparison import comparison_tables, sets_grid
+    from auc45cli.render.study.comparison import comparison_tables, sets_grid
+    from auc45cli.render.study.ranks import REMARK, rank_diagram
 
     sections = [Section(title, remark, [grid]) for title, remark, grid in comparison_tables(summary)]
-    if summary.friedman:
-        remark = (
-            "Mean ranks, best on the left. A bar joins algorithms with no critical difference: "
-            "the tests below do not tell them apart at 5%."
+    if summary.pairs:
+        sections.insert(
+            0, Section("Critical difference", REMARK, charts=[charts.critical_difference(rank_diagram(summary))])
         )
-        diagram = charts.critical_difference(
-            summary.mean_ranks, [{pair.one, pair.other} for pair in summary.pairs if pair.better]
-        )
-        sections.insert(0, Section("Critical difference", remark, charts=[diagram]))
     title = f"{count(len(summary.algorithms), 'algorithm')} on {count(len(summary.results), 'data set')}"
     return _page(title, [], errors, [*sections, Section("Sets", "What was assumed about each.", [sets_grid(summary)])])

@@ -18,7 +18,9 @@ class Added:
     index: Ints  # [rows]. Each row's answer.
 
 
-def added_columns(model: Trained, done: Predicted, explain: bool) -> Added:
+def added_columns(model: Trained, done: Predicted, explain: bool, *, typed: bool = False) -> Added:
+    """Predictions are text unless they are `typed`."""
+    classes = model.schema.typed_classes if typed else model.schema.classes
     answers, n_outcomes = done.answers, len(model.classifier.outcomes.label)
     blended = answers.outcome == BLEND
     texts, reason = reasons(model, done) if explain else ([], answers.outcome)
@@ -29,7 +31,7 @@ def added_columns(model: Trained, done: Predicted, explain: bool) -> Added:
     rows = example[example >= 0]
     label, scores = answers.label[rows], answers.scores[rows]
     columns: dict[str, list[Any]] = {
-        "prediction": [model.schema.classes[one] for one in label.tolist()],
+        "prediction": [classes[one] for one in label.tolist()],
         "score": model.headline_scores(label, scores).tolist(),
         "rule": [rule or None for rule in model.rule_ids[answers.outcome[rows]].tolist()],
     }

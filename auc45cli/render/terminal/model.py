@@ -40,6 +40,16 @@ def show_model(page: Page, model: Trained, *, room: int | None, full: bool) -> N
     page.extend(notes)
 
 
+def model_text(model: Trained) -> str:
+    """The model alone, with no limit on its lines."""
+    page = Page()
+    if model.form == "tree":
+        _show_tree(page, model, full=False, most=None)
+    else:
+        show_model(page, model, room=None, full=False)
+    return str(page).replace("; --full shows every leaf", "").replace("; --full shows each", "").rstrip("\n")
+
+
 def _show_card(page: Page, model: Trained, card: Scorecard, *, full: bool) -> None:
     page.heading("Scorecard", size_text(model))
     if card.lines:

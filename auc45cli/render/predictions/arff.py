@@ -1,82 +1,23 @@
-"""`predict`'s output: the input's rows with the added columns, as delimited text or as ARFF."""
+"""`predict`'s rows as ARFF."""
 
-import re
 import shutil
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow.compute as pc
 
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER
-from auc45cli.model.predicting import Predicted, Predictor
+from auc45cli.model.predicting import Predictor
 from auc45cli.render.predictions.columns import added_columns
+from auc45cli.render.predictions.fields import as_texts, ended, joined, quoted_where
 
 _ARFF_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _PLAIN_NUMBER = r"^-?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
 _MOST_DECLARED = 1000  # A column with more distinct texts is written as a string attribute.
-
-
-def _joined(fields: Sequence[arrow.Array], separator: str) -> arrow.Array:
-    return pc.binary_join_element_wise(*fields, arrow.text(separator), null_handling="replace")
-
-
-def _ended(lines: arrow.Array) -> arrow.Array:
-    return _joined([lines, arrow.text("\n")], "")
-
-
-def _texts(values: Sequence[Any]) -> arrow.Array:
-    return arrow.texts([None if value is None else str(value) for value in values])
-
-
-def _quoted_where(texts: arrow.Array, pattern: str, quote: str, escapes: dict[str, str]) -> arrow.Array:
-    needs = pc.match_substring_regex(texts, pattern)
-    if not arrow.bools(needs).any():
-        return texts
-    escaped = texts
-    for plain, escape in escapes.items():
-        escaped = pc.replace_substring(escaped, plain, escape)
-    return pc.if_else(needs, _joined([arrow.text(quote), escaped, arrow.text(quote)], ""), texts)
-
-
-def write_delimited(predictor: Predictor, stream: IO[bytes], explain: bool, default_separator: str = ",") -> None:
-    """Rows of delimited text go out as they were typed."""
-    source, model = predictor.source, predictor.model
-    separator, quote = source.separator or default_separator, source.quote
-
-    def line(fields: Sequence[arrow.Array]) -> arrow.Array:
-        if separator == " ":  # An empty field would vanish among the spaces.
-            fields = [one.fill_null(arrow.text("")) for one in fields]
-        pattern = rf"[{re.escape(separator)}{quote}\n\r]|^ | $"
-        if separator == " ":
-            pattern += r"|^$|\t"
-        quoted = [
-            _quoted_where(one, pattern, quote, {quote: 2 * quote}) if arrow.is_text(one) else arrow.as_text(one)
-            for one in fields
-        ]
-        return _joined(quoted, separator)
-
-    def finish(done: Predicted) -> bytes:
-        batch, added = done.batch, added_columns(model, done, explain)
-        endings = _ended(line([_texts(column) for column in added.columns.values()]))
-        records = batch.records() if batch.records else line([batch.columns[at] for at in range(len(source.fields))])
-        return arrow.concatenated_bytes(_joined([records, endings.take(arrow.from_numpy(added.index))], separator))
-
-    def names(some: Sequence[str]) -> str:
-        return str(line([arrow.texts([name]) for name in some])[0].as_py())
-
-    header = (
-        (source.header_record or names(source.names))
-        + separator
-        + names(list(model.added_names(source.names, explain=explain).values()))
-    )
-    parts = predictor.run(finish, everything=source.separator is None)
-    first = next(parts, b"")  # If the first batch is bad, nothing is written.
-    stream.write(header.encode() + b"\n" + first)
-    for part in parts:
-        stream.write(part)
 
 
 @dataclass
@@ -113,13 +54,11 @@ class _Attribute:
 
 
 def _arff_quoted(texts: arrow.Array) -> arrow.Array:
-    return _quoted_where(texts, r"""[\x00-\x20,{}%'"\\]|^(\?|<null>|)$|^@""", "'", _ARFF_ESCAPES)
+    return quoted_where(texts, r"""[\x00-\x20,{}%'"\\]|^(\?|<null>|)$|^@""", "'", _ARFF_ESCAPES)
 
 
 def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
     """The header must list every category, so the rows wait in a temporary file until all are known."""
-    import tempfile
-
     source, schema = predictor.source, predictor.model.schema
     trained = {column.name: column for column in (*schema.columns, schema.target)}
     attributes = []
@@ -144,12 +83,12 @@ def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
             added, batch = added_columns(predictor.model, done, explain), done.batch
             arrays = [
                 *batch.columns.values(),
-                *(_texts(column).take(arrow.from_numpy(added.index)) for column in added.columns.values()),
+                *(as_texts(column).take(arrow.from_numpy(added.index)) for column in added.columns.values()),
             ]
             fields = [attribute.cells(array) for attribute, array in zip(attributes, arrays, strict=True)]
             if batch.weights is not None:
                 fields.append(arrow.texts([f"{{{weight!r}}}" for weight in np.asarray(batch.weights).tolist()]))
-            body.write(arrow.concatenated_bytes(_ended(_joined(fields, ","))))
+            body.write(arrow.concatenated_bytes(ended(joined(fields, ","))))
         if predictor.encoder.decimal == "," and source.is_text:  # There 1.200 is no fraction, so it stays text.
             for attribute in attributes[: len(source.fields)]:
                 attribute.numeric = attribute.numeric and not attribute.has_points

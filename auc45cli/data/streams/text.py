@@ -48,13 +48,16 @@ class Block:
             some = lines[start : start + most_lines]
             yield Block(b"\n".join([*some, b""]), self.first_line + start, len(some))
 
-    def split_tail(self, most_lines: int) -> tuple["Block", "Block"]:
-        """All but the last so many lines, and those."""
+    def tail(self, most_lines: int) -> "Block":
         cut, n_lines = len(self.data), min(most_lines, self.n_lines)
         for _ in range(n_lines):
             cut = self.data.rfind(b"\n", 0, cut - 1) + 1
-        kept = self.n_lines - n_lines
-        return Block(self.data[:cut], self.first_line, kept), Block(self.data[cut:], self.first_line + kept, n_lines)
+        return Block(self.data[cut:], self.first_line + self.n_lines - n_lines, n_lines)
+
+    def split_tail(self, most_lines: int) -> tuple["Block", "Block"]:
+        """All but the last so many lines, and those."""
+        tail = self.tail(most_lines)
+        return Block(self.data[: len(self.data) - len(tail.data)], self.first_line, self.n_lines - tail.n_lines), tail
 
     def after(self, line: int) -> "Block":
         """Without the lines up to and including this one."""
@@ -101,7 +104,8 @@ def _utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[st
         if decoder is None and not data.isascii():
             import chardet
 
-            data += stream.read(4)  # In case the only such character is cut in two.
+            if not data.endswith(b"\n"):  # The only such character may be cut in two.
+                data += stream.read(4)
             found = chardet.detect(
                 data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True
             )

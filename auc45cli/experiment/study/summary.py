@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auc45cli.experiment import significance
-from auc45cli.experiment.significance import ALPHA, Significance
+from auc45cli.experiment.study import significance
+from auc45cli.experiment.study.significance import ALPHA, Significance
 from auc45cli.metrics.names import LOWER_IS_BETTER
 
 

@@ -6,11 +6,13 @@ from typing import Any
 import pandas as pd
 
 from auc45cli.errors import count
-from auc45cli.experiment.summary import Summary
+from auc45cli.experiment.study.summary import Summary
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
 from auc45cli.render.figures import Grid, fixed
-from auc45cli.render.markup import csv_text, json_text, latex_table, markdown_table, markdown_text
+from auc45cli.render.markup import csv_text, json_text, markdown_table, markdown_text
+from auc45cli.render.study.latex import fits, latex_diagram, latex_tables
+from auc45cli.render.study.ranks import REMARK, rank_diagram
 from auc45cli.render.terminal.page import Page
 
 _CELL_WIDTH = 16  # Characters that one algorithm's column needs on a terminal.
@@ -21,6 +23,10 @@ def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str
     algorithms, results = summary.algorithms, summary.results
     folds = sorted({summary.sets[name]["folds"] for name in results})
     design = f"{folds[0] if len(folds) == 1 else f'{folds[0]}- to {folds[-1]}'}-fold cross-validation"
+    if n_given := sum(summary.sets[name]["given_folds"] for name in results):
+        design += (
+            ", on the sets' own folds" if n_given == len(results) else f", {n_given} of the sets on their own folds"
+        )
     if summary.repeats > 1:
         design += f", {summary.repeats} repeats"
 
@@ -47,7 +53,7 @@ def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str
     }
 
     def cost(result: Any) -> str:
-        return f"{result.leaves:.1f} / {result.seconds:.2f}"
+        return f"{fixed(result.leaves, 1)} / {result.seconds:.2f}"
 
     tables = [
         (
@@ -127,7 +133,7 @@ def comparison_text(summary: Summary, per_fold: pd.DataFrame, errors: list[str],
             for title, remark, grid in comparison_tables(summary)
         )
     if format == "latex":
-        return "\n".join(latex_table(grid, f"{title}: {remark}.") for title, remark, grid in comparison_tables(summary))
+        return _as_latex(summary)
     page.heading("Sets")
     page.grid(sets_grid(summary))
     for title, remark, grid in comparison_tables(summary, "±" if page.unicode else "+-"):
@@ -135,6 +141,26 @@ def comparison_text(summary: Summary, per_fold: pd.DataFrame, errors: list[str],
         for part in grid.parts(max(1, (page.width - _CELL_WIDTH) // _CELL_WIDTH)) if title != "Pairs" else [grid]:
             page.grid(part)
     return str(page)
+
+
+def _as_latex(summary: Summary) -> str:
+    """A table with two figures in each cell becomes two tables, if it would be too wide."""
+    tables, halves = [], {0: (" ± ", "mean", "standard deviation"), 1: (" / ", "leaves", "seconds")}
+    for at, (title, remark, grid) in enumerate(comparison_tables(summary)):
+        if fits(grid) or at not in halves:
+            tables.append(latex_tables(grid, f"{title}: {remark}."))
+            continue
+        mark, *names = halves[at]
+        for side, name in enumerate(names):
+            rows = [
+                [row[0], *([*cell.split(mark), "-"][side] for cell in row[1:])]
+                for row in grid.rows
+                if not side or mark in "".join(row[1:])
+            ]
+            half = Grid(grid.titles, rows, bold=set() if side else grid.bold)
+            tables.append(latex_tables(half, f"{title}: {remark.replace((' and ', ' / ')[at].join(names), name)}."))
+    diagram = [latex_diagram(rank_diagram(summary), REMARK)] if summary.pairs else []
+    return "\n".join([*tables, *diagram])
 
 
 def _result_records(summary: Summary) -> list[dict[Any, Any]]:

@@ -1,0 +1,1 @@
+"""Several algorithms on several sets. Start at `comparing`."""

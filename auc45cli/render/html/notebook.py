@@ -1,0 +1,24 @@
+"""A model in a notebook: its picture, and its headline figures."""
+
+from html import escape
+
+from auc45cli.metrics.evaluation import Evaluation
+from auc45cli.model.trained import Trained
+from auc45cli.model.wording import printable
+from auc45cli.render.exports.pictures import svg
+from auc45cli.render.figures import headline_grid, size_text
+
+_MOST_BRANCHES = 100
+
+
+def notebook_html(model: Trained, estimate: Evaluation | None) -> str:
+    title = printable(f"{model.algorithm} for {model.schema.target.name}")
+    parts = [f"<p><b>{escape(title)}</b>: {escape(size_text(model))}</p>"]
+    if estimate:
+        grid = headline_grid(estimate)
+        rows = (
+            "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+            for tag, cells in [("th", grid.titles), *(("td", row) for row in grid.rows)]
+        )
+        parts.append(f"<p>On unseen rows: {escape(printable(estimate.method))}</p><table>{''.join(rows)}</table>")
+    return "\n".join(["<div>", *parts, svg(model, full=False, most=_MOST_BRANCHES), "</div>"])

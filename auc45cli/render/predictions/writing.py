@@ -1,0 +1,47 @@
+"""Choose the writer of `predict`'s rows, from a flag, the output's name or else the input."""
+
+import os
+from contextlib import nullcontext
+from typing import IO
+
+from auc45cli.data.streams.compression import split_compression
+from auc45cli.errors import UsageError
+from auc45cli.files import check_suffix
+from auc45cli.model.predicting import Predictor
+from auc45cli.options import RowFormat
+
+_BY_SUFFIX: dict[str, RowFormat] = {
+    ".csv": "csv", ".tsv": "tsv", ".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl",
+    ".parquet": "parquet", ".parq": "parquet", ".pq": "parquet",
+}  # fmt: skip
+
+
+def format_of(output: str, given: RowFormat | None) -> RowFormat | None:
+    """None if it is left to the input."""
+    name = split_compression(output)[0]
+    check_suffix(name, _BY_SUFFIX, "Use .csv, .tsv, .arff, .jsonl or .parquet, and then .gz, .bz2, .xz or .zst.")
+    named = _BY_SUFFIX.get(os.path.splitext(name)[1].lower())
+    if given and named and given != named:
+        raise UsageError(f"{output} would be misnamed, since --format is {given}.")
+    return given or named
+
+
+def write_rows(predictor: Predictor, plain: IO[bytes], output: str, *, format: RowFormat | None, explain: bool) -> None:
+    compression = split_compression(output)[1]
+    with compression.open(plain, "wb") if compression else nullcontext(plain) as stream:
+        if format == "arff":
+            from auc45cli.render.predictions.arff import write_arff
+
+            write_arff(predictor, stream, explain)
+        elif format == "parquet":
+            from auc45cli.render.predictions.parquet import write_parquet
+
+            write_parquet(predictor, stream, explain)
+        elif format == "jsonl" or (format is None and predictor.source.is_json):
+            from auc45cli.render.predictions.json_lines import write_json_lines
+
+            write_json_lines(predictor, stream, explain)
+        else:
+            from auc45cli.render.predictions.delimited import write_delimited
+
+            write_delimited(predictor, stream, explain, "\t" if format == "tsv" else None)

@@ -1,0 +1,48 @@
+"""A model as a person at a Python prompt meets it."""
+
+import io
+import xml.etree.ElementTree as ET
+
+import pandas as pd
+import pytest
+from tables import mixed_frame
+
+import auc45cli
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+FRAME = mixed_frame(colours=("<script>", "b&c", "blue", "grey"))
+
+
+@pytest.fixture(scope="module", params=[{}, {"max_rules": 3}, {"algorithm": "scorecard"}], ids=str)
+def model(request):
+    return auc45cli.train(FRAME, **request.param)
+
+
+def test_a_dict_is_one_row(model):
+    expected = model.predict(FRAME.head(30), explain=True).to_dict("records")
+    assert [model.predict(row, explain=True) for row in FRAME.head(30).to_dict("records")] == expected
+    assert model.predict({"x": "2.5", "n": None, "colour": "grey", "size": "S"})["prediction"] in ("yes", "no")
+    with pytest.raises(auc45cli.DataError, match="no column 'x'"):
+        model.predict({"n": 1})
+    with pytest.raises(auc45cli.UsageError, match="several values"):
+        model.predict(FRAME.to_dict("list"))
+
+
+def test_a_notebook_shows_the_picture_and_the_figures(model):
+    page = ET.fromstring(model._repr_html_())
+    titles, figures = ([cell.text for cell in row] for row in page.findall("table/tr")[:2])
+    assert float(figures[titles.index("AUC")]) == pytest.approx(model.estimate.auc, abs=5e-4)
+    assert "<script>" in "".join(page.find("{*}svg").itertext())
+
+
+def test_print_shows_the_model(model):
+    text = str(model)
+    assert text.split()[0] == {"tree": "Tree", "rule list": "Rules", "scorecard": "Scorecard"}[model.form]
+    assert "colour" in text and "--full" not in text and "\n" not in repr(model)
+
+
+def test_the_rules_as_a_frame_are_those_of_the_csv(model, cli):
+    model.save("model.json")
+    expected = pd.read_csv(io.StringIO(cli("rules", "-m", "model.json", "-f", "csv").out), index_col="id")
+    pd.testing.assert_frame_equal(model.rules_frame(), expected)
+    assert model.rules_frame().rows.tolist() == [rule.rows for rule in model.all_rules]
