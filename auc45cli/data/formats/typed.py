@@ -16,7 +16,8 @@ from auc45cli.errors import UsageError
 if TYPE_CHECKING:
     import pandas as pd
 
-_BATCH_CELLS = 2**20
+_BATCH_CELLS, _MOST_CELLS = 2**18, 2**22
+_LEAST_ROWS = 2000  # Each batch has a cost for each column, so wide tables get larger ones.
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -34,7 +35,8 @@ def open_table(table: Any) -> Source:
 
 
 def batch_rows(schema: Any) -> int:
-    return _BATCH_CELLS // max(len(schema), 1) + 1
+    width = max(len(schema), 1)
+    return max(_BATCH_CELLS // width, min(_LEAST_ROWS, _MOST_CELLS // width))
 
 
 def _series_array(series: "pd.Series[Any]") -> arrow.Array:

@@ -1,7 +1,8 @@
 """`predict`'s rows as Parquet."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import IO, Any
 
 import pyarrow as pa
@@ -13,12 +14,13 @@ from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_texts
 from auc45cli.render.predictions.passing import TRUTH, Passing
+from auc45cli.threads import in_order
 
-_GROUP_CELLS = 2**21
+_GROUP_CELLS = 2**20
 _LABELS = {"text": pa.string(), "bool": pa.bool_(), "int": pa.int64(), "float": pa.float64()}
 _ADDED = {"rule": pa.int64(), "points": pa.int64(), "reason": pa.string()}
 _NUMBERS = (pa.int64(), pa.float64())
-_TYPES = (*_NUMBERS, pa.bool_(), pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))  # That text may have.
+_MOMENTS = (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
 def write_parquet(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
@@ -51,48 +53,52 @@ def _write_with_types(
 ) -> None:
     """The rows wait in a temporary file until every cell has been seen."""
     passing = Passing.all_of(predictor)
-    fitting = [[] if one.is_text else list(_TYPES) for one in passing]
+    found: list[set[Any]] = [set() for _ in passing]  # The types of each column's batches.
 
-    def texts(done: Predicted) -> list[arrow.Array]:
+    def look(done: Predicted) -> tuple[list[arrow.Array], list[Any]]:
         columns = [one.texts(cells) for one, cells in zip(passing, done.batch.columns.values(), strict=True)]
-        return [*columns, *added(done)]
+        return [*columns, *added(done)], list(map(_narrowest_type, passing, columns))
 
-    def typed(batches: Iterable[Any]) -> Iterator[list[arrow.Array]]:
-        for batch in batches:
-            own = zip(passing, batch.columns, fitting, strict=False)
-            columns = [_cast(one, cells, kinds[:1])[0][1] if kinds else cells for one, cells, kinds in own]
-            yield [*columns, *batch.columns[len(passing) :]]
+    def typed(batch: Any) -> list[arrow.Array]:
+        own = zip(passing, batch.columns, types, strict=False)
+        columns = [(one.numbers(texts) if kind in _NUMBERS else texts).cast(kind) for one, texts, kind in own]
+        return [*columns, *batch.columns[len(passing) :]]
 
     waiting = pa.schema(zip(titles, [*(pa.string() for _ in passing), *added_types], strict=True))
     with tempfile.TemporaryFile() as body:
         with pa.ipc.new_stream(body, waiting) as writer:
-            for columns in predictor.run(texts, everything=True):
+            for columns, kinds in predictor.run(look, everything=True):
                 writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=waiting))
-                for one, cells, kinds in zip(passing, columns, fitting, strict=False):
-                    kinds[:] = [kind for kind, _ in _cast(one, cells, kinds)]
+                for seen, kind in zip(found, kinds, strict=True):
+                    seen.add(kind)
         body.seek(0)
-        types = [*(kinds[0] if kinds else pa.string() for kinds in fitting), *added_types]
-        _write(stream, titles, types, typed(pa.ipc.open_stream(body)))
+        types = [*(_common_type(kinds - {pa.null()}) for kinds in found), *added_types]
+        _write(stream, titles, types, in_order(typed, pa.ipc.open_stream(body), predictor.jobs))
 
 
-def _cast(column: Passing, texts: arrow.Array, kinds: list[Any]) -> list[tuple[Any, arrow.Array]]:
-    """Each of these types that fits all the texts, and the texts in it."""
-    numbers, found = column.numbers(texts) if set(kinds) & set(_NUMBERS) else texts, []
-    for kind in kinds:
-        if kind in _NUMBERS and numbers.null_count > texts.null_count:
-            continue
-        if kind == pa.bool_() and not arrow.matches(texts.drop_null(), TRUTH).all():
-            continue
-        try:
-            found.append((kind, (numbers if kind in _NUMBERS else texts).cast(kind)))
-        except pa.ArrowInvalid:
-            continue
-    return found
+def _narrowest_type(column: Passing, texts: arrow.Array) -> Any:
+    if column.is_text or texts.null_count == len(texts):
+        return pa.string() if column.is_text else pa.null()
+    if (numbers := column.numbers(texts)).null_count == texts.null_count:
+        digits = arrow.concatenated_bytes(numbers)
+        return pa.float64() if any(mark in digits for mark in (b".", b"e", b"E")) else pa.int64()
+    known = texts.drop_null()
+    for kind in _MOMENTS if arrow.matches(known[:1], r"^\d{4}-\d\d-\d\d")[0] else ():
+        with suppress(pa.ArrowInvalid):
+            return known.cast(kind).type
+    return pa.bool_() if arrow.matches(known, TRUTH).all() else pa.string()
+
+
+def _common_type(kinds: set[Any]) -> Any:
+    if len(kinds) == 1:
+        return kinds.pop()
+    return next((wide for narrow, wide in (_NUMBERS, _MOMENTS[:2]) if kinds == {narrow, wide}), pa.string())
 
 
 def _write(stream: IO[bytes], titles: list[str], types: list[Any], rows: Iterable[list[arrow.Array]]) -> None:
     schema, group = pa.schema(zip(titles, types, strict=True)), []
-    with parquet.ParquetWriter(pa.PythonFile(Borrowed(stream), "w"), schema) as writer:
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with parquet.ParquetWriter(pa.PythonFile(Borrowed(stream), "w"), schema, use_dictionary=repeating) as writer:
         for columns in rows:
             group.append(pa.RecordBatch.from_arrays(columns, schema=schema))
             if sum(map(len, group)) * len(schema) >= _GROUP_CELLS:

@@ -8,7 +8,7 @@ from auc45cli.render.study.ranks import RankDiagram
 
 _PAGE, _BETWEEN = 38.0, 0.6  # Ems of \footnotesize: the text's width, and that between two columns.
 _LEAST_WORDS = 7.0  # Ems for a column of words, which wrap.
-_MOST_LINES = 39
+_MOST_LINES = 40  # Of a table with its titles.
 _SHORT_TITLE = 6  # Characters. A longer one may be broken.
 _BREAKS = r"(?<=[-:_ /])"
 _SPECIAL = str.maketrans(
@@ -81,13 +81,14 @@ def _wrapped_widths(grid: Grid) -> dict[int, float]:
 
 
 def _pages(grid: Grid) -> Iterator[Grid]:
-    wrapped, start, lines = _wrapped_widths(grid), 0, 0
+    wrapped, start = _wrapped_widths(grid), 0
+    lines = title_lines = max(len(_title_lines(title)) for title in grid.titles)
     for row, cells in enumerate(grid.rows):
         lines += 1 + max((int(_width(cells[at]) / width * 1.15) for at, width in wrapped.items()), default=0)
         if lines >= _MOST_LINES or row == len(grid.rows) - 1:
             bold = {(at - start, column) for at, column in grid.bold if start <= at <= row}
             yield Grid(grid.titles, grid.rows[start : row + 1], grid.left, bold)
-            start, lines = row + 1, 0
+            start, lines = row + 1, title_lines
 
 
 def _table(grid: Grid, caption: str) -> str:
