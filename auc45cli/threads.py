@@ -42,4 +42,4 @@ def in_order(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # An interruption does not wait for the work in hand.

@@ -1,11 +1,13 @@
 """The entry point: finds the command, and turns every expected failure into a message and a status."""
 
+import ctypes
 import gc
 import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -17,6 +19,7 @@ from auc45cli.cli.streams import discard_output, show, stand_in_for_closed, warn
 from auc45cli.errors import Auc45Error
 
 _SIGNALLED = 128  # Plus the signal's number, as shells report it.
+_MALLOC = {-1: 2**28, -4: 0, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX, as malloc.h numbers them.
 _COMMANDS = ("train", "predict", "evaluate", "drift", "rules", "compare", "export")
 
 
@@ -86,15 +89,26 @@ def _stop(number: int, _: Any) -> None:
     raise SystemExit(_SIGNALLED + number)
 
 
+def _keep_freed_memory() -> None:
+    """glibc would hand each large array back to the system, which has to clear it again for the next."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for parameter, value in _MALLOC.items():
+            mallopt(parameter, value)
+
+
 def main() -> None:
     stand_in_for_closed()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads are not used here, and take time to start.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # So that NumPy can reuse what Arrow frees.
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    _keep_freed_memory()
+    gc.set_threshold(500_000)  # Imports make many objects and no garbage.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _stop)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
-    gc.freeze()  # Nor is there any point in looking for garbage on the way out.
-    sys.exit(status)
+    if "joblib" in sys.modules:  # It has worker processes to stop.
+        sys.exit(status)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)  # Without taking the interpreter apart, or waiting for threads that were interrupted.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from auc45cli.arrays import TINY, Bools, Floats, Ints, shares
-from auc45cli.learn.search.criteria import gini, max_auc_labels
+from auc45cli.learn.search.criteria import max_auc_labels, weighted_impurity
 from auc45cli.model.classifier import TreeClassifier, majority
 from auc45cli.model.outcomes import Outcomes
 from auc45cli.model.tree import Tree
@@ -45,7 +45,7 @@ class Labelled:
         if class_costs is not None:
             believed = believed * class_costs
             right = believed.max(axis=1)
-        loss: Floats = believed.sum(axis=1) - right + brier_weight * gini(believed.T) / 2
+        loss: Floats = believed.sum(axis=1) - right + brier_weight * weighted_impurity("gini", believed.T) / 2
         return loss
 
     def classifier(self, is_split: Bools, label: Ints | None = None) -> TreeClassifier:

@@ -44,6 +44,7 @@ class Settings:
     min_leaf_share: float = 0.0  # A branch's least mean share of the classes: a few rare rows make a leaf.
     min_side_share: float = 0.0  # Each side of a threshold needs this much of an even class share, up to 25 rows.
     max_depth: int | None = None
+    winner_only: bool = False  # Leave a column's best test unfound once it is sure to lose. Only the gain may decide.
     # Or, in place of a tree
     scorecard: bool = False
     line_price: float = 0.0  # The log loss that a line must save.

@@ -11,7 +11,7 @@ from auc45cli.arrays import Floats, Ints, cross_count, run_firsts, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.errors import count
 from auc45cli.learn.settings import Settings
-from auc45cli.model.tree import Flow
+from auc45cli.model.tree import Flow, at_root
 
 TRAINING_FOLDS = 5
 _LARGE = 2_000_000  # Cells. From here on, every extra tree is felt.
@@ -74,9 +74,14 @@ class TrainingPlan:
     reuses_tree: bool = False  # Whether the model takes its tests from the trials' one tree.
 
     @property
+    def on_final_tree(self) -> list[Sample]:
+        """The trials' samples that only prune the model's own tree."""
+        return [trial.sample for trial in self.trials if trial.sample.grow is self.final.grow]
+
+    @property
     def to_grow(self) -> list[Sample]:
         """The first gives the model its tests."""
-        of_trials = list(dict.fromkeys(trial.sample for trial in self.trials))
+        of_trials = list(dict.fromkeys(trial.sample for trial in self.trials if trial.sample not in self.on_final_tree))
         return of_trials if self.reuses_tree else [self.final, *of_trials]
 
 
@@ -132,6 +137,9 @@ class Splitter:
         needed = settings.validation == "folds" or settings.policy.needs_held_out_rows or settings.calibrate
         if self.minority < 2 or not (needed or estimate):
             return TrainingPlan(final)
+        is_ample = self.minority >= _ABUNDANT and settings.valid_fraction >= 0.2
+        if is_ample and len(final.validation) and self.data.times is None:
+            return self._on_validation_part(final, settings.valid_fraction)
         plan, trials = self._training_folds(), list[Trial]()
         is_small = len(self.data) <= _FEW_ROWS and self.data.values.size <= _FEW_CELLS and self.minority < _PLENTY
         is_repeated = is_small and settings.validation == "folds" and self.data.times is None
@@ -148,6 +156,13 @@ class Splitter:
             return TrainingPlan(final)
         reuses = settings.reuse_tree and settings.validation == "folds" and self.minority >= _ABUNDANT
         return TrainingPlan(final, trials, plan.method, reuses_tree=reuses and len(samples) == 1)
+
+    def _on_validation_part(self, final: Sample, share: float) -> TrainingPlan:
+        """Each half of it tests the model's tree at the size that the other chooses, so no second tree is grown."""
+        half = halves(replace(self.data, in_date_order=False), at_root(final.validation))
+        parts = [final.validation[half == side] for side in (0, 1)]
+        trials = [Trial(Sample(final.grow, parts[1 - at]), parts[at], (1 - at,), is_reported=True) for at in (0, 1)]
+        return TrainingPlan(final, trials, f"{share * 100:.3g}% holdout")
 
     def _training_folds(self) -> Plan:
         is_large = self.data.values.size >= _LARGE

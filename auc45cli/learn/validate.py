@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints
+from auc45cli.arrays import TINY, Bools, Floats, Ints, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.leaves import Pruned
 from auc45cli.learn.pruning.path import PruningPath
@@ -143,16 +143,20 @@ def _score(path: PruningPath, prices: Floats, held: Floats, expected: Floats) ->
 
 def _roc_auc(is_leaf: Bools, rates: Floats, held: Floats) -> Floats:
     """Each candidate's ROC AUC, as a mean over the classes that were held out."""
-    areas = []
     present = np.flatnonzero(held[0])
-    for label in present[1:] if len(present) <= 2 else present:
-        order = np.argsort(rates[:, label], kind="stable")
-        own, rest = held[order, label], held[order].sum(axis=1) - held[order, label]
-        own = is_leaf[:, order] * (own / held[0, label])
-        rest = is_leaf[:, order] * (rest / np.delete(held[0], label).sum())
-        areas.append((own * (rest.cumsum(axis=1) - rest / 2)).sum(axis=1))
-    area: Floats = np.mean(areas, axis=0) if areas else np.zeros(len(is_leaf))
-    return area
+    labels = present[1:] if len(present) <= 2 else present
+    if not len(labels):
+        return np.zeros(len(is_leaf))
+    own, rest = held.T[labels], held.sum(axis=1) - held.T[labels]  # [labels, nodes]
+    own, rest = own / own[:, :1], rest / rest[:, :1]
+    # Each candidate's leaves in turn, in the order of each class's rate.
+    candidate, n_nodes = np.nonzero(is_leaf)[0], len(held)
+    order = rates.T[labels].argsort(axis=1, kind="stable")
+    ranked = np.array([np.flatnonzero(is_leaf.take(one, axis=1)) for one in order]) - candidate * n_nodes
+    ranked += np.arange(len(labels))[:, None] * n_nodes
+    own, rest = (np.take_along_axis(one, order, axis=1).take(ranked) for one in (own, rest))
+    below = rest.cumsum(axis=1) - rest / 2 - candidate  # Each earlier candidate's leaves hold all the rest once.
+    return sum_by(candidate, (own * below).mean(axis=0), len(is_leaf))
 
 
 def _candidates(path: PruningPath, prices: Floats, results: list[_Results], best: int) -> list[Candidate]:

@@ -1,4 +1,7 @@
-"""Trees as flat arrays, and how rows go down them."""
+"""Trees as flat arrays, and how rows go down them.
+
+Where an index cannot be out of range, `take` is told to wrap, which is its quickest way.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -12,6 +15,7 @@ from auc45cli.data.dataset import Dataset
 LEAF = -1  # In `column`: no test.
 BLEND = -1  # As a branch: a share of the row goes down every branch, as in C4.5.
 _LEAST_SHARE = 1e-6  # C4.5 sends nothing down a branch with a smaller share than this.
+_ROWS_IN_CACHE = 2**15
 _MOST_LOOKUP_CELLS = 2**22  # Past this, categories are found by bisection rather than in a table.
 
 
@@ -27,7 +31,11 @@ class Flow:
         return len(self.row)
 
     def take(self, index: Ints) -> "Flow":
-        return Flow(self.node[index], self.row[index], None if self.weight is None else self.weight[index])
+        weight = None if self.weight is None else self.weight.take(index, mode="wrap")
+        return Flow(self.node.take(index, mode="wrap"), self.row.take(index, mode="wrap"), weight)
+
+    def part(self, some: slice) -> "Flow":
+        return Flow(self.node[some], self.row[some], None if self.weight is None else self.weight[some])
 
     def where(self, keep: Bools) -> "Flow":
         return self if keep.all() else self.take(np.flatnonzero(keep))
@@ -96,15 +104,14 @@ class Tests:
     def branch_of(self, flow: Flow, values: Floats) -> Ints:
         """The branch that each row takes at its node, which must have a test."""
         node = flow.node
-        value = values.take((self.column * values.shape[1]).take(node) + flow.row)
-        branch: Ints = (value > self.threshold.take(node)).astype(np.intp)
+        value = values.take((self.column * values.shape[1]).take(node, mode="wrap") + flow.row, mode="wrap")
+        branch: Ints = (value > self.threshold.take(node, mode="wrap")).astype(np.intp)
         gap = np.isnan(value)
         if len(self.listed):
             at = np.flatnonzero((self.n_listed > 0).take(node) & ~gap)
             branch[at] = self._category_branch(node[at], value[at].astype(np.intp))
-        if gap.any():
-            at = np.flatnonzero(gap)
-            branch[at] = self.missing[node[at]]
+        if gap.any():  # A gap is above no threshold, so its branch is still 0.
+            branch += gap * self.missing.take(node, mode="wrap")
         return branch
 
     def descend(self, flow: Flow, values: Floats, child_weight: Floats | None = None) -> Flow:
@@ -113,7 +120,7 @@ class Tests:
         Blended rows are shared out by `child_weight` or, without it, as the other rows went.
         """
         branch = self.branch_of(flow, values)
-        moved = flow.moved(self.child_start.take(flow.node) + branch)
+        moved = flow.moved(self.child_start.take(flow.node, mode="wrap") + branch)
         if branch.min(initial=0) != BLEND:
             return moved
         known, blended = moved.where(branch != BLEND), flow.where(branch == BLEND)
@@ -124,10 +131,13 @@ class Tests:
         share = np.divide(child_weight, total, out=1 / self.branches[owner], where=total > 0)
         takers = np.flatnonzero(share > _LEAST_SHARE)
         n_takers = np.bincount(owner[takers], minlength=len(self))
-        source, place = unfold(n_takers[blended.node])
-        child = takers[offsets(n_takers)[blended.node[source]] + place]
-        weight = share[child] if blended.weight is None else share[child] * blended.weight[source]
-        return Flow.join([known, Flow(child, blended.row[source], weight)])
+        parts, first = [known], offsets(n_takers)
+        for place in range(n_takers.max()):
+            blended = blended.where((n_takers > place).take(blended.node, mode="wrap"))
+            child = takers.take(first + place, mode="clip").take(blended.node, mode="wrap")
+            weight = share.take(child, mode="wrap")
+            parts.append(Flow(child, blended.row, weight if blended.weight is None else weight * blended.weight))
+        return Flow.join(parts)
 
     @cached_property
     def _lookup(self) -> tuple[int, Ints, Ints | None]:
@@ -228,14 +238,23 @@ class Tree:
 
     def route(self, values: Floats, flow: Flow) -> Flow:
         """Send rows from their nodes to the leaves."""
-        child_weight = self.weights[self.n_roots :].sum(axis=1)
+        starts = range(0, max(len(flow), 1), _ROWS_IN_CACHE)
+        return Flow.join([self._route(values, flow.part(slice(at, at + _ROWS_IN_CACHE))) for at in starts])
+
+    @cached_property
+    def _child_weight(self) -> Floats:
+        weight: Floats = self.weights[self.n_roots :].sum(axis=1)
+        return weight
+
+    def _route(self, values: Floats, flow: Flow) -> Flow:
         arrived: list[Flow] = []
         while True:
-            done = self.is_leaf.take(flow.node)
+            done = self.is_leaf.take(flow.node, mode="wrap")
             if done.all():
                 return Flow.join([*arrived, flow])
-            arrived.append(flow.where(done))
-            flow = self.tests.descend(flow.where(~done), values, child_weight)
+            if done.any():
+                arrived.append(flow.where(done))
+            flow = self.tests.descend(flow.where(~done), values, self._child_weight)
             flow = flow.moved(flow.node + self.n_roots)
 
     def reach(self, data: Dataset, rows: Ints) -> Floats:

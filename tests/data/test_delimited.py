@@ -221,3 +221,15 @@ def test_the_only_accent_may_straddle_two_blocks(write, monkeypatch):
     content = ("x,town,y\n" + "1,Bern,a\n2,Wien,b\n" * 20 + "3,Köln,a\n").encode()
     monkeypatch.setattr(text, "BLOCK_BYTES", content.index("ö".encode()) + 1)
     assert "Köln" in load(write(content)).schema.columns[1].values
+
+
+def test_quoted_line_breaks_take_the_quick_way_and_keep_their_lines(cli, write, block_size, monkeypatch):
+    rows = [
+        f'{at % 7}.5,"say ""a"",\nthen b",{"ab"[at % 7 > 3]}' if at % 3 else f"{at % 7}.5,none,a" for at in range(90)
+    ]
+    cli("train", write("x,note,y\n" + "\n".join(rows) + "\n"), "-m", "model.json")
+    monkeypatch.delattr("auc45cli.data.formats.delimited._Reader._carefully")
+    out = cli("predict", "data.csv", "-m", "model.json").out
+    assert re.sub(r",[ab],[\d.e-]+,\d+\n", "\n", out).partition("\n")[2] == "\n".join(rows) + "\n"
+    bad = write("x,note,y\n" + "\n".join(rows) + "\nnine,none,a\n", "bad.csv")
+    assert "line 152, column 'x'" in cli("predict", bad, "-m", "model.json", status=1).err

@@ -4,12 +4,16 @@ import errno
 import json
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pandas as pd
 import pytest
 from tables import mixed_frame
 
 from auc45cli.cli import streams
+from auc45cli.threads import in_order
 
 FRAME = mixed_frame(rows=300)
 COMMAND = [sys.executable, "-m", "auc45cli", "predict", "-m", "model.json"]
@@ -66,3 +70,30 @@ def test_windows_calls_a_closed_pipe_an_invalid_argument(monkeypatch, platform):
     else:
         with pytest.raises(OSError, match="Invalid"):
             write_to_closed_pipe()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
+def test_a_wide_file_trains_in_a_limited_address_space(write):
+    wide = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(60, 5000)).round(4))
+        .add_prefix("x")
+        .assign(y=["a", "b"] * 30)
+    )
+    command = [*COMMAND[:3], "train", write(wide.to_csv(index=False)), "--max-depth", "1", "-j", "2"]
+    subprocess.run(["bash", "-c", 'ulimit -v 4000000; exec "$@"', "-", *command], check=True, capture_output=True)
+
+
+def test_an_interruption_does_not_wait_for_threads():
+    release, finished = threading.Event(), []
+
+    def work(item):
+        if item:
+            release.wait(20)
+            finished.append(item)
+
+    results = in_order(work, range(3), jobs=2)
+    next(results)
+    with pytest.raises(KeyboardInterrupt):
+        results.throw(KeyboardInterrupt)
+    assert not finished
+    release.set()

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from tables import random_dataset
+from tables import mixed_frame, random_dataset
 
+import auc45cli
 from auc45cli.learn.growth.grow import at_roots, grow_tree
 from auc45cli.learn.pruning.pessimistic import errors, estimated_errors
 from auc45cli.learn.pruning.weakest_link import best_subtree, prune_tree
@@ -54,3 +55,10 @@ def test_c45_error_estimates():
     size, wrong = np.array([[1, 6, 2, 16, 14, 100, 3.5, 0], [0, 0, 1, 1, 5, 10, 0.5, 0]])
     expected = [0.75, 1.237797, 1.791493, 2.475715, 6.761120, 12.749611, 1.630790, 0]
     assert estimated_errors(size, wrong, 0.25) == pytest.approx(expected, abs=1e-6)
+
+
+def test_pruning_blended_rows_in_parts_changes_nothing(monkeypatch):
+    whole = auc45cli.train(mixed_frame(rows=1500, gaps=0.3), algorithm="c45-cost", estimate=False)
+    monkeypatch.setattr("auc45cli.learn.pruning.pessimistic._MOST_ROWS", 20)
+    in_parts = auc45cli.train(mixed_frame(rows=1500, gaps=0.3), algorithm="c45-cost", estimate=False)
+    assert whole.leaves > 10 and [rule.text for rule in in_parts.rules] == [rule.text for rule in whole.rules]

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import DATASETS, WEATHER
 
 import auc45cli
-from auc45cli.learn.search.criteria import gini
+from auc45cli.learn.search.criteria import weighted_impurity
 
 
 def weather():
@@ -99,7 +99,7 @@ def test_unpruned_gini_is_scikit_learns(classes):
         assert ours.is_leaf[node] == (theirs.feature[twin] < 0)
         if not ours.is_leaf[node]:
             twins = [theirs.children_left[twin], theirs.children_right[twin]]
-            left = gini(ours.weights[ours.children(node)].T).sum()
+            left = weighted_impurity("gini", ours.weights[ours.children(node)].T).sum()
             assert left == pytest.approx(theirs.impurity[twins] @ theirs.n_node_samples[twins])
             # Where two tests leave the same impurity, scikit-learn draws one at random.
             if (ours.tests.column[node], ours.tests.threshold[node]) == pytest.approx(

@@ -11,8 +11,8 @@ from tables import random_dataset
 
 from auc45cli.learn.growth.grow import at_roots, grow_tree
 from auc45cli.learn.growth.thresholds import place
-from auc45cli.learn.search import numeric, tally
-from auc45cli.learn.search.criteria import gini, max_auc, max_auc_labels
+from auc45cli.learn.search import numeric, sparse, split, tally
+from auc45cli.learn.search.criteria import max_auc, max_auc_labels, weighted_impurity
 from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import ALGORITHMS, Settings
 
@@ -38,7 +38,7 @@ def test_max_auc_equals_enumeration(children, weight):
 
 @pytest.mark.parametrize(("counts", "expected"), [((0, 6), 0), ((1, 5), 0.278), ((2, 4), 0.444), ((3, 3), 0.5)])
 def test_gini_of_the_lecture(counts, expected):
-    assert gini(np.array(counts, float)[:, None])[0] / 6 == pytest.approx(expected, abs=5e-4)
+    assert weighted_impurity("gini", np.array(counts, float)[:, None])[0] / 6 == pytest.approx(expected, abs=5e-4)
 
 
 def entropy(weights):
@@ -145,3 +145,69 @@ def test_shortest_decimal(low, high, expected):
 
 def test_a_midpoint_prints_cleanly():
     assert place(np.array([0.1]), np.array([0.2]), "midpoint")[0] == 0.15
+
+
+def assert_same_tree(one, other):
+    assert len(one) > 6
+    for name in ("column", "threshold", "missing", "listed", "listed_branch"):
+        np.testing.assert_array_equal(getattr(one.tests, name), getattr(other.tests, name))
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "c45-cost", "id3", "gini"])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_sweep_of_many_classes_finds_the_same_cuts(monkeypatch, algorithm, seed):
+    data = random_dataset(seed, rows=400, classes=14, distinct=60, gaps=0.1 * (seed % 3), weighted=seed > 3)
+    settings = replace(ALGORITHMS[algorithm], min_leaf_share=0.01 * (seed % 2), tolerance=1e-9)
+    ranks, flow = rank_columns(data, 1), at_roots(data, [np.arange(400)], balance=settings.balance)
+    swept = grow_tree(ranks, flow, settings)
+    for module in (numeric, tally):
+        monkeypatch.setattr(module, "FEW_CLASSES", 99)
+    assert_same_tree(swept, grow_tree(ranks, flow, settings))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_under_auc_many_classes_are_cut_by_balanced_entropy_and_compared_by_auc(seed):
+    data, levels = random_dataset(seed, rows=300, classes=12, distinct=40, gaps=0.1 * (seed % 2)), []
+    root = data.class_counts()
+    grow_tree(
+        rank_columns(data, 1), at_roots(data, [np.arange(300)]), Settings(impurity="auc", max_depth=2), levels.append
+    )
+    for level in levels:
+        for node, column in product(range(level.frontier.n_nodes), range(3)):
+            rows = level.frontier.flow.row[level.frontier.flow.node == node]
+            tests = [test for test in every_test(data.values[column, rows], False, False) if 0 < test.sum() < len(rows)]
+            tables = [
+                np.array([np.bincount(data.labels[rows[test == side]], minlength=12) for side in (0, 1)])
+                for test in tests
+            ]
+            best = max(range(len(tests)), key=lambda at: slow_gain("entropy", tables[at] / root, root))
+            least = slow_gain("auc", tables[best], root)  # The gaps may then take the other side.
+            found = level.offered.gain[column, node]
+            assert found >= least - 1e-9 if seed % 2 else found == pytest.approx(least)
+            assert any(found == pytest.approx(slow_gain("auc", table, root)) for table in tables)
+
+
+@pytest.mark.parametrize("algorithm", ["auc45", "c45", "c45-cost", "gini"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_short_cuts_change_nothing(monkeypatch, algorithm, seed):
+    """Sparse columns, weights that go by class, and giving up on columns that must lose."""
+    data = random_dataset(
+        seed, rows=1500, classes=2 + seed % 2, distinct=150, gaps=0.1 * (seed > 1), weighted=seed == 3
+    )
+    is_usual = (np.random.default_rng(seed).random((4, 1500)) < 0.95) & ((data.labels == 0) | (np.arange(1500) % 9 > 0))
+    values = np.vstack([data.values, np.where(is_usual, 2, data.values[[0, 1, 3, 4]])])
+    data, settings = replace(data, values=values, levels=np.array([*data.levels, 0, 0, 3, 5])), ALGORITHMS[algorithm]
+    settings = replace(settings, tolerance=max(settings.tolerance, 1e-9))
+    flow = at_roots(data, [np.arange(1500)], balance=settings.balance)
+    plain = grow_tree(rank_columns(data, 1), flow, settings)
+    for module, name in (
+        (numeric, "_WORTH_PROBING"),
+        (tally, "_WORTH_BITMAPS"),
+        (sparse, "_LEAST_CELLS"),
+        (split, "_WORTH_SPARSE"),
+    ):
+        monkeypatch.setattr(module, name, 1)
+    monkeypatch.setattr(numeric, "_STRIDES", (16, 4, 2))
+    ranks = rank_columns(data, 1)
+    assert_same_tree(plain, grow_tree(ranks, flow, replace(settings, winner_only=not settings.cut_penalty)))
+    assert sum(len(block.columns) for block in ranks.sparse) >= 2

@@ -63,3 +63,14 @@ def test_one_column_may_be_both_the_weight_and_the_group():
     assert (data.weights.tolist(), len(set(data.groups))) == (frame.w.tolist(), 40)
     with pytest.raises(auc45cli.UsageError, match="one column"):
         load(frame, weight="w,x")
+
+
+def test_with_rare_rows_in_abundance_the_papers_validation_part_gives_the_estimate(monkeypatch):
+    monkeypatch.setattr("auc45cli.learn.splitter._ABUNDANT", 100)
+    frame = mixed_frame(rows=6000)
+    plan = Splitter(load(frame).data, seed=0).for_training(ALGORITHMS["auc45-paper"], estimate=True)
+    assert plan.to_grow == [plan.final]
+    assert sorted(np.concatenate([trial.held for trial in plan.trials])) == sorted(plan.final.validation)
+    assert not any(np.isin(trial.held, [*trial.sample.grow, *trial.sample.validation]).any() for trial in plan.trials)
+    model = auc45cli.train(frame, algorithm="auc45-paper")
+    assert model.estimate.auc == pytest.approx(model.evaluate(mixed_frame(1, rows=6000)).auc, abs=0.03)

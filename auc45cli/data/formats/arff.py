@@ -8,7 +8,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from auc45cli.data.formats.dense import columns_of, parse_dense
+from auc45cli.arrays import Ints, unfold
+from auc45cli.data import arrow
+from auc45cli.data.formats.dense import parse_dense
 from auc45cli.data.source import Batch, Field, Source, Wanted
 from auc45cli.data.streams.text import BLOCK_BYTES, Block
 from auc45cli.errors import DataError, quoted, suggestion
@@ -24,7 +26,7 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|.)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _NUMERIC = ("numeric", "real", "integer")
 _SPARSE_ROW = re.compile(rb"(?m)^[ \t]*\{")
-_BATCH_CELLS = 2**21  # A few sparse lines stand for many cells, so a block of them is parsed in pieces.
+_BATCH_CELLS = 2**22  # A few sparse lines stand for many cells, so a block of them is parsed in pieces.
 _MISSING = ("?", "<null>")
 
 
@@ -146,24 +148,49 @@ class _Reader:
         if quote := _plain_quote(block.data):
             nulls = [pad + marker for marker in _MISSING for pad in ("", " ")]
             columns = parse_dense(
-                block, len(self.fields), wanted, separator=",", quote=quote, nulls=nulls, null_text=True
+                block.data,
+                block.n_lines,
+                len(self.fields),
+                wanted,
+                separator=",",
+                quote=quote,
+                nulls=nulls,
+                null_text=True,
             )
             if columns:
                 return Batch(columns, block.first_line + np.arange(block.n_lines))
 
-        rows, lines, weights = [], [], []
-        zeros = [field.values[0] if field.values else "0" for field in self.fields]
+        width, places, tokens, lengths, lines, weights = len(self.fields), list[int](), list[str](), [], [], []
         for number, line in enumerate(block.lines(), block.first_line):
             where = f"{self.name}, line {number}"
-            if tokens := _tokens(line, where):
-                weights.append(_pop_weight(tokens, where))
-                values = [None if token in _MISSING else _unquote(token) for token in tokens]
-                rows.append(_sparse(values, tokens, zeros, where) if tokens[0] == "{" else values)
+            if row := _tokens(line, where):
+                weights.append(_pop_weight(row, where))
+                if row[0] != "{" and len(row) != width:
+                    raise DataError(f"{where}: {len(row)} values where the header declares {width}.")
+                own = _sparse_places(row, width, where) if row[0] == "{" else range(width)
+                places += own
+                tokens += row[2::2] if row[0] == "{" else row
+                lengths.append(len(own))
                 lines.append(number)
-                if len(rows[-1]) != len(self.fields):
-                    raise DataError(f"{where}: {len(rows[-1])} values where the header declares {len(self.fields)}.")
-        weighted = np.array(weights) if set(weights) - {1.0} else None
-        return Batch(columns_of(rows, wanted), np.array(lines, np.intp), weighted)
+        columns = self._spread(tokens, np.array(places, np.intp), np.array(lengths, np.intp), wanted)
+        return Batch(columns, np.array(lines, np.intp), np.array(weights) if set(weights) - {1.0} else None)
+
+    def _spread(self, tokens: list[str], places: Ints, lengths: Ints, wanted: Wanted) -> dict[int, arrow.Array]:
+        """From the rows' values, end to end, and the column of each. What is left out is 0, or a first category."""
+        width, zeros = len(self.fields), [field.values[0] if field.values else "0" for field in self.fields]
+        texts = arrow.texts([*zeros, *(None if token in _MISSING else _unquote(token) for token in tokens)])
+        index = np.arange(width, dtype=np.int32).repeat(len(lengths)).reshape(width, len(lengths))  # Into texts.
+        index[places, unfold(lengths)[0]] = width + np.arange(len(tokens))
+        of_numbers = np.flatnonzero(np.isin(np.append(np.arange(width), places), list(wanted.numeric)))
+        plain = arrow.plain_numbers(texts.take(arrow.from_numpy(of_numbers)), ".", ()) if len(of_numbers) else None
+        numbers = np.zeros(len(texts))
+        numbers[of_numbers] = 0 if plain is None else arrow.floats(plain)
+        return {
+            at: arrow.from_numpy(numbers.take(index[at]))
+            if plain is not None and at in wanted.numeric
+            else texts.take(arrow.from_numpy(index[at]))
+            for at in wanted.columns
+        }
 
 
 def _plain_quote(data: bytes) -> str | None:
@@ -188,13 +215,12 @@ def _pop_weight(tokens: list[str], where: str) -> float:
         raise DataError(f"{where}: the row's weight {quoted(text)} is not a number.") from None
 
 
-def _sparse(values: list[str | None], tokens: list[str], zeros: list[str], where: str) -> list[str | None]:
-    """A row of `{index value, ...}`. What it leaves out is 0, or a nominal column's first value."""
-    row: list[str | None] = [*zeros]
+def _sparse_places(tokens: list[str], width: int, where: str) -> list[int]:
+    """The indexes in a row of `{index value, ...}`."""
     if tokens[-1] != "}" or len(tokens) % 2:
         raise DataError(f"{where}: a sparse row must be pairs of index and value between braces.")
-    for index, value in zip(tokens[1:-1:2], values[2::2], strict=True):
-        if not (index.isdecimal() and len(index) < 10 and int(index) < len(row)):
-            raise DataError(f"{where}: {quoted(index)} is not an attribute index from 0 to {len(row) - 1}.")
-        row[int(index)] = value
-    return row
+    places = [int(index) if index.isdecimal() and len(index) < 10 else width for index in tokens[1:-1:2]]
+    if max(places, default=0) >= width:
+        index = tokens[1 + 2 * places.index(max(places))]
+        raise DataError(f"{where}: {quoted(index)} is not an attribute index from 0 to {width - 1}.")
+    return places

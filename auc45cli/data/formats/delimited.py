@@ -15,10 +15,11 @@ import numpy as np
 
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER
-from auc45cli.data.formats.dense import columns_of, parse_dense, typed_lines
+from auc45cli.data.formats.dense import parse_dense, typed_lines
 from auc45cli.data.formats.footer import MOST_FOOTER_ROWS, footer_note, footer_start, is_total
 from auc45cli.data.formats.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
 from auc45cli.data.formats.names import read_names
+from auc45cli.data.formats.quotes import row_ends
 from auc45cli.data.source import Batch, Expected, Source, Wanted
 from auc45cli.data.streams.text import Block
 from auc45cli.errors import DataError, UsageError, count, quoted
@@ -84,16 +85,20 @@ class _Dialect:
         for block in blocks:
             joined = block
             while self.quote.encode() in joined.data and joined.data.count(self.quote.encode()) % 2:
-                try:
-                    for _ in self.records(joined.lines(), joined.first_line):
-                        pass
+                if row_ends(joined.data, self.separator, self.quote) is None and self._closes_its_quotes(joined):
                     break
-                except _UnclosedQuote:
-                    more = next(blocks, None)
-                    if more is None or len(joined.data) > MAX_LINE_BYTES:
-                        raise
-                    joined += more
+                if len(joined.data) > MAX_LINE_BYTES or (more := next(blocks, None)) is None:
+                    list(self.records(joined.lines(), joined.first_line))  # It says where the quote opens.
+                    break
+                joined += more
             yield joined
+
+    def _closes_its_quotes(self, block: Block) -> bool:
+        try:
+            list(self.records(block.lines(), block.first_line))
+        except _UnclosedQuote:
+            return False
+        return True
 
     def last_rows(self, block: Block) -> list[list[str]]:
         """The cells of a block's last lines, as far back as each is a whole row."""
@@ -224,14 +229,25 @@ class _Reader:
     na: Sequence[str]
 
     def parse(self, block: Block, wanted: Wanted) -> Batch:
-        tidy = self._tidy(block)
-        columns = tidy and parse_dense(
-            tidy, self.width, wanted, separator=self.dialect.separator, quote=self.dialect.quote,
-            nulls=[pad + marker for marker in (*MISSING_NUMBER, *self.na) for pad in ("", " ")], null_text=False,
-        )  # fmt: skip
-        if tidy and columns:
-            return Batch(columns, tidy.first_line + np.arange(tidy.n_lines), records=partial(typed_lines, tidy))
+        batch = self._densely(tidy, wanted) if (tidy := self._tidy(block)) else None
+        return self._carefully(block, wanted) if batch is None else batch
 
+    def _densely(self, block: Block, wanted: Wanted) -> Batch | None:
+        separator, quote, lines = self.dialect.separator, self.dialect.quote, np.arange(block.n_lines)
+        is_end = row_ends(block.data, separator, quote) if quote.encode() in block.data else None
+        if is_end is None or is_end.all():
+            is_end = None
+        else:
+            lines = np.flatnonzero(np.append(True, is_end[:-1]))
+        nulls = [pad + marker for marker in (*MISSING_NUMBER, *self.na) for pad in ("", " ")]
+        columns = parse_dense(
+            block.data, len(lines), self.width, wanted, separator=separator, quote=quote, nulls=nulls, null_text=False
+        )
+        return (
+            Batch(columns, block.first_line + lines, records=partial(typed_lines, block, is_end)) if columns else None
+        )
+
+    def _carefully(self, block: Block, wanted: Wanted) -> Batch:
         header = self.header.cells if self.header else [""] * self.width
         typed = [record for record in self.dialect.records(block.lines(), block.first_line) if record.text.strip(" ")]
         records = [
@@ -247,7 +263,7 @@ class _Reader:
                     f"{self.width}. Look for a missing separator, or one inside an unquoted value."
                 )
         return Batch(
-            columns_of([record.cells for record in records], wanted),
+            {at: arrow.texts([record.cells[at] for record in records]) for at in wanted.columns},
             np.array([record.line for record in records], np.intp),
             records=lambda: arrow.texts([self.trimmed(record) for record in records]),
             skipped=len(typed) - len(records),

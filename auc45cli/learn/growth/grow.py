@@ -53,7 +53,7 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
     tests: list[Tests] = []
     weights: list[Floats] = []
     while len(root):
-        labels = data.labels.take(flow.row)
+        labels = data.labels.take(flow.row, mode="wrap")
         here = cross_count(flow.node, labels, (len(root), data.n_classes), flow.weight)
         weights.append(here)
         is_open = (
@@ -65,9 +65,9 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
 
         number = np.cumsum(is_open) - 1  # Among the open nodes.
         if not is_open.all():
-            kept = np.flatnonzero(is_open.take(flow.node))
-            flow, labels = flow.take(kept), labels.take(kept)
-            flow = flow.moved(number.take(flow.node))
+            kept = np.flatnonzero(is_open.take(flow.node, mode="wrap"))
+            flow, labels = flow.take(kept), labels.take(kept, mode="wrap")
+            flow = flow.moved(number.take(flow.node, mode="wrap"))
         root = root[is_open]
         criterion = Criterion(settings.impurity, here[is_open].T.copy(), weights[0][root].T.copy())
         frontier = Frontier(flow, labels, criterion)
@@ -79,7 +79,7 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
             watch(Level(len(tests), settings, ranks, frontier, offered, found, np.flatnonzero(is_open), root))
 
         tests.append(found.take(number, is_open))
-        flow = found.descend(flow.where((found.branches > 0).take(flow.node)), data.values)
+        flow = found.descend(flow.where((found.branches > 0).take(flow.node, mode="wrap")), data.values)
         root = root[found.child_owner]
     return Tree(Tests.join(tests), np.concatenate(weights))
 

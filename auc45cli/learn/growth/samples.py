@@ -10,6 +10,7 @@ from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import Settings
 from auc45cli.learn.splitter import Sample, TrainingPlan
 from auc45cli.model.tree import Tree
+from auc45cli.threads import cores, in_order
 
 _MOST_ROWS = 2**18  # Trees share a frontier up to this many rows; past it, that only costs memory.
 
@@ -31,13 +32,19 @@ def grow(data: Dataset, plan: TrainingPlan, settings: Settings, watcher: Watcher
         students = grow_students(ranks, [sample.grow for sample in samples], settings, watcher)
         return [Forest(tree, [sample]) for tree, sample in zip(students, samples, strict=True)]
 
-    forests, size = [], max(1, _MOST_ROWS // max(len(sample.grow) for sample in samples))
-    for start in range(0, len(samples), size):
+    is_by_gain = settings.cut_by == settings.column_by == "gain" and not settings.cut_penalty
+    settings = replace(settings, winner_only=is_by_gain and not watcher.show_levels)
+    size = max(1, _MOST_ROWS // max(len(sample.grow) for sample in samples))
+
+    def forest(start: int) -> Forest:
         together = samples[start : start + size]
         flow = at_roots(data, [sample.grow for sample in together], balance=settings.balance)
-        forests.append(Forest(grow_tree(ranks, flow, settings, partial(watcher, is_first=start == 0)), together))
+        return Forest(grow_tree(ranks, flow, settings, partial(watcher, is_first=start == 0)), together)
+
+    # One's columns are searched on threads, and a second fills the cores between those searches.
+    forests = list(in_order(forest, range(0, len(samples), size), min(settings.jobs or cores(), 2)))
     if plan.reuses_tree:  # Its leaves get the held-out rows too.
         tree = forests[0].trees
         held_out = sum(tree.reach(data, trial.held) for trial in plan.trials)
         forests.append(Forest(replace(tree, weights=tree.weights + held_out), [plan.final]))
-    return forests
+    return [*forests, *(Forest(forests[0].trees, [sample]) for sample in plan.on_final_tree)]

@@ -12,6 +12,7 @@ from auc45cli.learn.search.segments import WEIGHT_TOLERANCE
 from auc45cli.model.tree import Flow, Tree
 
 _COLLAPSE_SLACK = 1e-3  # A subtree must save more training errors than this to stay.
+_MOST_ROWS = 2**18  # Blended rows multiply on their way down, so more than this go in parts.
 _PRUNE_SLACK = 0.1 + WEIGHT_TOLERANCE  # The simpler tree may be estimated to make this many more errors.
 
 
@@ -72,6 +73,9 @@ class _Pruner:
         self.blends = any(np.isnan(data.values[column]).any() for column in tested)
 
     def prune(self, nodes: Ints, flow: Flow) -> Iterator[Any]:
+        if self.blends and _is_too_large(nodes, flow):
+            yield from (self.prune(*half) for half in _halves(nodes, flow))
+            return
         self.weights[nodes] = self._count(flow, len(nodes))
         self.estimate[nodes] = self._as_leaves(self.weights[nodes])
         nodes, flow = _subset(nodes, flow, self.is_split[nodes])
@@ -101,6 +105,9 @@ class _Pruner:
         total = np.zeros(len(nodes))
         top = np.arange(len(nodes))
         while len(nodes):
+            if self.blends and _is_too_large(nodes, newcomers):
+                below = np.concatenate([self._raised_errors(*half) for half in _halves(nodes, newcomers)])
+                return total + np.bincount(top, below, len(total))
             weights = self._count(newcomers, len(nodes))
             touched = weights.any(axis=1)
             deeper = self.is_split[nodes] & touched
@@ -121,14 +128,25 @@ class _Pruner:
         return self.tree.first_child[tested][owner] + place, owner, tests.descend(flow, self.data.values)
 
     def _count(self, flow: Flow, n_nodes: int) -> Floats:
-        return cross_count(flow.node, self.data.labels.take(flow.row), (n_nodes, self.data.n_classes), flow.weight)
+        return cross_count(
+            flow.node, self.data.labels.take(flow.row, mode="wrap"), (n_nodes, self.data.n_classes), flow.weight
+        )
 
     def _as_leaves(self, weights: Floats) -> Floats:
         return estimated_errors(weights.sum(axis=1), errors(weights), self.confidence)
 
 
+def _is_too_large(nodes: Ints, flow: Flow) -> bool:
+    return len(nodes) > 1 and len(flow) > _MOST_ROWS
+
+
+def _halves(nodes: Ints, flow: Flow) -> Iterator[tuple[Ints, Flow]]:
+    is_first = np.arange(len(nodes)) < len(nodes) // 2
+    return (_subset(nodes, flow, keep) for keep in (is_first, ~is_first))
+
+
 def _subset(nodes: Ints, flow: Flow, keep: Bools) -> tuple[Ints, Flow]:
     if keep.all():
         return nodes, flow
-    flow = flow.where(keep.take(flow.node))
-    return nodes[keep], flow.moved((np.cumsum(keep) - 1).take(flow.node))
+    flow = flow.where(keep.take(flow.node, mode="wrap"))
+    return nodes[keep], flow.moved((np.cumsum(keep) - 1).take(flow.node, mode="wrap"))

@@ -13,13 +13,15 @@ from auc45cli.learn.pruning.pessimistic import collapse, prune_pessimistic
 from auc45cli.learn.settings import Settings
 from auc45cli.learn.splitter import Sample
 from auc45cli.model.tree import Tree
+from auc45cli.threads import in_order
 
 
 def prune(forests: list[Forest], data: Dataset, settings: Settings) -> dict[Sample, list[PruningPath]]:
     """For each sample, a path of nested candidates for each shrinkage."""
     paths = {}
-    for forest in forests:
-        for sample, tree in zip(forest.samples, _largest_candidates(forest, data, settings), strict=True):
+    largest = in_order(lambda forest: _largest_candidates(forest, data, settings), forests, settings.jobs)
+    for forest, trees in zip(forests, largest, strict=True):
+        for sample, tree in zip(forest.samples, trees, strict=True):
             if settings.placement == "value":  # Pruning has left fewer thresholds to move.
                 tree = replace(tree, tests=lower_to_values(tree.tests, data.values, sample.grow))
             prior = shares(data.class_weights(sample.grow))

@@ -7,6 +7,7 @@ which is what lets the search rule out cuts that it has not tried.
 Class weights are [classes, n] throughout: one column for each branch.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, shares
 
+FEW_CLASSES = 10  # With more, nothing is done for each pair of classes, or for each class at each cut.
 BASELINE = 0.5  # The AUC of a single node, whatever its label.
 
 
@@ -44,16 +46,22 @@ def split_info(share: Floats) -> Floats:
     return -_x_log_x(share)
 
 
-def gini(part: Floats) -> Floats:
-    """Gini impurity times weight."""
-    size = part.sum(axis=0)
-    weighted: Floats = size - (part * part).sum(axis=0) / np.maximum(size, TINY)
-    return weighted
-
-
 def _x_log_x(amount: Floats) -> Floats:
     product: Floats = amount * np.log2(np.maximum(amount, TINY))
     return product
+
+
+# Each is a term for one class's weight; and impurity times weight, from the whole weight and the sum of the terms.
+SUMMED: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats, Floats], Floats]]] = {
+    "gini": (np.square, lambda size, terms: size - terms / np.maximum(size, TINY)),
+    "entropy": (_x_log_x, lambda size, terms: _x_log_x(size) - terms),
+}
+
+
+def weighted_impurity(name: str, part: Floats) -> Floats:
+    """Gini impurity or entropy, times weight."""
+    term, impurity = SUMMED[name]
+    return impurity(part.sum(axis=0), term(part).sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -91,8 +99,7 @@ class Criterion:
     def impurity(self, part: Floats, node: Ints) -> Floats:
         if self.name == "auc":
             return self._auc_lost(part * self._per_class.take(node, axis=1), node)
-        weighted = gini(part) if self.name == "gini" else _x_log_x(part.sum(axis=0)) - _x_log_x(part).sum(axis=0)
-        impurity: Floats = weighted / self.size.take(node)
+        impurity: Floats = weighted_impurity(self.name, part) / self.size.take(node)
         return impurity
 
     def _auc_lost(self, share: Floats, node: Ints) -> Floats:
@@ -106,8 +113,16 @@ class Criterion:
             return short
         mix = self.mix.take(node, axis=1)
         lost = np.zeros(len(node))
-        for one in range(len(share) - 1):
-            lost += mix[one] * np.einsum("cn,cn->n", np.minimum(share[one], share[one + 1 :]), mix[one + 1 :])
+        if (
+            len(share) > FEW_CLASSES
+        ):  # In falling order, each class has the smaller share in its pairs with those before.
+            share, mix = np.ascontiguousarray(-share.T), np.ascontiguousarray(mix.T)
+            order = share.argsort(axis=1) + np.arange(0, share.size, share.shape[1])[:, None]
+            share, mix = share.take(order, mode="wrap"), mix.take(order, mode="wrap")
+            lost -= np.einsum("nc,nc,nc->n", share, mix, mix.cumsum(axis=1) - mix)
+        else:
+            for one in range(len(share) - 1):
+                lost += mix[one] * np.einsum("cn,cn->n", np.minimum(share[one], share[one + 1 :]), mix[one + 1 :])
         lost /= np.maximum(self._pair_weights.sum(axis=0), TINY).take(node)
         return lost
 

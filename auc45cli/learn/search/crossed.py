@@ -7,10 +7,11 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, cross_count
 from auc45cli.learn.search.criteria import Criterion
+from auc45cli.learn.search.keys import tally
 from auc45cli.learn.search.nominal import best_values
 from auc45cli.learn.search.ranks import Ranks
 from auc45cli.learn.search.segments import Segments
-from auc45cli.learn.search.tally import Frontier, tally
+from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import Settings
 from auc45cli.learn.splitter import halves
 

@@ -3,8 +3,10 @@
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints, first_best, run_firsts, run_max, unfold
+from auc45cli.learn.search.criteria import FEW_CLASSES
 from auc45cli.learn.search.ranks import MISSING
 from auc45cli.learn.search.segments import WEIGHT_TOLERANCE, Best, Segments
+from auc45cli.learn.search.swept import swept_cuts
 from auc45cli.model.tree import BLEND
 
 _STRIDES = (4096, 512, 64, 8)  # Cuts are probed this far apart, then closer where the best may lie.
@@ -30,7 +32,9 @@ def best_thresholds(
     penalty = _cut_penalty(segments, known_rows) if settings.cut_penalty else np.zeros(tally.n_segments)
     spread = segments.criterion.chance_spread()[segments.node]
     window = smoothing * spread**2
-    cut, segment = _promising_cuts(segments, penalty, window)
+    chance = (CHANCE_OF_MANY - _CHANCE_RELIEF / np.sqrt(np.maximum(n_distinct, 2))) * spread
+    handicap = settings.chance_penalty * chance if settings.winner_only and not smoothing else None
+    cut, segment = _promising_cuts(segments, penalty, window, handicap)
     merit, missing_right = _score(segments, segment, *_sides(segments, segment, cut, cut))
     won = first_best(merit, segment, tally.n_segments, settings.tolerance)
     won = won[merit[won] > penalty[segment[won]] + settings.tolerance]
@@ -49,13 +53,12 @@ def best_thresholds(
         gaps = segments.missing[:, segment]
         missing = np.where((known > start)[segment], missing_right, right.sum(axis=0) > left.sum(axis=0)).astype(int)
         left, right = left + gaps * (missing == 0), right + gaps * (missing == 1)
-    chance = CHANCE_OF_MANY - _CHANCE_RELIEF / np.sqrt(np.maximum(n_distinct[segment], 2))
     gain = segments.gain(segment, left, right) - penalty[segment]
     return Best(
         segment,
         gain,
         segments.split_info(segment, left.sum(axis=0), right.sum(axis=0)),
-        chance * spread[segment],
+        chance[segment],
         below=np.where(cut > known[segment], tally.code_at(cut - 1), MISSING),
         above=tally.code_at(cut),
         missing=missing,
@@ -108,11 +111,12 @@ def _score(
     return np.maximum(on_left, on_right), on_right > on_left + segments.settings.tolerance
 
 
-def _promising_cuts(segments: Segments, floor: Floats, window: Floats) -> tuple[Ints, Ints]:
+def _promising_cuts(segments: Segments, floor: Floats, window: Floats, handicap: Floats | None) -> tuple[Ints, Ints]:
     """The position and segment of every cut that may be within a window of its segment's best, and beat a floor.
 
     Branch and bound: probe a few cuts, and drop each stretch between two probes that could not match
-    the best probe even if its own rows were classified perfectly.
+    the best probe even if its own rows were classified perfectly. Given what each segment's gain will
+    be less by when columns are compared, the best probe is that of any column at the node.
     """
     tally, tolerance = segments.tally, segments.settings.tolerance
     _, low, high = tally.bounds
@@ -122,6 +126,8 @@ def _promising_cuts(segments: Segments, floor: Floats, window: Floats) -> tuple[
         first, stop = tally.bin_starts.searchsorted(low) + 1, tally.bin_starts.searchsorted(high)
         drawn = np.random.default_rng([segments.settings.seed, len(tally.keys)]).random(len(segment))
         return tally.bin_starts[np.minimum(first + (drawn * (stop - first)).astype(np.intp), stop - 1)], segment
+    if tally.n_classes > FEW_CLASSES:
+        return swept_cuts(segments)
     for stride in _STRIDES:
         lengths = high - low
         if lengths.sum() * tally.n_classes < _WORTH_PROBING or lengths.sum() < 2 * stride * len(lengths):
@@ -132,7 +138,11 @@ def _promising_cuts(segments: Segments, floor: Floats, window: Floats) -> tuple[
         stretch, low = stretch[new], probe[new]
         segment, high = segment[stretch], np.minimum(np.append(low[1:], len(tally.keys)), high[stretch])
         merit, _ = _score(segments, segment, *_sides(segments, segment, low, low))
-        floor = np.maximum(floor, run_max(merit, segment, tally.n_segments) - window)
+        best = run_max(merit, segment, tally.n_segments)
+        if handicap is not None:
+            rivals = np.where(best > tolerance, best - handicap, -np.inf).reshape(-1, len(segments.criterion.size))
+            best = np.maximum(best, rivals.max(axis=0).take(segments.node) + handicap)
+        floor = np.maximum(floor, best - window)
         ceiling, _ = _score(segments, segment, *_sides(segments, segment, low, high), ceiling=True)
         alive = ceiling >= floor[segment] - 2 * tolerance
         low, high, segment = low[alive], high[alive], segment[alive]
@@ -145,8 +155,8 @@ def _promising_cuts(segments: Segments, floor: Floats, window: Floats) -> tuple[
 def _cut_penalty(segments: Segments, known_rows: Floats | None) -> Floats:
     """C4.5's penalty for the choice among the cuts. It is infinite where no cut is admissible."""
     tally, known, side = segments.tally, segments.known.sum(axis=0), segments.min_side
-    first = tally.reach(segments.before_known.sum(axis=0) + side - WEIGHT_TOLERANCE)
-    stop = tally.reach(segments.before_end.sum(axis=0) - side + WEIGHT_TOLERANCE)
-    n_cuts = tally.bin_starts.searchsorted(stop) - tally.bin_starts.searchsorted(first)
+    _, first_known, end = tally.bounds
+    first, stop = tally.reach(first_known, side - WEIGHT_TOLERANCE), tally.reach(end, WEIGHT_TOLERANCE - side)
+    n_cuts = tally.bins_before(stop) - tally.bins_before(first)
     valid = (n_cuts > 0) & ((known if known_rows is None else known_rows) > 2 * side - WEIGHT_TOLERANCE)
     return np.where(valid, np.log2(np.maximum(n_cuts, 1)) / segments.size, np.inf)

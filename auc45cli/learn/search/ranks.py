@@ -1,11 +1,13 @@
 """Each column coded once as small integers, so that the search sorts and counts integers only."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, run_firsts
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.search.sparse import SparseBlock, sparse_blocks
 from auc45cli.threads import in_order
 
 MISSING = 0  # The code of a missing value. Known values count from 1.
@@ -18,6 +20,13 @@ class Ranks:
     codes: Ints  # [columns, rows]. A value's rank among the distinct ones, or its category.
     n_codes: Ints  # [columns]. MISSING counts as one.
     examples: list[Ints]  # For each ordered column, a row that holds each distinct value.
+
+    @cached_property
+    def sparse(self) -> list[SparseBlock]:
+        """Each holds columns of one kind and of like width."""
+        by_width = np.argsort(self.n_codes, kind="stable")
+        is_nominal = self.data.levels[by_width] > 0
+        return [block for kind in (~is_nominal, is_nominal) for block in sparse_blocks(self.codes, by_width[kind])]
 
     def of(self, columns: Ints) -> "Ranks":
         """Just these columns, which are in order."""

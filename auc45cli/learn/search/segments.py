@@ -53,9 +53,9 @@ class Segments:
         self.direction: Ints | None = None  # [segments]. The sign by which the second class's share must change.
         self.node = np.arange(tally.n_segments) % frontier.n_nodes
         self.size = self.criterion.size[self.node]
-        start, known, end = tally.bounds
-        self.before_known, self.before_end = tally.before(known), tally.before(end)
-        self.missing = self.before_known - tally.before(start)  # [classes, segments]
+        at_bounds = np.split(tally.before(np.concatenate(tally.bounds)), 3, axis=1)
+        before_start, self.before_known, self.before_end = map(np.ascontiguousarray, at_bounds)
+        self.missing = self.before_known - before_start  # [classes, segments]
         self.known = self.before_end - self.before_known
         # Where missing values are blended, a test is measured on the rows that have a value.
         measured = self.known if settings.blend_missing else self.known + self.missing
@@ -64,15 +64,20 @@ class Segments:
 
     def fits(self, segment: Ints, part: Floats) -> Bools:
         """Whether a branch of these class weights is large enough."""
-        least = np.maximum(self.min_side - WEIGHT_TOLERANCE, WEIGHT_TOLERANCE)
-        enough: Bools = part.sum(axis=0) > least.take(segment)
+        balanced = None
         if self.settings.min_leaf_share:
-            balanced = np.einsum("cn,cn->n", part, self._per_root_class.take(segment, axis=1))
-            enough &= balanced >= self.settings.min_leaf_share * len(part)
+            balanced = np.einsum("cn,cn->n", part, self.per_root_class.take(segment, axis=1))
+        return self.is_enough(segment, part.sum(axis=0), balanced)
+
+    def is_enough(self, segment: Ints, size: Floats, balanced: Floats | None) -> Bools:
+        """As `fits`, from a branch's weight and the sum of its shares of the root's classes."""
+        enough: Bools = size > np.maximum(self.min_side - WEIGHT_TOLERANCE, WEIGHT_TOLERANCE).take(segment)
+        if balanced is not None and self.settings.min_leaf_share:
+            enough &= balanced >= self.settings.min_leaf_share * self.tally.n_classes
         return enough
 
     @cached_property
-    def _per_root_class(self) -> Floats:
+    def per_root_class(self) -> Floats:
         return self.criterion.per_root_class.take(self.node, axis=1)
 
     def gain(self, segment: Ints, left: Floats, right: Floats) -> Floats:

@@ -7,16 +7,19 @@ import numpy as np
 from auc45cli.arrays import Bools, Floats, Ints, sum_by
 from auc45cli.learn.search.criteria import Criterion, auc_gain_ratio
 from auc45cli.learn.search.crossed import crossed_gain
+from auc45cli.learn.search.keys import tally
 from auc45cli.learn.search.nominal import best_values
 from auc45cli.learn.search.numeric import CHANCE_OF_MANY, best_thresholds
 from auc45cli.learn.search.ranks import MISSING, WORTH_THREADS, Ranks
 from auc45cli.learn.search.segments import Best, Segments
-from auc45cli.learn.search.tally import Frontier, tally
+from auc45cli.learn.search.sparse import SparseBlock
+from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import Settings
 from auc45cli.model.tree import LEAF
 from auc45cli.threads import in_order
 
 _BLOCK_KEYS = 2**20  # Columns are searched together up to this many keys: few calls, yet still in cache.
+_WORTH_SPARSE = 10  # Rows for each class at each node. With fewer, working out the usual value's weights saves nothing.
 _AVERAGE_SLACK = 1e-3  # C4.5 lets a gain this far below the average pass.
 _MANY_VALUED = 0.3  # C4.5 leaves a column with this many values per training row out of the average.
 _NEARLY_PERFECT = 0.35  # Of the greatest AUC gain, 0.5.
@@ -45,8 +48,8 @@ def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Setti
     large = len(frontier.flow) * len(ranks.codes) > 2 * WORTH_THREADS
     blocks = list(
         in_order(
-            lambda columns: (columns, _search(ranks, columns, frontier, settings)),
-            _blocks(ranks, len(frontier.flow)),
+            lambda block: (block[0], _search(ranks, block[0], frontier, settings, sparse=block[1])),
+            _blocks(ranks, frontier),
             settings.jobs if large else 1,
         )
     )
@@ -97,7 +100,9 @@ def smoothed(ranks: Ranks, frontier: Frontier, chosen: Ints, settings: Settings)
         if ordered.all()
         else Frontier(frontier.flow.take(kept), frontier.labels.take(kept), frontier.criterion)
     )
-    return _search(ranks, np.where(ordered, chosen, chosen[ordered][0])[None], theirs, settings, settings.smoothing)
+    return _search(
+        ranks, np.where(ordered, chosen, chosen[ordered][0])[None], theirs, settings, smoothing=settings.smoothing
+    )
 
 
 def _at_least_average(gain: Floats, many_valued: Bools) -> Bools:
@@ -108,26 +113,42 @@ def _at_least_average(gain: Floats, many_valued: Bools) -> Bools:
     return passes
 
 
-def _blocks(ranks: Ranks, n_rows: int) -> list[Ints]:
+def _blocks(ranks: Ranks, frontier: Frontier) -> list[tuple[Ints, SparseBlock | None]]:
     """Group columns of one kind and of like width."""
+    n_rows, is_dense = len(frontier.flow), np.ones(len(ranks.codes), bool)
+    sparse = ranks.sparse if n_rows >= _WORTH_SPARSE * frontier.criterion.whole.size else []
+    for block in sparse:
+        is_dense[block.columns] = False
     by_width = np.argsort(ranks.n_codes, kind="stable")
+    by_width = by_width[is_dense[by_width]]
     nominal = ranks.data.levels[by_width] > 0
     most = max(1, _BLOCK_KEYS // n_rows)
     if n_rows * len(by_width) > 2 * WORTH_THREADS:  # Leave something for a second thread.
         most = min(most, (len(by_width) + 1) // 2)
     kinds = by_width[~nominal], by_width[nominal]
-    return [block for kind in kinds if len(kind) for block in np.array_split(kind, -(-len(kind) // most))]
+    dense = [block for kind in kinds if len(kind) for block in np.array_split(kind, -(-len(kind) // most))]
+    return [*((columns, None) for columns in dense), *((block.columns, block) for block in sparse)]
 
 
-def _search(ranks: Ranks, columns: Ints, frontier: Frontier, settings: Settings, smoothing: float = 0) -> Best:
+def _search(
+    ranks: Ranks,
+    columns: Ints,
+    frontier: Frontier,
+    settings: Settings,
+    *,
+    smoothing: float = 0,
+    sparse: SparseBlock | None = None,
+) -> Best:
     data, flow = ranks.data, frontier.flow
-    segments = Segments(tally(ranks, columns, frontier), frontier, settings)
+    segments = Segments(tally(ranks, columns, frontier, sparse), frontier, settings)
     if data.levels[columns].all():
         return best_values(segments)
     if settings.directions:
         segments.direction = np.array(settings.directions)[columns].repeat(frontier.n_nodes)
-    known_rows = None
-    if settings.cut_penalty and flow.weight is not None:
+    known_rows, (_, first_known, end) = None, segments.tally.bounds
+    if settings.cut_penalty and flow.weight is not None and len(segments.tally.keys) == len(flow) * len(columns):
+        known_rows = (end - first_known).astype(float)
+    elif settings.cut_penalty and flow.weight is not None:
         known = (ranks.codes[column].take(flow.row) != MISSING for column in columns)
         known_rows = np.concatenate([sum_by(flow.node, flags, frontier.n_nodes) for flags in known])
     n_distinct = np.broadcast_to(

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, run_firsts
-from auc45cli.learn.search.criteria import Criterion
-from auc45cli.learn.search.ranks import MISSING, Ranks
+from auc45cli.arrays import Bools, Floats, Ints, cross_count, run_firsts
+from auc45cli.learn.search.criteria import FEW_CLASSES, Criterion
+from auc45cli.learn.search.ranks import MISSING
 from auc45cli.model.tree import Flow
 
 _WORTH_BITMAPS = 2**16  # From this many keys on, counting bits beats a running sum.
@@ -30,6 +30,20 @@ class Frontier:
     def n_nodes(self) -> int:
         return len(self.criterion.size)
 
+    @cached_property
+    def class_weights(self) -> Floats | None:
+        """[classes], if rows have weights, but only by their class. Their keys can then be sorted alone."""
+        weight, by_class = self.flow.weight, np.zeros(len(self.criterion.whole))
+        if weight is None or len(weight) < _WORTH_BITMAPS:
+            return None
+        by_class[self.labels] = weight
+        return by_class if np.array_equal(by_class.take(self.labels), weight) else None
+
+    @property
+    def row_weights(self) -> Floats | None:
+        """Those that `class_weights` do not stand for."""
+        return self.flow.weight if self.class_weights is None else None
+
     def stem(self, node_shift: int, kind: type) -> Ints:
         """The node and class bits of each row's key, which columns of one width share."""
         if (node_shift, kind) not in self._stems:
@@ -45,6 +59,7 @@ class Tally:
     n_classes: int
     code_bits: int
     class_bits: int
+    class_weights: Floats | None = None  # [classes]. A further factor on each key's weight.
 
     def segment_at(self, position: Ints) -> Ints:
         return (self.keys.take(position) >> (self.code_bits + self.class_bits)).astype(np.intp)
@@ -54,7 +69,9 @@ class Tally:
 
     def bin_start(self, position: Ints) -> Ints:
         """Where the bin that holds each position starts."""
-        return self.keys.searchsorted(self.keys.take(position) >> self.class_bits << self.class_bits)
+        start, within = position.copy(), np.flatnonzero(~self.starts_bin(position))
+        start[within] = self.keys.searchsorted(self.keys.take(position[within]) >> self.class_bits << self.class_bits)
+        return start
 
     def starts_bin(self, position: Ints) -> Bools:
         changed: Bools = (self.keys.take(position) ^ self.keys.take(position - 1)) >> self.class_bits != 0
@@ -73,92 +90,109 @@ class Tally:
         known = self.keys.searchsorted(first_key | (MISSING + 1) << self.class_bits)
         return start, known, np.append(start[1:], len(self.keys))
 
+    def bins_before(self, position: Ints) -> Ints:
+        if len(self.keys) < _WORTH_BITMAPS:
+            return self.bin_starts.searchsorted(position)
+        count: Ints = self._bin_bitmap.before(position.clip(0, len(self.keys)))[0]
+        return count
+
     def before(self, position: Ints) -> Floats:
         """[classes, positions]: the class weights of all keys before each position."""
-        if self.weights is not None or len(self.keys) < _WORTH_BITMAPS:
-            return self._running.take(position, axis=1)
-        words, before_word = self._bitmaps
-        word, below = position >> 6, (np.uint64(1) << (position & 63).astype(np.uint64)) - np.uint64(1)
-        counts = np.empty((self.n_classes, len(position)))
-        counts[1:] = before_word.take(word, axis=1) + np.bitwise_count(words.take(word, axis=1) & below)
-        counts[0] = position - counts[1:].sum(axis=0)
-        return counts
+        if self.n_classes > FEW_CLASSES:
+            weights = self._counted_between(position)
+        elif len(self.keys) < _WORTH_BITMAPS:
+            weights = self._running.take(position, axis=1)
+        else:
+            counts = np.empty((self.n_classes, len(position)), np.intp)
+            counts[1:] = self._class_bitmaps.before(position)
+            counts[0] = position - counts[1:].sum(axis=0)
+            weights = counts.astype(float)
+            for label, running in enumerate(self._running_by_class):
+                weights[label] = running.take(counts[label])
+        return weights if self.class_weights is None else weights * self.class_weights[:, None]
 
-    def reach(self, total: Floats) -> Ints:
-        """The first position with at least this much weight before it."""
-        if self.weights is None:
-            return np.ceil(total).astype(np.intp)
-        position: Ints = self._running.sum(axis=0).searchsorted(total)
-        return position
+    def reach(self, start: Ints, more: Floats) -> Ints:
+        """The first position with at least so much `more` weight before it than `start` has. That may be less."""
+        if self.weights is None and self.class_weights is None:
+            return start + np.ceil(more).astype(np.intp)
+        if self.class_weights is None or self.weights is not None or self.n_classes > FEW_CLASSES:
+            found: Ints = self._running_total.searchsorted(self._running_total.take(start) + more)
+            return found
+        total, lightest = self.before(start).sum(axis=0) + more, self.class_weights[self.class_weights > 0].min()
+        most_keys = min(int(np.abs(more).max() / lightest) + 1, len(self.keys))
+        position = np.maximum(start - most_keys, 0)
+        for bit in reversed(range((2 * most_keys).bit_length())):  # The last position with less, by bisection.
+            further = np.minimum(position + 2**bit, len(self.keys))
+            position = np.where(self.before(further).sum(axis=0) < total, further, position)
+        return position + (total > 0)
+
+    def key_weights(self) -> Floats:
+        weights = np.ones(len(self.keys)) if self.weights is None else self.weights
+        return weights if self.class_weights is None else weights * self.class_weights.take(self.labels)
 
     @cached_property
-    def _labels(self) -> Ints:
+    def labels(self) -> Ints:
         labels = self.keys.astype(np.uint8)
         labels &= (1 << self.class_bits) - 1
         return labels
 
+    def _counted_between(self, position: Ints) -> Floats:
+        """`before`, in one pass over the keys however many the classes are."""
+        edges, place = np.unique(position, return_inverse=True)
+        stretch = np.arange(len(edges) + 1).repeat(np.diff(edges, prepend=0, append=len(self.keys)))
+        counts = cross_count(stretch, self.labels, (len(edges) + 1, self.n_classes), self.weights)
+        return np.ascontiguousarray(counts.cumsum(axis=0).take(place, axis=0).T)
+
+    @cached_property
+    def _running_total(self) -> Floats:
+        running = np.zeros(len(self.keys) + 1)
+        np.cumsum(self.key_weights(), out=running[1:])
+        return running
+
     @cached_property
     def _running(self) -> Floats:
+        """[classes, keys + 1]"""
         running = np.zeros((self.n_classes, len(self.keys) + 1))
         for label in range(self.n_classes):
-            mine = self._labels == label
+            mine = self.labels == label
             np.cumsum(mine if self.weights is None else mine * self.weights, out=running[label, 1:])
         return running
 
     @cached_property
-    def _bitmaps(self) -> tuple[Ints, Ints]:
-        """For each class but the first, a bit for each key, and the count of bits before each word."""
-        words = np.zeros((self.n_classes - 1, len(self.keys) // 64 + 1), "<u8")
-        for label in range(1, self.n_classes):
-            packed = np.packbits(self._labels == label, bitorder="little")
-            words[label - 1].view(np.uint8)[: len(packed)] = packed
-        counts = np.bitwise_count(words)
-        return words, counts.cumsum(axis=1, dtype=np.intp) - counts
+    def _running_by_class(self) -> list[Floats]:
+        """For each class, the weight of its first so many keys. None are needed if each weighs 1."""
+        if self.weights is None:
+            return []
+        by_class = []
+        for label in range(self.n_classes):
+            own = self.weights.take(np.flatnonzero(self.labels == label))
+            by_class.append(np.zeros(len(own) + 1))
+            np.cumsum(own, out=by_class[-1][1:])
+        return by_class
+
+    @cached_property
+    def _class_bitmaps(self) -> "_Bitmaps":
+        """For each class but the first."""
+        return _Bitmaps([self.labels == label for label in range(1, self.n_classes)])
+
+    @cached_property
+    def _bin_bitmap(self) -> "_Bitmaps":
+        return _Bitmaps([run_firsts(self.keys >> self.class_bits)])
 
 
-def tally(ranks: Ranks, columns: Ints, frontier: Frontier) -> Tally:
-    """Count the keys when few are possible, and sort them otherwise.
+class _Bitmaps:
+    """Some flags for each key, packed so that those before any position are quick to count."""
 
-    `columns` is a block of columns or, as [1, nodes], each node's own column.
-    """
-    flow, n_classes = frontier.flow, ranks.data.n_classes
-    class_bits = (n_classes - 1).bit_length()
-    code_bits = max(1, (int(ranks.n_codes[columns].max()) - 1).bit_length())
-    column_span = frontier.n_nodes << (code_bits + class_bits)
-    span = len(columns) * column_span
-    kind = np.uint32 if span < 2**32 else np.int64
+    def __init__(self, flags: list[Bools]) -> None:
+        self._words = np.zeros((len(flags), (len(flags[0]) + 1) // 64 + 1), "<u8")
+        for words, own in zip(self._words, flags, strict=True):
+            packed = np.packbits(own, bitorder="little")
+            words.view(np.uint8)[: len(packed)] = packed
+        counts = np.bitwise_count(self._words)
+        self._before_word = counts.cumsum(axis=1, dtype=np.intp) - counts
 
-    keys = np.empty((len(columns), len(flow)), kind)
-    for place, column in enumerate(columns):
-        if columns.ndim == 1:
-            codes = ranks.codes[column].take(flow.row)
-        else:
-            codes = ranks.codes.take((column * len(ranks.data)).take(flow.node) + flow.row)
-        np.left_shift(codes, class_bits, out=keys[place], dtype=kind, casting="unsafe")
-    keys |= frontier.stem(code_bits + class_bits, kind)
-    keys[1:] += (np.arange(1, len(columns), dtype=kind) * column_span)[:, None]
-    flat: Ints = keys.ravel()
-    weights = None if flow.weight is None else np.broadcast_to(flow.weight, keys.shape).ravel()
-
-    if span * (4 if weights is None else 1) <= len(flat):
-        counts = np.bincount(flat, weights)
-        flat = np.flatnonzero(counts)
-        weights = counts[flat].astype(float)
-    elif weights is None:
-        flat.sort()
-    else:
-        flat, weights = _sort_with(flat, weights, span)
-    return Tally(flat, weights, len(columns) * frontier.n_nodes, n_classes, code_bits, class_bits)
-
-
-def _sort_with(keys: Ints, weights: Floats, span: int) -> tuple[Ints, Floats]:
-    """Sort keys, and weights along with them: by packing positions into the low bits, if they fit."""
-    bits = len(keys).bit_length()
-    if span.bit_length() + bits > 63:
-        order = keys.argsort(kind="stable")
-        return keys.take(order), weights.take(order)
-    packed = keys.astype(np.int64)
-    packed <<= bits
-    packed |= np.arange(len(keys))
-    packed.sort()
-    return (packed >> bits).astype(keys.dtype), weights.take(packed & ((1 << bits) - 1))
+    def before(self, position: Ints) -> Ints:
+        """[bitmaps, positions]"""
+        word, below = position >> 6, (np.uint64(1) << (position & 63).astype(np.uint64)) - np.uint64(1)
+        counts: Ints = self._before_word.take(word, axis=1) + np.bitwise_count(self._words.take(word, axis=1) & below)
+        return counts

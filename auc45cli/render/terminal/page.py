@@ -13,7 +13,8 @@ from rich.text import Text
 from auc45cli.render.figures import Grid
 
 UNLIMITED = 10**7  # The width off a terminal, where nothing is wrapped.
-_MOST_RICH_ROWS = 300  # Rich takes milliseconds a row, so longer tables are laid out plainly.
+# Rich is slow, so a table with more rows is laid out plainly. The second is for one with no long words to wrap.
+_MOST_RICH_ROWS, _MOST_RICH_FIGURES = 300, 40
 _BOX = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 _ASCII_BOX = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
@@ -83,7 +84,7 @@ class Page:
 
     def grid(self, grid: Grid) -> None:
         """Columns of words may wrap; columns of figures do not."""
-        if len(grid.rows) > _MOST_RICH_ROWS:
+        if len(grid.rows) > (_MOST_RICH_ROWS if any(grid.left) else _MOST_RICH_FIGURES):
             self._plain_table([grid.titles, *grid.rows], grid.left)
             return
         table = Table(box=_BOX if self.unicode else _ASCII_BOX, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
