@@ -114,7 +114,7 @@ class Tally:
     def reach(self, start: Ints, more: Floats) -> Ints:
         """The first position with at least so much `more` weight before it than `start` has. That may be less."""
         if self.weights is None and self.class_weights is None:
-            return start + np.ceil(more).astype(np.intp)
+            return np.asarray(start + np.ceil(more), np.intp)
         if self.class_weights is None or self.weights is not None or self.n_classes > FEW_CLASSES:
             found: Ints = self._running_total.searchsorted(self._running_total.take(start) + more)
             return found
@@ -124,7 +124,7 @@ class Tally:
         for bit in reversed(range((2 * most_keys).bit_length())):  # The last position with less, by bisection.
             further = np.minimum(position + 2**bit, len(self.keys))
             position = np.where(self.before(further).sum(axis=0) < total, further, position)
-        return position + (total > 0)
+        return np.where(total > 0, position + 1, 0)
 
     def key_weights(self) -> Floats:
         weights = np.ones(len(self.keys)) if self.weights is None else self.weights
