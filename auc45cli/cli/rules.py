@@ -34,6 +34,6 @@ def rules(
     counted_on = "the training rows"
     if model_path and data:
         model, counted_on = saved.counted_on(data, given), "standard input" if data == "-" else data
-    (streams.show if format in ("table", "text") else streams.emit)(
-        rules_text(model, format, counted_on, streams.page())
-    )
+    page = streams.page()
+    is_for_people = format == "table" or (format == "text" and page.is_terminal)  # Saved text is read back as UTF-8.
+    (streams.show if is_for_people else streams.emit)(rules_text(model, format, counted_on, page))

@@ -10,30 +10,24 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
-from auc45cli.data.cells.numbers import NO_UNIT
 from auc45cli.data.column import Cells
-from auc45cli.data.copies import find_originals
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.formats.opening import Data, rereadable
 from auc45cli.data.kinds.amounts import costs_in, row_costs
-from auc45cli.data.kinds.aside import DATES, IDENTIFIER
 from auc45cli.data.kinds.category import Category
-from auc45cli.data.kinds.clocks import CLOCK
 from auc45cli.data.kinds.conventions import Convention, settle
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberGuess
-from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.recognise import Recogniser
-from auc45cli.data.predictors import define_predictors
-from auc45cli.data.roles import Roles
+from auc45cli.data.loading.copies import find_originals
+from auc45cli.data.loading.notes import reading_notes, suggested_flags, word_warning
+from auc45cli.data.loading.predictors import define_predictors
+from auc45cli.data.loading.roles import Roles
+from auc45cli.data.loading.table import Table, read_table
+from auc45cli.data.loading.target import Target, find_target, read_target
 from auc45cli.data.schema import LABEL_TYPES, Column, Schema, Spelling
 from auc45cli.data.source import Expected
-from auc45cli.data.table import Table, read_table
-from auc45cli.data.target import Target, find_target, read_target
-from auc45cli.errors import DataError, UsageError, count, listing, pasteable, quoted
+from auc45cli.errors import DataError, UsageError, count, pasteable, quoted
 from auc45cli.options import Options, as_text, as_texts
-
-_MANY_CATEGORIES = 20
-_MOST_IN_ORDER = 8
 
 
 @dataclass(frozen=True)
@@ -234,7 +228,7 @@ class _Loader:
         )
         totals = [f"the row of totals at {source.unit} {source.total_line}"] if source.total_line else []
         skipped = [*source.skipped, *totals]
-        notes = _notes(schema, [source.names[at] for at in roles.as_categories])
+        notes = reading_notes(schema, [source.names[at] for at in roles.as_categories])
         return Training(
             name=source.name,
             schema=schema,
@@ -243,8 +237,8 @@ class _Loader:
             rows=np.arange(len(lines)) if self.rows is None else self.rows,
             notes=[*source.notes, *(f"skipped {what}" for what in skipped), *notes, *copies],
             skipped=skipped,
-            warnings=[*source.warnings, *_word_warning(columns)],
-            suggestions=_suggestions(aside, roles),
+            warnings=[*source.warnings, *word_warning(columns)],
+            suggestions=suggested_flags(aside, roles),
             locate=source.locate,
             time=time,
         )
@@ -288,44 +282,3 @@ def _groups(columns: list[Cells], spelling: Spelling) -> Ints:
     for column in np.nan_to_num(codes).astype(np.intp):
         group = np.unique(group * (column.max() + 1) + column, return_inverse=True)[1]
     return np.where(np.isnan(codes).any(axis=0), len(group) + np.arange(len(group)), group)
-
-
-def _notes(schema: Schema, told_nominal: Sequence[str]) -> list[str]:
-    notes = ["decimal commas"] if schema.spelling.decimal == "," else []
-    for column in schema.columns:
-        if isinstance(column, Number) and column.unit != NO_UNIT:
-            notes.append(f"{column.name} as numbers like {column.threshold_text(12)}")
-        if isinstance(column, Ordinal):
-            order = (
-                column.values
-                if len(column.values) <= _MOST_IN_ORDER
-                else (*column.values[:3], "...", *column.values[-2:])
-            )
-            notes.append(f"{column.name} in the order {', '.join(order)}")
-        numeric_values = sum(value[:1].isdigit() for value in column.values)
-        if 2 * numeric_values > len(column.values) > _MANY_CATEGORIES and column.name not in told_nominal:
-            notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")
-    for column in (schema.target, *schema.columns):
-        if isinstance(column, Category):
-            notes += [
-                f"{word!r} as {column.values[code]!r} in {column.name}" for word, code in column.spellings.items()
-            ]
-    return notes
-
-
-def _suggestions(aside: dict[str, str], roles: Roles) -> list[str]:
-    identifiers = [name for name, reason in aside.items() if reason == IDENTIFIER]
-    times = [name for wanted in (DATES, CLOCK) for name, reason in aside.items() if reason == wanted]
-    suggestions = []
-    if identifiers and not roles.group:
-        suggestions.append(f"{pasteable('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")
-    if times and not roles.time:
-        suggestions.append(f"{pasteable('--time', times[0])} trains on earlier rows and tests on later ones")
-    return suggestions
-
-
-def _word_warning(columns: Sequence[Column]) -> list[str]:
-    found = [f"{listing(one.words)} in {one.name!r}" for one in columns if isinstance(one, Number) and one.words]
-    if not found:
-        return []
-    return [f"Words among numbers count as missing: {'; '.join(found)}. --nominal reads a column as categories."]

@@ -15,7 +15,7 @@ from auc45cli.data.kinds.conventions import Convention, Readings, settle
 from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
 from auc45cli.data.kinds.number import Number, NumberGuess, domain_of
 from auc45cli.data.kinds.ordinal import Ordinal
-from auc45cli.data.roles import Roles
+from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column, Spelling
 from auc45cli.errors import DataError, quoted
 

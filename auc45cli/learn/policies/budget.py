@@ -101,11 +101,7 @@ class Budget(Limits, Policy):
         """The false positive rate beyond what the limits leave room for."""
         tpr, fpr = rates[:, labelled.positive], rates[:, 1 - labelled.positive]
         positives, negatives = labelled.prior[labelled.positive], max(labelled.prior[1 - labelled.positive], TINY)
-        room = np.full(len(rates), self.max_fpr or 1.0)
-        if self.max_flagged is not None:
-            room = np.minimum(room, (self.max_flagged - tpr * positives) / negatives)
-        if self.min_precision is not None:
-            room = np.minimum(room, tpr * positives / negatives * (1 / self.min_precision - 1))
+        room = self.room(tpr * positives, positives=positives, negatives=negatives) / negatives
         excess: Floats = np.maximum(fpr - room, 0)
         return excess
 

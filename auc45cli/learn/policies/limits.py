@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+
 from auc45cli.arrays import Floats
 
 Rows = TypeVar("Rows", float, Floats)
@@ -15,16 +17,20 @@ class Limits:
     max_flagged: float | None = None  # A share of all the rows.
     min_precision: float | None = None
 
-    def allow(self, found: Rows, alarms: Rows, *, positives: float, negatives: float, leeway: float = 1.0) -> Any:
-        """Whether so many true and false positives, of so many rows, are within every limit times the leeway."""
-        allowed: Any = found >= 0
+    def room(self, found: Rows, *, positives: float, negatives: float, leeway: float = 1.0) -> Any:
+        """The most false positives that every limit, times the leeway, allows beside so many true ones."""
+        room: Any = found + np.inf
         if self.max_fpr is not None:
-            allowed = allowed & (alarms <= leeway * self.max_fpr * negatives + _SLACK)
+            room = np.minimum(room, leeway * self.max_fpr * negatives)
         if self.max_flagged is not None:
-            allowed = allowed & (found + alarms <= leeway * self.max_flagged * (positives + negatives) + _SLACK)
+            room = np.minimum(room, leeway * self.max_flagged * (positives + negatives) - found)
         if self.min_precision is not None:
-            allowed = allowed & (alarms * self.min_precision <= leeway * found * (1 - self.min_precision) + _SLACK)
-        return allowed
+            room = np.minimum(room, leeway * found * (1 / self.min_precision - 1))
+        return room
+
+    def allow(self, found: Rows, alarms: Rows, *, positives: float, negatives: float, leeway: float = 1.0) -> Any:
+        """Whether so many true and false positives, of so many rows, are within the limits."""
+        return alarms <= self.room(found, positives=positives, negatives=negatives, leeway=leeway) + _SLACK
 
     def safely_allow(
         self, found: Rows, alarms: Rows, hidden: Rows, *, positives: float, negatives: float, leeway: float

@@ -12,7 +12,7 @@ from auc45cli.data.kinds.clocks import CLOCK, find_clocks, find_timeline, sample
 from auc45cli.data.kinds.conventions import Convention
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.recognise import Recogniser
-from auc45cli.data.roles import Roles
+from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError, quoted, raise_together

@@ -9,9 +9,9 @@ from auc45cli.data.cells.numbers import NO_UNIT, parse_numeral
 from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER, Gaps, Matcher, without_full_stop
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.category import Category
+from auc45cli.data.loading.table import read_table
 from auc45cli.data.schema import Spelling
 from auc45cli.data.source import Source
-from auc45cli.data.table import read_table
 from auc45cli.errors import DataError, pasteable, quoted, suggestion
 from auc45cli.limits import MAX_CLASSES
 from auc45cli.options import Options, as_texts

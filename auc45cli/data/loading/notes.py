@@ -1,0 +1,57 @@
+"""What a user is told about how the training file was read."""
+
+from collections.abc import Sequence
+
+from auc45cli.data.cells.numbers import NO_UNIT
+from auc45cli.data.kinds.aside import DATES, IDENTIFIER
+from auc45cli.data.kinds.category import Category
+from auc45cli.data.kinds.clocks import CLOCK
+from auc45cli.data.kinds.number import Number
+from auc45cli.data.kinds.ordinal import Ordinal
+from auc45cli.data.loading.roles import Roles
+from auc45cli.data.schema import Column, Schema
+from auc45cli.errors import listing, pasteable
+
+_MANY_CATEGORIES = 20
+_MOST_IN_ORDER = 8
+
+
+def reading_notes(schema: Schema, told_nominal: Sequence[str]) -> list[str]:
+    notes = ["decimal commas"] if schema.spelling.decimal == "," else []
+    for column in schema.columns:
+        if isinstance(column, Number) and column.unit != NO_UNIT:
+            notes.append(f"{column.name} as numbers like {column.threshold_text(12)}")
+        if isinstance(column, Ordinal):
+            order = (
+                column.values
+                if len(column.values) <= _MOST_IN_ORDER
+                else (*column.values[:3], "...", *column.values[-2:])
+            )
+            notes.append(f"{column.name} in the order {', '.join(order)}")
+        numeric_values = sum(value[:1].isdigit() for value in column.values)
+        if 2 * numeric_values > len(column.values) > _MANY_CATEGORIES and column.name not in told_nominal:
+            notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")
+    for column in (schema.target, *schema.columns):
+        if isinstance(column, Category):
+            notes += [
+                f"{word!r} as {column.values[code]!r} in {column.name}" for word, code in column.spellings.items()
+            ]
+    return notes
+
+
+def suggested_flags(aside: dict[str, str], roles: Roles) -> list[str]:
+    identifiers = [name for name, reason in aside.items() if reason == IDENTIFIER]
+    times = [name for wanted in (DATES, CLOCK) for name, reason in aside.items() if reason == wanted]
+    suggestions = []
+    if identifiers and not roles.group:
+        suggestions.append(f"{pasteable('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")
+    if times and not roles.time:
+        suggestions.append(f"{pasteable('--time', times[0])} trains on earlier rows and tests on later ones")
+    return suggestions
+
+
+def word_warning(columns: Sequence[Column]) -> list[str]:
+    found = [f"{listing(one.words)} in {one.name!r}" for one in columns if isinstance(one, Number) and one.words]
+    if not found:
+        return []
+    return [f"Words among numbers count as missing: {'; '.join(found)}. --nominal reads a column as categories."]
