@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Unpack
 
 from auc45cli.api.model import Model, Progress, quiet, warn
-from auc45cli.errors import Auc45Error, UsageError
+from auc45cli.errors import Auc45Error, UsageError, listing
 from auc45cli.files import check_suffix, replacing, same_file
 from auc45cli.keywords import checked, spelt_out
 from auc45cli.options import (
@@ -174,6 +174,8 @@ def compare(
     tasks = {name: (one, checked({"target": targets[name], "positive": positives[name]})) for name, one in sets.items()}
     results, folds = run_comparison(tasks, learners, given, repeats=repeats, on_error=on_error, progress=progress)
     if save_folds is not None:
+        if given_folds := [name for name, one in folds.items() if one.are_given]:
+            warn(f"The folds of {listing(given_folds)} are files already, so {save_folds} leaves them out.")
         rows = ([name, *row] for name, one in folds.items() for row in one.rows())
         with replacing(save_folds) as stream:
             stream.write(csv_text([["set", "repeat", "row", "fold"], *rows]).encode())

@@ -89,9 +89,9 @@ class Model(Trained):
         data: A path, a table, or one row as a dict.
         explain: Add the reason for each prediction.
         """
-        from auc45cli.render.predictions.frame import one_row, prediction_frame
+        from auc45cli.render.predictions.frame import prediction_frame
 
-        with self.predictor(one_row(data) if isinstance(data, Mapping) else data, options) as predictor:
+        with self.predictor(data, options) as predictor:
             frame = prediction_frame(predictor, explain)
         warn(*predictor.warnings(), *predictor.drift.warnings())
         if isinstance(data, Mapping):

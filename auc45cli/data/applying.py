@@ -73,8 +73,9 @@ class Encoder:
         if not self.source.has_names:
             advice = f"It has no header, and {len(names)} columns where training had {len(self.schema.names)}."
         else:
-            advice = suggestion(name, names).replace("Choose from", "It has")
-        raise DataError(f"{self.source.name} has no column {quoted(name)}, which {why}. {advice}")
+            others = [one for one in names if one not in self.schema.names]  # Only these can be it, misspelt.
+            advice = suggestion(name, others).replace("Choose from", "It has") if others else ""
+        raise DataError(f"{self.source.name} has no column {quoted(name)}, which {why}. {advice}".rstrip())
 
     def _target(self) -> int:
         if given := as_texts(self.options.get("target")):

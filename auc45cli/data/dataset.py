@@ -28,6 +28,9 @@ class Dataset:
     def class_counts(self) -> Ints:
         return np.bincount(self.labels, minlength=self.n_classes)
 
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def class_weights(self, rows: Ints) -> Floats:
         """The weight of each class among some rows."""
         weights = None if self.weights is None else self.weights[rows]

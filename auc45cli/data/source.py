@@ -63,6 +63,7 @@ class Wanted:
     decimal: str = "."
     as_typed: bool = False  # Whether every cell must stay as it was typed.
     is_exhaustive: bool = False  # Whether a column that the first rows did not name is an error.
+    reserved: Collection[str] = ()  # Such a column is an error anyway under these names, which the output has taken.
     spot_codes: bool = False  # Whether a number with a leading zero must come as text all the same.
     blank_rows: bool = False  # Whether a row of empty fields is a row of missing values, or nothing.
 

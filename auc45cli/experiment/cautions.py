@@ -44,7 +44,7 @@ def model_warnings(model: Trained, estimate: Evaluation | None) -> list[str]:
         warnings.append(f"The {form} {shape}, so it {outcome}.")
     elif flags_nothing:
         warnings.append(f"The {form} flags nothing: no row is ever called positive.")
-    if by_chance:
+    if by_chance and not (model.policy and flags_nothing):
         warnings.append(
             f"On rows that it did not see, the {form} is no better than chance, as far as so many rows can tell."
         )

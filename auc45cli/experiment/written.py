@@ -47,6 +47,8 @@ def load_written(
 
     if options.get("algorithm") not in (None, "auc45", "scorecard" if is_scorecard(text) else None):
         raise UsageError("--from-rules learns nothing, so --algorithm does not apply.")
+    if is_scorecard(text) and not re.search(r"(?im)^[\d.):\s]*flag\s", text):
+        raise DataError(f"{path} is a scorecard, so it must end with a line like: FLAG y = yes AT 5 POINTS OR MORE")
     training = load_training(data, options, progress, complete=lambda names: _implied(text, names, options))
     build = _scorecard if is_scorecard(text) else _rule_list
     return training, *build(text, str(path), training)

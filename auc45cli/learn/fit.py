@@ -74,4 +74,5 @@ def _weighted_rows(data: Dataset, settings: Settings) -> Dataset:
     weights = data.weights[data.weights > 0]
     if settings.scale_weights:
         weights = weights / min(weights.mean(), 1)
-    return replace(data if data.weights.all() else data.take(np.flatnonzero(data.weights)), weights=weights)
+    data = data if data.weights.all() else data.take(np.flatnonzero(data.weights))
+    return replace(data, weights=None if (weights == 1).all() else weights)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, shares, sum_by, unfold
+from auc45cli.arrays import Floats, Ints, shares, sum_by
 from auc45cli.data.schema import Column
 from auc45cli.errors import count, quoted
 from auc45cli.model.outcomes import Answers
@@ -67,7 +67,8 @@ class Drift:
         # Each outcome's bin is its rule's id, or its band of totals. The last, and bin 0, are of blended rows.
         self._bin = model.rule_ids
         if model.card:
-            self._bin = np.append(unfold(np.array([len(band) for band in model.card.bands]))[0] + 1, 0)
+            starts = [band[0] for band in model.card.bands]
+            self._bin = np.append(np.searchsorted(starts, np.arange(len(model.card.outcomes.label)), side="right"), 0)
         n_lines = model.leaves if model.card else 0
         sizes = [self._bin.max() + 1, len(model.schema.classes), n_lines, *(len(one.counts) for one in model.profiles)]
         self._counts = [np.zeros(size, np.intp) for size in sizes]

@@ -1,7 +1,7 @@
 """A model applied to a source, batch by batch."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -49,6 +49,7 @@ class Predictor:
         *,
         target: bool = False,
         everything: bool = False,
+        reserved: Collection[str] = (),
         settle: Callable[[Batch], None] = lambda _: None,
     ) -> Iterator[Result]:
         """`finish` each batch on the thread that read it. `settle` sees the first that has rows, before that."""
@@ -65,7 +66,8 @@ class Predictor:
                 finish(Predicted(batch, encoded.values, answers)),
             )
 
-        chunks = self._settled(self.encoder.wanted(target=target, everything=everything), settle)
+        wanted = replace(self.encoder.wanted(target=target, everything=everything), reserved=reserved)
+        chunks = self._settled(wanted, settle)
         for batch, unseen, counts, result in in_order(work, chunks, self.jobs, self.source.is_ready):
             self.rows += len(batch)
             self.skipped += batch.skipped

@@ -62,14 +62,13 @@ def read_rules(text: str, name: str, schema: Schema) -> list[WrittenRule]:
 
 
 def read_scorecard(text: str, name: str, schema: Schema) -> tuple[tuple[Line, ...], int]:
-    """Its lines and its threshold."""
+    """Its lines and its threshold. The text has a FLAG line."""
     if schema.positive is None:
         raise DataError(f"{name} is a scorecard, which needs two classes. Name one with --positive.")
     parts = _read_lines(text, name, schema, _Line.card_parts, lambda part: None if isinstance(part, Line) else "FLAG")
-    if not parts or isinstance(parts[-1], Line):
-        verdict = f"{value_text(schema.target.name)} = {value_text(schema.classes[schema.positive])}"
-        raise DataError(f"{name} is a scorecard, so it must end with a line like: FLAG {verdict} AT 5 POINTS OR MORE")
-    return tuple(part for part in parts if isinstance(part, Line)), parts[-1]
+    *lines, threshold = parts
+    assert isinstance(threshold, int)
+    return tuple(line for line in lines if isinstance(line, Line)), threshold
 
 
 def _read_lines(

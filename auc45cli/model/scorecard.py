@@ -66,7 +66,16 @@ class Scorecard:
             starts = starts[np.abs(before[starts] - wanted[:, None]).argmin(axis=1)]
         below, above = (sorted(set(side.tolist())) for side in np.split(starts, starts.searchsorted([self.threshold])))
         edges = sorted({0, *below[1:], min(self.threshold, len(counts)), *above[1:], len(counts)})
-        return [range(start, stop) for start, stop in pairwise(edges)]
+        bands = ([total for total in self.possible_totals if start <= total < stop] for start, stop in pairwise(edges))
+        return [range(band[0], band[-1] + 1) for band in bands if band]
+
+    @cached_property
+    def possible_totals(self) -> list[int]:
+        """The sums of the points of any of the lines."""
+        totals = {0}
+        for line in self.lines:
+            totals |= {total + line.points for total in totals}
+        return sorted(totals)
 
 
 def band_text(band: range) -> str:

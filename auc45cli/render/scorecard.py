@@ -42,7 +42,7 @@ def totals_grid(model: Trained, card: Scorecard, *, full: bool = False) -> Grid:
     """In bands or, in `full`, total by total."""
     counts, scores = card.outcomes.counts, card.outcomes.scores[:, card.positive]
     rows = []
-    for band in [range(total, total + 1) for total in range(len(counts))] if full else card.bands:
+    for band in [range(total, total + 1) for total in card.possible_totals] if full else card.bands:
         own = counts[band].sum(axis=0).tolist()
         rows.append(
             [
@@ -51,7 +51,7 @@ def totals_grid(model: Trained, card: Scorecard, *, full: bool = False) -> Grid:
                 f"{sum(own):,}",
                 f"{own[card.positive]:,}",
                 rate(own[card.positive] / sum(own) if any(own) else None, 2),
-                "-".join(dict.fromkeys(rate(scores[total], 2) for total in (band[0], band[-1]))),
+                "-".join(dict.fromkeys(rate(score, 2) for score in (scores[band].min(), scores[band].max()))),
             ]
         )
     return Grid(["Total", "Then", "Rows", "Positives", "Rate", "Score"], rows, (0, 1))

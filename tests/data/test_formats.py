@@ -2,6 +2,7 @@
 
 import bz2
 import datetime
+import decimal
 import gzip
 import json
 import lzma
@@ -103,11 +104,13 @@ def test_faults_in_json(write, monkeypatch, text, message):
         load(write(text))
 
 
-@pytest.mark.parametrize("writer", ["pandas", "duckdb", "parts"])
+@pytest.mark.parametrize("writer", ["pandas", "duckdb", "polars", "parts"])
 def test_a_parquet_folder(write, tmp_path, writer):
     frame, folder = FRAME.assign(n=np.arange(300) // 25), tmp_path / "table"
     if writer == "pandas":
         frame.to_parquet(folder, partition_cols=["n"])
+    elif writer == "polars":
+        polars.from_pandas(frame).write_parquet(folder, partition_by="n")
     elif writer == "duckdb":
         duckdb.sql(f"COPY frame TO '{folder}' (FORMAT parquet, PARTITION_BY (n))")
         frame = frame[["n", *frame.columns.drop("n")]]
@@ -235,3 +238,15 @@ def test_no_rows(cli, write, model, tmp_path, output):
     cli("predict", write(csv_bytes(FRAME[:0])), "-m", "model.json", "-o", output)
     assert (tmp_path / output).exists()
     assert output != "out.parquet" or parquet.read_table(output).column_names[-1] == "rule"
+
+
+def test_a_late_key_is_never_hidden_by_an_added_one(cli, model, monkeypatch):
+    monkeypatch.setattr("auc45cli.data.streams.text.BLOCK_BYTES", 400)
+    late = json_lines() + '{"x": 1, "new": 1}\n{"x": 1, "score": 99}\n'
+    assert "line 302: the key 'score'" in cli("predict", "-m", "model.json", stdin=late.encode(), status=1).err
+
+
+def test_decimals_and_nested_values_reach_csv_whole(cli, model):
+    more = {"sum": [decimal.Decimal("12345678901234567.80")] * 300, "deep": [{"a": [1]}] * 300}
+    FRAME.assign(**more).to_parquet("rows.parquet")
+    assert ',12345678901234567.80,"{""a"":[1]}",' in cli("predict", "rows.parquet", "-m", "model.json").out

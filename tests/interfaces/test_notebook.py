@@ -22,8 +22,10 @@ def test_a_dict_is_one_row(model):
     expected = model.predict(FRAME.head(30), explain=True).to_dict("records")
     assert [model.predict(row, explain=True) for row in FRAME.head(30).to_dict("records")] == expected
     assert model.predict({"x": "2.5", "n": None, "colour": "grey", "size": "S"})["prediction"] in ("yes", "no")
-    with pytest.raises(auc45cli.DataError, match="no column 'x'"):
-        model.predict({"n": 1})
+    with pytest.warns(UserWarning, match="lacks 'x'"):
+        assert model.predict({"n": 1, "tags": [1, 2]}) == model.predict(dict.fromkeys(FRAME) | {"n": 1})
+    with pytest.raises(auc45cli.DataError, match=r"the row has no column 'x', which the model needs\.$"):
+        auc45cli.train(mixed_frame(gaps=0)[["x", "n", "y"]]).predict({"n": 1})
     with pytest.raises(auc45cli.UsageError, match="several values"):
         model.predict(FRAME.to_dict("list"))
 

@@ -120,6 +120,7 @@ def test_an_ascii_locale(write, tmp_path):
 
     assert b"`- gr\\xf6\\xdfe" in output("train", path, "--target", "年")
     assert "klein,да,да," in output("predict", path).decode()
+    assert "THEN 年 = да" in output("rules", "--format", "text").decode()
 
 
 @pytest.mark.parametrize(

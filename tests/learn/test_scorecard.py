@@ -7,11 +7,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.isotonic import isotonic_regression
 from sklearn.linear_model import LogisticRegression
 from tables import AWKWARD, DATASETS, hard_rows, holds, mixed_frame
 
 import auc45cli
 from auc45cli.learn import settings
+from auc45cli.learn.calibrate import drawn_to_observed
 from auc45cli.learn.cards import choose, logistic
 from auc45cli.sklearn import AUC45Classifier
 
@@ -304,3 +306,29 @@ def test_the_other_ways_in_and_out(cli, write, tmp_path):
     assert "scorecard" in cli("compare", data, "-a", "auc45,scorecard", *flags).out
     fitted = AUC45Classifier("scorecard", max_rules=4, increasing="x").fit(frame[["x", "n", "colour"]], frame.y)
     assert fitted.model_.leaves == 4 and fitted.score(frame[["x", "n", "colour"]], frame.y) > 0.7
+
+
+def test_weights_of_1_change_nothing():
+    assert card(mixed_frame().assign(w=1.0), target="y", weight="w").totals == mixed_card().totals
+
+
+def test_scores_follow_the_observed_rates_where_one_factor_a_point_cannot():
+    frame = drawn(
+        lambda rows: np.where(rows.a > 0, 0.2 + 0.02 * (rows.b > 0), 0.002 + 0.05 * (rows.b > 0)), rows=20_000
+    )
+    seen = [total for total in card(frame).totals if total["rows"] > 1000]
+    assert [total["score"] for total in seen] == pytest.approx([total["rate"] for total in seen], abs=0.008)
+
+
+def test_isotonic_risks_are_scikit_learns():
+    rng, risk = np.random.default_rng(0), np.linspace(0.3, 0.7, 30)
+    sizes = rng.integers(0, 200, 30)
+    found = rng.binomial(sizes, rng.random(30)).astype(float)
+    expected = isotonic_regression((found + 20 * risk) / (sizes + 20), sample_weight=sizes + 20)
+    assert drawn_to_observed(risk, found, sizes) == pytest.approx(0.95 * expected + 0.05 * risk)
+
+
+def test_the_table_has_only_totals_that_can_occur(cli, write):
+    rules = write("IF x > 0 THEN +4 points\nFLAG y = yes AT 3 POINTS OR MORE", "card.txt")
+    out = cli("rules", write(mixed_frame().to_csv(index=False)), "--from-rules", rules).out
+    assert re.findall(r"(?m)^([\d-]+) +(yes|no) ", out) == [("0", "no"), ("4", "yes")]

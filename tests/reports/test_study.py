@@ -97,9 +97,23 @@ def test_a_folder_of_several_sets_and_one_that_lacks_a_file(cli, tmp_path):
     for seed, name in enumerate(["a", "b", "c"]):
         partitions(tmp_path / "all" / f"{name}-3-fold", name, seed)
     (tmp_path / "all" / "c-3-fold" / "c-3-2tst.dat").unlink()
-    found = cli("compare", "all", "-a", "auc45,gini", "--positive", "b=no", "--repeats", 2, "--json", status=1)
+    found = cli(
+        "compare",
+        "all",
+        "-a",
+        "auc45,gini",
+        "--positive",
+        "b=no",
+        "--repeats",
+        2,
+        "--save-folds",
+        "f.csv",
+        "--json",
+        status=1,
+    )
     assert {name: one["positive"] for name, one in json.loads(found.out)["sets"].items()} == {"a": "yes", "b": "no"}
     assert "c-3: fold 2 has no tst file" in found.err and "its own 3 folds" in found.err
+    assert "f.csv leaves them out" in found.err
     assert list(auc45cli.compare(tmp_path / "all/a-3-fold/a-3-1tra.dat", "gini", cv=2).set) == ["a-3-1tra"] * 2
 
 

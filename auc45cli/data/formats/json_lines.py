@@ -53,7 +53,8 @@ class _Reader:
 
     def parse(self, block: Block, wanted: Wanted) -> Batch:
         columns, lines = _columns(self.name, block)
-        if wanted.is_exhaustive and (new := [key for key in columns if key not in set(self.keys)]):
+        known = set(self.keys)
+        if new := [key for key in columns if key not in known and (wanted.is_exhaustive or key in wanted.reserved)]:
             line = lines[arrow.bools(columns[new[0]].is_valid()).argmax()]
             raise DataError(
                 f"{self.name}, line {line}: the key {quoted(new[0])} is in none of the first rows, which name the "
@@ -105,10 +106,8 @@ def _object(name: str, number: int, line: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         found = None
     if not isinstance(found, dict):
-        raise DataError(
-            f"{name}, line {number}: this is not one whole JSON object, as JSON Lines needs on each line. "
-            "`jq -c '.[]'` turns an array of objects into such lines."
-        )
+        advice = " `jq -c '.[]'` turns an array into such lines." if line.lstrip().startswith("[") else ""
+        raise DataError(f"{name}, line {number}: this is not one whole JSON object, as each line must be.{advice}")
     return found
 
 

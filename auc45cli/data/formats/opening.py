@@ -53,7 +53,7 @@ def _opener(data: Data, options: Options, expected: Expected, *, seekable: bool)
     if not isinstance(data, str | os.PathLike):
         from auc45cli.data.formats.typed import open_table
 
-        yield lambda: nullcontext(open_table(data))
+        yield lambda: nullcontext(open_table(data, expected))
         return
     path = None if data == STDIN else Path(data)
     name = "standard input" if path is None else str(path)

@@ -39,16 +39,20 @@ def open_parquet_folder(folder: Path) -> Source:
     with _faults(name):
         scanning = dataset.ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False)
         format = dataset.ParquetFileFormat(default_fragment_scan_options=scanning)
-        whole = dataset.dataset(paths, format=format, partitioning="hive", partition_base_dir=name)
-        files = list(whole.get_fragments())
-        stored = pa.unify_schemas([file.physical_schema for file in files], promote_options="permissive")
+        whole = dataset.dataset(paths, format=format)
+        stored = pa.unify_schemas(
+            [file.physical_schema for file in whole.get_fragments()], promote_options="permissive"
+        )
+        keys = {part.partition("=")[0] for part in Path(paths[0]).relative_to(folder).parts[:-1] if "=" in part}
+        if keys.difference(stored.names):  # Some writers keep the partitions' columns in the files too.
+            whole = dataset.dataset(paths, format=format, partitioning="hive", partition_base_dir=name)
         _check_size(name, whole.count_rows() * len(stored), sum(map(os.path.getsize, paths)))
     # The target is the last column by default, so partitions go first, unless pandas has noted where they were.
     fields = [*(field for field in whole.schema if field.name not in stored.names), *stored]
     noted = [column["name"] for column in (stored.pandas_metadata or {}).get("columns", ())]
     schema = pa.schema(sorted(fields, key=lambda field: noted.index(field.name) if field.name in noted else -1))
     settings = {"batch_size": batch_rows(schema), "batch_readahead": 0, "use_threads": False}
-    batches = (batch for file in files for batch in file.to_batches(schema, **settings))
+    batches = (batch for file in whole.get_fragments() for batch in file.to_batches(schema, **settings))
     return typed_source(name, schema, _read(name, batches))
 
 

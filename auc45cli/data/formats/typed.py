@@ -1,6 +1,6 @@
 """Tables whose cells already have types: DataFrames, and anything that gives Arrow's batches."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from auc45cli.data import arrow
-from auc45cli.data.source import Batch, Field, Source, Wanted
-from auc45cli.errors import UsageError
+from auc45cli.data.source import Batch, Expected, Field, Source, Wanted
+from auc45cli.errors import UsageError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,9 @@ _LEAST_ROWS = 2000  # Each batch has a cost for each column, so wide tables get 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def open_table(table: Any) -> Source:
+def open_table(table: Any, expected: Expected) -> Source:
+    if isinstance(table, Mapping):
+        return _open_row(table, expected)
     if hasattr(table, "iloc") and table.ndim == 2:
         columns = [_series_array(table.iloc[:, at]) for at in range(table.shape[1])]
         whole = pa.RecordBatch.from_arrays(columns, [str(name).strip() for name in table.columns])
@@ -32,6 +34,19 @@ def open_table(table: Any) -> Source:
         kinds = "a path, a DataFrame, or a table with the Arrow stream interface"
         raise UsageError(f"Data must be {kinds}, not {type(table).__name__}.") from None
     return typed_source("the table", reader.schema, reader)
+
+
+def _open_row(cells: Mapping[str, object], expected: Expected) -> Source:
+    """As in JSON Lines, a key may be left out if its column had gaps in training."""
+    import pandas as pd
+
+    if cells and all(map(pd.api.types.is_list_like, cells.values())):
+        raise UsageError("A dict is one row, and this has several values for each key. Make it a DataFrame.")
+    absent = [name for name in expected.optional if name not in cells]
+    source = open_table(pd.DataFrame([{**cells, **dict.fromkeys(absent)}]), expected)
+    source.name = "the row"
+    source.warnings += [f"The row lacks {listing(absent)}, which counts as missing."] if absent else []
+    return source
 
 
 def batch_rows(schema: Any) -> int:

@@ -57,7 +57,8 @@ class Summary:
         needed = significance.sets_needed(len(self.pairs)) if self.friedman else 0
         if len(self.ranked) >= needed:
             return None
-        return f"{len(self.ranked)} sets are too few for any verdict; {len(self.algorithms)} algorithms need {needed}"
+        why = f"{len(self.algorithms)} algorithms need {needed}"
+        return f"{len(self.ranked)} sets are too few for any verdict on a pair; {why}"
 
 
 def summarise(per_fold: pd.DataFrame, metric: str) -> Summary:

@@ -19,6 +19,8 @@ def learners_of(algorithms: Algorithms, shared: Options) -> dict[str, Learner]:
         raise UsageError("compare needs at least one algorithm.")
     ours = {name: _parsed(one) for name, one in named.items() if isinstance(one, str)}
     for name, one in named.items():
+        if isinstance(one, type):
+            raise UsageError(f"{one.__name__} is a class. Give an instance of it: {one.__name__}().")
         if name not in ours and not all(hasattr(one, method) for method in ("fit", "predict", "get_params")):
             raise UsageError(f"{quoted(name)} is neither an algorithm's name nor a scikit-learn classifier.")
     unused = {option for option in shared if not any(applies(option, own["algorithm"]) for own in ours.values())}

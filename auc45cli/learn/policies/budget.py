@@ -143,7 +143,7 @@ class Budget(Limits, Policy):
         positive = data.positive or 0
         if card not in self._ladders:
             totals = card.totals(data, card.rows).astype(float)
-            weights = np.ones(len(card.rows)) if data.weights is None else data.weights[card.rows]
+            weights = data.row_weights()[card.rows]
             self._ladders[card] = Ladder.both(totals, data.labels[card.rows], weights, positive)[1]
         ladder = self._ladders[card]
         if ladder is None or (cut := ladder.last_cut(self, leeway, positive)) is None:

@@ -52,7 +52,7 @@ class Costs(Budget):
 
     def weigh(self, data: Dataset) -> tuple[Policy, Dataset]:
         assert data.costs is not None
-        weights = np.ones(len(data)) if data.weights is None else data.weights
+        weights = data.row_weights()
         totals = sum_by(data.labels, weights * data.costs, 2) / np.maximum(sum_by(data.labels, weights, 2), TINY)
         means = np.maximum(totals, _LEAST_WEIGHT * max(totals.max(), TINY))
         if self._varies:

@@ -53,7 +53,7 @@ class Ladder:
 
 
 def best_ladder(data: Dataset, rows: Ints, limits: Limits) -> Ladder | None:
-    positive, weights = data.positive or 0, np.ones(len(rows)) if data.weights is None else data.weights[rows]
+    positive, weights = data.positive or 0, data.row_weights()[rows]
 
     def ladders(column: int, rows: Ints, weights: Floats) -> list[Ladder]:
         return Ladder.both(data.values[column].take(rows), data.labels.take(rows), weights, positive, column)

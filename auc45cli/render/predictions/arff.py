@@ -13,7 +13,7 @@ from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER
 from auc45cli.model.predicting import Predictor
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import as_texts, ended, joined, quoted_where
+from auc45cli.render.predictions.fields import as_texts, cells_to_write, ended, joined, quoted_where
 
 _ARFF_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _PLAIN_NUMBER = r"^-?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
@@ -82,7 +82,7 @@ def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
         for done in predictor.run(lambda done: done, everything=True):
             added, batch = added_columns(predictor.model, done, explain), done.batch
             arrays = [
-                *batch.columns.values(),
+                *cells_to_write(batch),
                 *(as_texts(column).take(arrow.from_numpy(added.index)) for column in added.columns.values()),
             ]
             fields = [attribute.cells(array) for attribute, array in zip(attributes, arrays, strict=True)]

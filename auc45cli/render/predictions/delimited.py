@@ -7,7 +7,7 @@ from typing import IO
 from auc45cli.data import arrow
 from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import as_texts, ended, joined, quoted_where
+from auc45cli.render.predictions.fields import as_texts, cells_to_write, ended, joined, quoted_where
 
 
 def write_delimited(predictor: Predictor, stream: IO[bytes], explain: bool, separator: str | None = None) -> None:
@@ -30,7 +30,7 @@ def write_delimited(predictor: Predictor, stream: IO[bytes], explain: bool, sepa
     def finish(done: Predicted) -> bytes:
         batch, added = done.batch, added_columns(model, done, explain)
         endings = ended(line([as_texts(column) for column in added.columns.values()]))
-        records = batch.records() if as_typed and batch.records else line(list(batch.columns.values()))
+        records = batch.records() if as_typed and batch.records else line(cells_to_write(batch))
         return arrow.concatenated_bytes(joined([records, endings.take(arrow.from_numpy(added.index))], mark))
 
     def names(some: Sequence[str]) -> str:

@@ -1,19 +1,11 @@
 """Predictions as a DataFrame."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from auc45cli.errors import UsageError, quoted
 from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions.columns import added_columns
-
-
-def one_row(cells: Mapping[str, object]) -> pd.DataFrame:
-    if several := [name for name, cell in cells.items() if pd.api.types.is_list_like(cell)]:
-        raise UsageError(f"A dict is one row, and {quoted(str(several[0]))} has several values. Make it a DataFrame.")
-    return pd.DataFrame([cells])
 
 
 def prediction_frame(predictor: Predictor, explain: bool) -> pd.DataFrame:

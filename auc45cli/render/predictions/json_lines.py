@@ -1,6 +1,5 @@
 """`predict`'s rows as JSON Lines."""
 
-import json
 from typing import IO
 
 import pyarrow as pa
@@ -10,7 +9,7 @@ from auc45cli.data import arrow
 from auc45cli.data.source import Batch
 from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import joined, quoted_where
+from auc45cli.render.predictions.fields import as_json, joined, quoted_where
 from auc45cli.render.predictions.passing import TRUTH, Passing
 
 
@@ -31,14 +30,14 @@ def write_json_lines(predictor: Predictor, stream: IO[bytes], explain: bool) -> 
             return b""
         batch, added = done.batch, added_columns(model, done, explain, typed=True)
         answers = zip(*added.columns.values(), strict=True)
-        endings = arrow.texts([_dumps(dict(zip(names.values(), one, strict=True)))[1:] + "\n" for one in answers])
+        endings = arrow.texts([as_json(dict(zip(names.values(), one, strict=True)))[1:] + "\n" for one in answers])
         if source.is_json and batch.records:
             opened = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(batch.records()), 0, -1))
             pieces = [opened, pc.if_else(pc.ends_with(opened, "{"), arrow.text(""), arrow.text(","))]
         else:
             pieces = []
             for at, name in enumerate(source.names):
-                pieces += [arrow.text(f"{',' if at else '{'}{_dumps(name)}:"), values(done, at)]
+                pieces += [arrow.text(f"{',' if at else '{'}{as_json(name)}:"), values(done, at)]
             pieces.append(arrow.text(","))
         return arrow.concatenated_bytes(joined([*pieces, endings.take(arrow.from_numpy(added.index))], ""))
 
@@ -46,13 +45,9 @@ def write_json_lines(predictor: Predictor, stream: IO[bytes], explain: bool) -> 
         if first.typed is None and not source.is_json:
             forms.extend(_form(one, cells) for one, cells in zip(passing, first.columns.values(), strict=True))
 
-    for part in predictor.run(finish, everything=not source.is_json, settle=settle):
+    for part in predictor.run(finish, everything=not source.is_json, reserved=set(names.values()), settle=settle):
         stream.write(part)
         stream.flush()
-
-
-def _dumps(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 def _form(column: Passing, cells: arrow.Array) -> str:
@@ -78,7 +73,7 @@ def _values(column: Passing, cells: arrow.Array, form: str) -> arrow.Array:
 
 def _typed_values(typed: arrow.Array, cells: arrow.Array) -> arrow.Array:
     if pa.types.is_nested(typed.type):
-        return arrow.texts(list(map(_dumps, typed.to_pylist())))
+        return arrow.texts(list(map(as_json, typed.to_pylist())))
     if pa.types.is_boolean(typed.type) or pa.types.is_decimal(typed.type):
         return arrow.as_text(typed).fill_null(arrow.text("null"))
     if arrow.is_text(cells):
@@ -89,5 +84,5 @@ def _typed_values(typed: arrow.Array, cells: arrow.Array) -> arrow.Array:
 
 def _strings(texts: arrow.Array) -> arrow.Array:
     if arrow.matches(texts, r"[\x00-\x1f]").any():
-        return arrow.texts(list(map(_dumps, texts.to_pylist())))
+        return arrow.texts(list(map(as_json, texts.to_pylist())))
     return quoted_where(texts, "^", '"', {"\\": "\\\\", '"': '\\"'}).fill_null(arrow.text("null"))

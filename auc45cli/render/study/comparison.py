@@ -71,10 +71,11 @@ def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str
 def _pairs(summary: Summary) -> tuple[str, str, Grid]:
     remark = "wins by fold; corrected resampled t-test, with Holm's correction"
     if test := summary.friedman:
-        remark = summary.too_few_sets or (
+        remark = (
             f"{count(len(summary.ranked), 'set')}; Friedman's test, as Iman and Davenport's F = {test.statistic:.2f}, "
             f"p = {test.p:.2g}; exact Wilcoxon signed-rank tests, with Holm's correction"
         )
+        remark += f"; {summary.too_few_sets}" if summary.too_few_sets else ""
     rows = [
         [
             f"{pair.one} vs {pair.other}",

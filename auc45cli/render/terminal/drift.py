@@ -37,6 +37,7 @@ def drift_report(page: Page, model: Trained, figures: Mapping[str, Any]) -> str:
             for band, one in zip(model.card.bands, figures["totals"], strict=True)
         ]
         page.grid(Grid(["Total", "Training", "Now"], rows))
+    most = model.leaves if model.card else _MOST_RULES
     rules = sorted(figures["rules"], key=lambda rule: -abs(rule["share"] - (rule["share_in_training"] or 0)))
     page.heading("Lines" if model.card else "Rules", "each one's share of the rows, the most moved first")
     rows = [
@@ -46,11 +47,11 @@ def drift_report(page: Page, model: Trained, figures: Mapping[str, Any]) -> str:
             rate(rule["share_in_training"]),
             rate(rule["share"]),
         ]
-        for rule in rules[:_MOST_RULES]
+        for rule in rules[:most]
     ]
     page.grid(Grid(["#", "If", "Training", "Now"], rows, (1,)))
-    if len(rules) > _MOST_RULES:
-        page.line((f"... and {count(len(rules) - _MOST_RULES, 'more rule')}, which --json lists.", "dim"))
+    if len(rules) > most:
+        page.line((f"... and {count(len(rules) - most, 'more rule')}, which --json lists.", "dim"))
 
     if figures["columns"]:
         page.heading("Columns", "those that the model uses, the most moved first")
