@@ -70,7 +70,10 @@ def test_a_clean_sweep_has_its_exact_chance(n_sets, p, verdict):
     summary = summarise(results("auc", low_and_high(n_sets)), "auc")
     assert (summary.pairs[0].p, summary.friedman.p) == pytest.approx((p, p))
     _, remark, pairs = comparison_tables(summary)[-1]
-    assert (pairs.rows[0][-1], "too few for any verdict; 2 algorithms need 6" in remark) == (verdict, n_sets < 6)
+    assert (pairs.rows[0][-1], "too few for any verdict on a pair; 2 algorithms need 6" in remark) == (
+        verdict,
+        n_sets < 6,
+    )
 
 
 def test_more_pairs_need_more_sets():

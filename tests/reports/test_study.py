@@ -23,7 +23,6 @@ from auc45cli.experiment.study.summary import summarise
 from auc45cli.render.study.comparison import comparison_text
 from auc45cli.render.study.ranks import rank_diagram
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 HEADER = """@relation r
 @attribute x real [-9, 9]
 @attribute n real [0, 9]

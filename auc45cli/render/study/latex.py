@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from auc45cli.render.figures import Grid
 from auc45cli.render.study.ranks import RankDiagram
 
 _PAGE, _BETWEEN = 38.0, 0.6  # Ems of \footnotesize: the text's width, and that between two columns.
 _LEAST_WORDS = 7.0  # Ems for a column of words, which wrap.
-_MOST_LINES = 40  # Of a table with its titles.
+_MOST_LINES = 44  # Of a table with its titles and caption, at 12 points.
 _SHORT_TITLE = 6  # Characters. A longer one may be broken.
 _BREAKS = r"(?<=[-:_ /])"
 _SPECIAL = str.maketrans(
@@ -40,7 +41,7 @@ def fits(grid: Grid) -> bool:
 def latex_tables(grid: Grid, caption: str) -> str:
     """Several, if it is too wide or too long for one."""
     widest = next((most for most in range(len(grid.titles) - 1, 0, -1) if all(map(fits, grid.parts(most)))), 1)
-    parts = [page for part in ([grid] if fits(grid) else grid.parts(widest)) for page in _pages(part)]
+    parts = [page for part in ([grid] if fits(grid) else grid.parts(widest)) for page in _pages(part, caption)]
     return "\n".join(
         _table(part, caption if len(parts) == 1 else f"{caption} Part {at} of {len(parts)}.")
         for at, part in enumerate(parts, 1)
@@ -80,15 +81,17 @@ def _wrapped_widths(grid: Grid) -> dict[int, float]:
     return {at: width * scale for at, width in widths.items()} if scale < 1 else {}
 
 
-def _pages(grid: Grid) -> Iterator[Grid]:
-    wrapped, start = _wrapped_widths(grid), 0
-    lines = title_lines = max(len(_title_lines(title)) for title in grid.titles)
+def _pages(grid: Grid, caption: str) -> Iterator[Grid]:
+    wrapped, starts = _wrapped_widths(grid), [0]
+    lines = head = max(len(_title_lines(title)) for title in grid.titles) + 1 + _width(caption) * 1.5 / _PAGE
     for row, cells in enumerate(grid.rows):
-        lines += 1 + max((int(_width(cells[at]) / width * 1.15) for at, width in wrapped.items()), default=0)
-        if lines >= _MOST_LINES or row == len(grid.rows) - 1:
-            bold = {(at - start, column) for at, column in grid.bold if start <= at <= row}
-            yield Grid(grid.titles, grid.rows[start : row + 1], grid.left, bold)
-            start, lines = row + 1, title_lines
+        own = 1 + max((int(_width(cells[at]) / width * 1.15) for at, width in wrapped.items()), default=0)
+        if row and lines + own > _MOST_LINES:
+            starts, lines = [*starts, row], head
+        lines += own
+    for start, stop in pairwise([*starts, len(grid.rows)]):
+        bold = {(row - start, column) for row, column in grid.bold if start <= row < stop}
+        yield Grid(grid.titles, grid.rows[start:stop], grid.left, bold)
 
 
 def _table(grid: Grid, caption: str) -> str:
