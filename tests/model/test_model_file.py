@@ -42,6 +42,7 @@ def test_released_models_give_the_answers_that_they_gave(path, tmp_path):
         assert found.auc45_prediction.tolist() == expected.prediction.tolist()
         assert found.auc45_score.tolist() == pytest.approx(expected.score.tolist(), abs=1e-12)
         assert found.auc45_rule.fillna(0).tolist() == expected.rule.fillna(0).tolist()
+        assert list(found.get("auc45_points", [])) == list(expected.get("points", []))
 
 
 @pytest.mark.parametrize(
