@@ -7,7 +7,6 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -106,9 +105,7 @@ def main() -> None:
             signal.signal(getattr(signal, name), _stop)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
-    if "joblib" in sys.modules:  # It has worker processes to stop.
-        sys.exit(status)
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
-            stream.flush()
-    os._exit(status)  # Without taking the interpreter apart, or waiting for threads that were interrupted.
+    if status > _SIGNALLED and "joblib" not in sys.modules:  # joblib has worker processes to stop.
+        os._exit(status)  # Without waiting for threads that were interrupted.
+    gc.freeze()  # There is no point in looking for garbage on the way out.
+    sys.exit(status)
