@@ -91,6 +91,10 @@ def test_the_tables_count_real_rows(cli, write, fresh):
         )
         assert (line["rows"], line["correct"]) == (passes.sum(), answers.yes[passes].sum())
         assert line["lift"] == pytest.approx(answers.yes[passes].mean() / answers.yes.mean())
+    shown = re.findall(r"(?m) \+(\d) +(\d+) +([\d.]+) +([\d.]+)$", cli(*arguments).out)
+    for line, figures in zip(printed["rules"], shown, strict=True):
+        expected = [line["points"], line["rows"], line["correct"] / line["rows"], line["lift"]]
+        assert list(map(float, figures)) == pytest.approx(expected, rel=0.05)
     for total in printed["totals"]:
         own = answers.yes[answers.points == total["points"]]
         assert (total["rows"], total["positives"]) == (len(own), own.sum())
@@ -244,7 +248,10 @@ def test_drift_compares_the_totals(cli, write):
     )
     assert [line["share_in_training"] * 600 for line in found["rules"]] == pytest.approx([r.rows for r in model.rules])
     model.save("model.json")
-    assert "over the totals" in cli("drift", write(moved.to_csv(index=False)), "-m", "model.json").out
+    out = cli("drift", write(moved.to_csv(index=False)), "-m", "model.json").out
+    shown = np.array(re.findall(r"(?m)^[\d-]+ +([\d.]+) +([\d.]+)$", out), float)
+    expected = np.array([[band["share_in_training"], band["share"]] for band in found["totals"]])
+    assert "over the totals" in out and shown == pytest.approx(expected, abs=5e-4)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -332,3 +339,11 @@ def test_the_table_has_only_totals_that_can_occur(cli, write):
     rules = write("IF x > 0 THEN +4 points\nFLAG y = yes AT 3 POINTS OR MORE", "card.txt")
     out = cli("rules", write(mixed_frame().to_csv(index=False)), "--from-rules", rules).out
     assert re.findall(r"(?m)^([\d-]+) +(yes|no) ", out) == [("0", "no"), ("4", "yes")]
+
+
+def test_a_columns_importance_is_the_points_by_which_it_puts_positives_ahead(write):
+    frame = mixed_frame(gaps=0)
+    text = "IF x > 0 THEN +5 points\nIF x > 1 THEN +1 point\nIF n <= 5 THEN +2 points\nFLAG y = yes AT 6"
+    points = pd.DataFrame({"x": 5 * (frame.x > 0) + (frame.x > 1), "n": 2 * (frame.n <= 5)})
+    lead = points[frame.y == "yes"].mean() - points[frame.y == "no"].mean()
+    assert auc45cli.train(frame, from_rules=write(text)).importance() == pytest.approx(dict(lead / lead.sum()))
