@@ -49,7 +49,7 @@ def test_odd_table(seed, tmp_path):
     options = {name: values[rng.integers(len(values))] for name, values in OPTIONS.items() if rng.random() < 0.22}
     options |= {"algorithm": list(ALGORITHMS)[seed % len(ALGORITHMS)], "keep": list(frame.columns[:-3])}
     try:
-        model = auc45cli.train(frame, show_splits=2, **options)
+        model = auc45cli.train(frame, show_splits=0 if options["algorithm"] == "scorecard" else 2, **options)
     except auc45cli.Auc45Error:
         return
     model.save(tmp_path / "model.json")

@@ -115,3 +115,9 @@ def test_operating_points():
         [4 / 16, 0.75, 1 / 12, 0.75, 11, True],
         [8 / 16, 1, 4 / 12, 0.5, 4, False],
     ]
+
+
+def test_a_budget_when_an_early_period_has_no_positives():
+    frame = mixed_frame(gaps=0).assign(day=range(600))
+    frame.loc[240:300, "y"] = "no"
+    assert auc45cli.train(frame, "y", time="day", max_fpr=0.1).estimate.tpr > 0.3

@@ -111,7 +111,7 @@ class Budget(Limits, Policy):
         stances = [
             self.boldest(answers, positive, is_stump=one) for one in ((True, False) if may_be_stump else (False,))
         ]
-        return max(stances, key=lambda one: np.mean(_flags(answers(one), positive)[0]))
+        return max(stances, key=lambda one: np.count_nonzero(_flags(answers(one), positive)[0]))
 
     def boldest(self, answers: Answering, positive: int, *, is_stump: bool = False) -> Stance:
         """The greatest leeway at which the held-out answers are within the limits."""
