@@ -7,8 +7,8 @@ BIN := .venv/bin
 demo: .venv/.base  ## Set up, and train on a real set.
 	$(BIN)/auc45 train datasets/car.csv --positive vgood
 
-test: .venv/.dev
-	$(BIN)/pytest -q -n auto
+test: .venv/.dev  ## Each core has a worker already, so NumPy gets no threads of its own.
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
 
 test-sql: .venv/.dev  ## The SQL cases on real servers. It needs Debian's postgresql and mariadb-server.
 	$(BIN)/pytest -q tests/model/test_sql.py --engines $(ENGINES)
