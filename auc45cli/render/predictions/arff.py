@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from auc45cli.data import arrow
-from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER
 from auc45cli.model.predicting import Predictor
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_texts, cells_to_write, ended, joined, quoted_where
+from auc45cli.render.predictions.passing import Passing
 
 _ARFF_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _PLAIN_NUMBER = r"^-?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$"
@@ -60,20 +60,10 @@ def _arff_quoted(texts: arrow.Array) -> arrow.Array:
 def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
     """The header must list every category, so the rows wait in a temporary file until all are known."""
     source, schema = predictor.source, predictor.model.schema
-    trained = {column.name: column for column in (*schema.columns, schema.target)}
-    attributes = []
-    for one in source.fields:
-        known = trained.get(one.name)
-        values = one.values or (known.values if known else ())
-        is_number = one.kind == "numeric" or (known is not None and known.kind == "numeric")
-        gaps = (
-            []
-            if one.arff_type == "string"
-            else [
-                gap for gap in (*(MISSING_NUMBER if is_number else MISSING), *schema.spelling.na) if gap not in values
-            ]
-        )
-        attributes.append(_Attribute(one.name, not values, gaps, dict.fromkeys(values), one.arff_type))
+    attributes = [
+        _Attribute(own.name, not one.values, one.gaps, dict.fromkeys(one.values), own.arff_type)
+        for own, one in zip(source.fields, Passing.all_of(predictor), strict=True)
+    ]
     for usual, name in predictor.model.added_names(source.names, explain=explain).items():
         classes = dict.fromkeys(schema.classes if usual == "prediction" else ())
         attributes.append(_Attribute(name, usual not in ("prediction", "reason"), (), classes))

@@ -1,5 +1,6 @@
 """`predict`'s rows as JSON Lines."""
 
+from collections.abc import Iterator
 from typing import IO
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ from auc45cli.data import arrow
 from auc45cli.data.source import Batch
 from auc45cli.model.predicting import Predicted, Predictor
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import as_json, joined, quoted_where
+from auc45cli.render.predictions.fields import as_json, cells_to_write, joined, quoted_where
 from auc45cli.render.predictions.passing import TRUTH, Passing
 
 
@@ -19,11 +20,10 @@ def write_json_lines(predictor: Predictor, stream: IO[bytes], explain: bool) -> 
     names, passing = model.added_names(source.names, explain=explain), Passing.all_of(predictor)
     forms: list[str] = []
 
-    def values(done: Predicted, at: int) -> arrow.Array:
-        cells = done.batch.columns[at]
-        if done.batch.typed is not None:
-            return _typed_values(done.batch.typed[at], cells)
-        return _values(passing[at], cells, forms[at])
+    def values(batch: Batch) -> Iterator[arrow.Array]:
+        if batch.typed is not None:
+            return map(_typed_values, batch.typed.columns, cells_to_write(batch))
+        return map(_values, passing, batch.columns.values(), forms)
 
     def finish(done: Predicted) -> bytes:
         if not len(done.batch):
@@ -36,8 +36,8 @@ def write_json_lines(predictor: Predictor, stream: IO[bytes], explain: bool) -> 
             pieces = [opened, pc.if_else(pc.ends_with(opened, "{"), arrow.text(""), arrow.text(","))]
         else:
             pieces = []
-            for at, name in enumerate(source.names):
-                pieces += [arrow.text(f"{',' if at else '{'}{as_json(name)}:"), values(done, at)]
+            for at, (name, own) in enumerate(zip(source.names, values(batch), strict=True)):
+                pieces += [arrow.text(f"{',' if at else '{'}{as_json(name)}:"), own]
             pieces.append(arrow.text(","))
         return arrow.concatenated_bytes(joined([*pieces, endings.take(arrow.from_numpy(added.index))], ""))
 
@@ -72,9 +72,9 @@ def _values(column: Passing, cells: arrow.Array, form: str) -> arrow.Array:
 
 
 def _typed_values(typed: arrow.Array, cells: arrow.Array) -> arrow.Array:
-    if pa.types.is_nested(typed.type):
-        return arrow.texts(list(map(as_json, typed.to_pylist())))
-    if pa.types.is_boolean(typed.type) or pa.types.is_decimal(typed.type):
+    if pa.types.is_nested(typed.type) or pa.types.is_decimal(typed.type):  # These are spelt as JSON already.
+        return cells.fill_null(arrow.text("null"))
+    if pa.types.is_boolean(typed.type):
         return arrow.as_text(typed).fill_null(arrow.text("null"))
     if arrow.is_text(cells):
         return _strings(cells)

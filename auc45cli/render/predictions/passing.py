@@ -20,6 +20,7 @@ class Passing:
     """One column of text on its way from the input to the output."""
 
     predictor: Predictor
+    values: tuple[str, ...]  # The categories that the file or the model knows.
     is_text: bool  # Whether the file or the model says so, whatever its cells look like.
     gaps: list[str]
     reader: NumberReader | None  # If the model knows it as bare numbers, however they are spelt.
@@ -30,13 +31,14 @@ class Passing:
         trained = {column.name: column for column in (*schema.columns, schema.target)}
         for field in predictor.source.fields:
             known = trained.get(field.name)
-            values = field.values or (known.values if known and known is not schema.target else ())
-            is_label = known is schema.target and schema.label_type == "text"
-            is_number = isinstance(known, Number) and known.unit == NO_UNIT and field.kind != "string"
-            usual = MISSING_NUMBER if is_number or field.kind == "numeric" else MISSING
-            gaps = [gap for gap in (*usual, *predictor.encoder.spelling.na) if gap not in values]
-            is_text = bool(values) or is_label or field.kind == "string"
-            found.append(Passing(predictor, is_text, gaps, NumberReader(NO_UNIT, ()) if is_number else None))
+            values = field.values or (known.values if known else ())
+            usual = MISSING_NUMBER if field.kind == "numeric" or isinstance(known, Number) else MISSING
+            spellings = () if field.arff_type == "string" else (*usual, *predictor.encoder.spelling.na)
+            gaps = [gap for gap in spellings if gap not in values]
+            is_typed_label = known is schema.target and schema.label_type != "text" and not field.values
+            is_text = field.kind == "string" or (bool(values) and not is_typed_label)
+            is_bare = isinstance(known, Number) and known.unit == NO_UNIT and not is_text
+            found.append(Passing(predictor, values, is_text, gaps, NumberReader(NO_UNIT, ()) if is_bare else None))
         return found
 
     def texts(self, cells: arrow.Array) -> arrow.Array:
