@@ -1,8 +1,7 @@
-"""Finding files, and writing one so that it is either whole or as it was."""
+"""Writing a file so that it is either whole or as it was."""
 
 import errno
 import os
-import re
 import stat
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -13,13 +12,6 @@ from typing import IO
 from auc45cli.errors import Auc45Error, UsageError
 
 _MOST_LINKS = 8
-_FORMATS = set(
-    """
-    arff csv tsv jsonl ndjson parquet json yaml yml xml xls xlsx xlsm xlsb ods feather arrow ipc orc avro h5 hdf5
-    npy npz pkl pickle rds rdata sav dta sas7bdat mat db sqlite sqlite3 duckdb sql py pmml onnx html htm md tex
-    pdf doc docx dot svg png jpg jpeg gif gz gzip bz2 xz lzma zst zstd zip tar tgz 7z rar lz4 br snappy
-    """.split()  # noqa: SIM905
-)
 
 
 @contextmanager
@@ -58,25 +50,6 @@ def replacing(path: "str | os.PathLike[str]") -> Iterator[IO[bytes]]:
 def is_closed_pipe(error: OSError) -> bool:
     """Windows reports a write to one as an invalid argument."""
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
-
-
-def files_below(folder: Path) -> list[Path]:
-    """In natural order, so part-2 is before part-10. What begins with a dot or an underscore is hidden."""
-
-    def place(path: Path) -> list[int | str]:
-        return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"(\d{1,18})", path.as_posix()))]
-
-    paths = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(
-        (path for path in paths if not any(one[0] in "._" for one in path.relative_to(folder).parts)), key=place
-    )
-
-
-def check_suffix(path: str | None, written: Collection[str], advice: str) -> None:
-    """Refuse a name that promises some other format than those that are written."""
-    suffix = os.path.splitext(path or "")[1].lower()
-    if suffix[1:] in _FORMATS and suffix not in written:
-        raise UsageError(f"{path} would be misnamed, since it would not hold {suffix[1:]}. {advice}")
 
 
 def _open_descriptor(path: "str | os.PathLike[str]") -> int | None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from auc45cli.api.model import Model, Progress, quiet, warn
 from auc45cli.errors import Auc45Error, UsageError, listing
-from auc45cli.files import check_suffix, replacing, same_file
+from auc45cli.file_names import check_suffix
+from auc45cli.files import replacing, same_file
 from auc45cli.keywords import checked, spelt_out
 from auc45cli.options import (
     COMPARED,

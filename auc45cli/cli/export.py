@@ -14,6 +14,7 @@ from auc45cli.cli.options import (
     with_options,
 )
 from auc45cli.errors import UsageError
+from auc45cli.file_names import check_suffix
 from auc45cli.keywords import checked
 from auc45cli.options import Dialect, ExportFormat, ModelOptions
 
@@ -46,7 +47,7 @@ def export(
     auc45 export -m model.json -o tree.svg
     auc45 export data.csv --target Cheat --format python   (trains first)
     """
-    from auc45cli.files import check_outputs, check_suffix
+    from auc45cli.files import check_outputs
 
     given = checked(options)
     if model_path and data:

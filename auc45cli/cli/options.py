@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from auc45cli.errors import UsageError
-from auc45cli.files import check_suffix
+from auc45cli.file_names import check_suffix
 from auc45cli.keywords import Option, keyword, unpacked
 from auc45cli.options import flag_name
 

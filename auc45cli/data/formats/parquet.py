@@ -11,10 +11,9 @@ import pyarrow as pa
 from auc45cli.data.formats.typed import batch_rows, typed_source
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError
-from auc45cli.files import files_below
+from auc45cli.file_names import PARQUET_SUFFIXES, files_below
 from auc45cli.limits import CELL_LIMIT, has_too_many_cells
 
-SUFFIXES = (".parquet", ".parq", ".pq")
 _BUFFER_BYTES = 2**16  # For each column. With no buffer, a whole row group is read at once.
 
 
@@ -31,7 +30,7 @@ def open_parquet(name: str, stream: IO[bytes]) -> Source:
 def open_parquet_folder(folder: Path) -> Source:
     from pyarrow import dataset
 
-    name, paths = str(folder), [str(path) for path in files_below(folder) if path.suffix.lower() in SUFFIXES]
+    name, paths = str(folder), [str(path) for path in files_below(folder) if path.suffix.lower() in PARQUET_SUFFIXES]
     if not paths:
         raise DataError(f"Cannot read {name}: it is a folder, and holds no Parquet files.")
     if (folder / "_delta_log").exists():

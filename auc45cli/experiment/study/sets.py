@@ -10,17 +10,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from auc45cli.data.formats.opening import Data
-from auc45cli.data.formats.parquet import SUFFIXES
 from auc45cli.data.streams.compression import split_compression
 from auc45cli.errors import UsageError
-from auc45cli.files import files_below
+from auc45cli.file_names import PARQUET_SUFFIXES, files_below
 from auc45cli.options import flag_name
 
 PerSet: TypeAlias = str | int | Sequence[str | int | None] | Mapping[str, str | int] | None
 # As in ecoli1-5-1tra.dat, ecoli1-5dobscv-1tst.dat and ecoli1-5x2-10tra.dat.
 _PARTITION = re.compile(r"(?P<name>.+)-(?P<scheme>\d+(?:x\d+|[a-z]*))-(?P<fold>\d+)(?P<part>tra|tst)\.\w+")
 _PART_OF_ONE = re.compile(r"=|^(part|data)[-_.]\d|^[0-9a-f]{32}")  # How writers name the files of one Parquet table.
-_TABLES = (".csv", ".tsv", ".arff", ".dat", ".data", ".xlsx", ".jsonl", ".ndjson", *SUFFIXES)
+_TABLES = (".csv", ".tsv", ".arff", ".dat", ".data", ".xlsx", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
 
 
 @dataclass
@@ -100,7 +99,7 @@ def _files_of(given: str) -> list[str]:
         return [given]
     files = {path: Path(split_compression(path.name)[0]) for path in files_below(Path(given))}
     tables = [path for path, name in files.items() if name.suffix.lower() in _TABLES]
-    if all(path.suffix in SUFFIXES and _PART_OF_ONE.search(str(path.relative_to(given))) for path in tables):
+    if all(path.suffix in PARQUET_SUFFIXES and _PART_OF_ONE.search(str(path.relative_to(given))) for path in tables):
         return [given]
     return list(map(str, [path for path in tables if _PARTITION.fullmatch(files[path].name)] or tables))
 

@@ -6,13 +6,13 @@ from typing import IO
 
 from auc45cli.data.streams.compression import split_compression
 from auc45cli.errors import UsageError
-from auc45cli.files import check_suffix
+from auc45cli.file_names import PARQUET_SUFFIXES, check_suffix
 from auc45cli.model.predicting import Predictor
 from auc45cli.options import RowFormat
 
 _BY_SUFFIX: dict[str, RowFormat] = {
     ".csv": "csv", ".tsv": "tsv", ".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl",
-    ".parquet": "parquet", ".parq": "parquet", ".pq": "parquet",
+    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
 }  # fmt: skip
 
 
