@@ -1,10 +1,10 @@
 """A model from rules that a person has written or edited, counted on some data."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -18,15 +18,11 @@ from auc45cli.learn.rules.build import scored_list
 from auc45cli.learn.rules.cover import DraftRule
 from auc45cli.learn.settings import LEARNING_OPTIONS
 from auc45cli.model.classifier import Classifier, recounted
-from auc45cli.model.reading import is_scorecard, read_rules, read_scorecard, spellings
-from auc45cli.model.scorecard import add_points, holding
+from auc45cli.model.reading import flagged_class, is_scorecard, read_rules, read_scorecard, spellings
+from auc45cli.model.scorecard import total_points
 from auc45cli.options import CostOptions, Options, as_texts, flag_name
 
 _VERDICT = r"(?i)\b(?:then|otherwise|else|always|flag)\s+"
-_QUOTED = r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'''
-_FLAGGED = re.compile(
-    rf'(?im)^[\d.):\s]*flag\s+(?:(?:{_QUOTED}|.*?)\s=+\s*|\w+=)?({_QUOTED}|[^"].*?)\s+at\s+\d+[^"=]*$'
-)
 
 
 def load_written(
@@ -47,8 +43,8 @@ def load_written(
 
     if options.get("algorithm") not in (None, "auc45", "scorecard" if is_scorecard(text) else None):
         raise UsageError("--from-rules learns nothing, so --algorithm does not apply.")
-    if is_scorecard(text) and not re.search(r"(?im)^[\d.):\s]*flag\s", text):
-        raise DataError(f"{path} is a scorecard, so it must end with a line like: FLAG y = yes AT 5 POINTS OR MORE")
+    if is_scorecard(text) and (flagged := flagged_class(text, str(path))):
+        options = cast(Options, {"positive": flagged}) | options
     training = load_training(data, options, progress, complete=lambda names: _implied(text, names, options))
     build = _scorecard if is_scorecard(text) else _rule_list
     return training, *build(text, str(path), training)
@@ -57,7 +53,7 @@ def load_written(
 def _scorecard(text: str, name: str, training: Training) -> tuple[Classifier, list[str]]:
     data, (lines, threshold) = training.data, read_scorecard(text, name, training.schema)
     rows = np.arange(len(data))
-    totals = add_points(lines, holding([line.condition for line in lines], data.values))
+    totals = total_points(lines, data.values)
     card = DraftCard.scored(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
     answers = card.answer(data.values)
     warnings = _idle_warning(np.count_nonzero(answers.applied, axis=0), "line")
@@ -106,8 +102,6 @@ def _implied(text: str, names: Sequence[str], options: Options) -> Options:
     rest = re.search(_VERDICT + r'.*= "?not (.+?)"?\s*(?:\[.*\])?$', text, re.MULTILINE)
     if rest and re.search(rf'= "?{re.escape(rest[1])}"?\s*(?:\[.*\])?$', text, re.MULTILINE):  # One class of many.
         implied["positive"] = rest[1]
-    if flagged := _FLAGGED.search(text):
-        implied["positive"] = json.loads(flagged[1]) if flagged[1].startswith('"') else flagged[1]
     tested = [name for name in named(r"(?<!\w)", r"\s*(?:[<>=!≤≥≠]|(?:is|in|not)\b)") if name not in targets]
     told = {name for role in ("ordinal", "numeric") for name in as_texts(options.get(role))}  # type: ignore[arg-type]
     codes = [name for name in named(r"(?<!\w)", r"\s*(?:!=|(?:not\s+)?in\s*\{[^}])") if name not in told]

@@ -31,6 +31,9 @@ _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d*)?(?:e[-+]?\d+
 _DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
 _NUMBERED = r"(?:\d+[.):]?\s*)?"
 _MARKS_A_CARD = re.compile(rf"(?im)^\s*{_NUMBERED}(?:flag\s|if\s.*\sthen\s+[-+]?\s*[\d.]+\s*points?\s*(?:$|[\[#]))")
+_FLAG = rf"(?im)^\s*{_NUMBERED}flag\s+"
+_QUOTED = r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'''
+_FLAGGED = re.compile(rf'{_FLAG}(?:(?:{_QUOTED}|.*?)\s=+\s*|\w+=)?({_QUOTED}|[^"].*?)\s+at\s+\d+[^"=]*$')
 _TYPED = re.compile(r'"(?:[^"\\]|\\.)*"|.*?(?=\s*(?:[<>=!,{})]|\s(?i:and|or|then|in|not|is)\b|\s\[|$))')
 
 
@@ -53,6 +56,15 @@ def is_scorecard(text: str) -> bool:
     return _MARKS_A_CARD.search(text) is not None
 
 
+def flagged_class(text: str, name: str) -> str | None:
+    """A scorecard's positive class, before the data is read. None if its FLAG line is too odd to tell."""
+    if not re.search(_FLAG, text):
+        raise DataError(f"{name} is a scorecard, so it must end with a line like: FLAG y = yes AT 5 POINTS OR MORE")
+    if (found := _FLAGGED.search(text)) is None:
+        return None
+    return str(json.loads(found[1])) if found[1].startswith('"') else found[1]
+
+
 def read_rules(text: str, name: str, schema: Schema) -> list[WrittenRule]:
     """Only the last can be a default."""
     rules = _read_lines(text, name, schema, _Line.rules, lambda rule: None if rule.conditions else "OTHERWISE")
@@ -62,7 +74,7 @@ def read_rules(text: str, name: str, schema: Schema) -> list[WrittenRule]:
 
 
 def read_scorecard(text: str, name: str, schema: Schema) -> tuple[tuple[Line, ...], int]:
-    """Its lines and its threshold. The text has a FLAG line."""
+    """Its lines and its threshold. `flagged_class` has made sure of a FLAG line."""
     if schema.positive is None:
         raise DataError(f"{name} is a scorecard, which needs two classes. Name one with --positive.")
     parts = _read_lines(text, name, schema, _Line.card_parts, lambda part: None if isinstance(part, Line) else "FLAG")

@@ -47,7 +47,7 @@ class Scorecard:
     def answer(self, values: Floats, rows: Ints | None = None) -> Answers:
         """Answer for some rows, or for all."""
         applied = holding([line.condition for line in self.lines], values, rows)
-        return self.outcomes.answers(add_points(self.lines, applied), applied.T)
+        return self.outcomes.answers(_add_points(self.lines, applied), applied.T)
 
     @cached_property
     def bands(self) -> list[range]:
@@ -91,7 +91,11 @@ def holding(conditions: list[Condition], values: Floats, rows: Ints | None = Non
     return holds
 
 
-def add_points(lines: tuple[Line, ...], applied: Bools) -> Ints:
+def total_points(lines: tuple[Line, ...], values: Floats, rows: Ints | None = None) -> Ints:
+    return _add_points(lines, holding([line.condition for line in lines], values, rows))
+
+
+def _add_points(lines: tuple[Line, ...], applied: Bools) -> Ints:
     """Each row's total, given [lines, rows]."""
     total = np.zeros(applied.shape[1], np.int32)
     for line, holds in zip(lines, applied, strict=True):

@@ -12,7 +12,7 @@ from auc45cli.learn.cards.logistic import Fit, chance, fit_logistic
 from auc45cli.learn.settings import Settings
 from auc45cli.model.conditions import Condition
 from auc45cli.model.outcomes import Outcomes
-from auc45cli.model.scorecard import Line, Scorecard, add_points, holding
+from auc45cli.model.scorecard import Line, Scorecard, total_points
 
 _MOST_POINTS = 9
 _CAUTION = 1.15  # A positive counts for this much more, since new ones score lower than those that a card has seen.
@@ -41,7 +41,7 @@ class DraftCard:
         return 1 + int(np.append(self.log_odds[1:] >= log_odds, True).argmax())
 
     def totals(self, data: Dataset, rows: Ints) -> Ints:
-        return add_points(self.lines, holding([line.condition for line in self.lines], data.values, rows))
+        return total_points(self.lines, data.values, rows)
 
     def scorecard(self, threshold: int, data: Dataset) -> Scorecard:
         positive, prior = data.positive or 0, shares(data.class_weights(self.rows))
@@ -54,7 +54,7 @@ class DraftCard:
 def draft_card(tests: tuple[Test, ...], fit: Fit, examples: Examples, rows: Ints, settings: Settings) -> DraftCard:
     data, signed = examples.ranks.data, zip(tests, _whole_points(fit, settings.rounding_loss).tolist(), strict=True)
     lines = tuple(Line(test.sides[points > 0], abs(points)) for test, points in signed if points)
-    totals = add_points(lines, holding([line.condition for line in lines], data.values))
+    totals = total_points(lines, data.values)
     literal = [replace(line, condition=_literal(line.condition, examples)) for line in lines]
     return DraftCard.scored(_in_reading_order(literal), totals, examples.weights, rows)
 
