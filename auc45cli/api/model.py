@@ -117,7 +117,7 @@ class Model(Trained):
         """
         return self.counted_on(data, options).all_rules
 
-    def counted_on(self, data: "Data", options: Mapping[str, object]) -> Trained:
+    def counted_on(self, data: "Data", options: Mapping[str, object]) -> "Model":
         """The model with the counts of other labelled rows."""
         with self.predictor(data, options) as predictor:
             actual, answers, _ = predictor.labelled()

@@ -24,16 +24,15 @@ def rules(
     auc45 rules data.csv --target Cheat --max-rules 5   (trains first)
     auc45 rules fresh.csv -m model.json                 (counts on fresh rows)
     """
-    from auc45cli.model.trained import Trained
     from auc45cli.render.rules import rules_text
 
     given = checked(options)
     if model_path:
         refuse_training_options(given, allowed=RecountOptions.__annotations__ if data else ())
-    model: Trained = (saved := streams.saved_or_trained(data, model_path, options))
+    model = streams.saved_or_trained(data, model_path, options)
     counted_on = "the training rows"
     if model_path and data:
-        model, counted_on = saved.counted_on(data, given), "standard input" if data == "-" else data
+        model, counted_on = model.counted_on(data, given), "standard input" if data == "-" else data
     page = streams.page()
     is_for_people = format == "table" or (format == "text" and page.is_terminal)  # Saved text is read back as UTF-8.
     (streams.show if is_for_people else streams.emit)(rules_text(model, format, counted_on, page))

@@ -22,11 +22,15 @@ class Ranks:
     examples: list[Ints]  # For each ordered column, a row that holds each distinct value.
 
     @cached_property
-    def sparse(self) -> list[SparseBlock]:
-        """Each holds columns of one kind and of like width."""
+    def by_kind(self) -> tuple[Ints, Ints]:
+        """The ordered columns and the nominal ones, each from the fewest codes up, so that neighbours are alike."""
         by_width = np.argsort(self.n_codes, kind="stable")
         is_nominal = self.data.levels[by_width] > 0
-        return [block for kind in (~is_nominal, is_nominal) for block in sparse_blocks(self.codes, by_width[kind])]
+        return by_width[~is_nominal], by_width[is_nominal]
+
+    @cached_property
+    def sparse(self) -> list[SparseBlock]:
+        return [block for kind in self.by_kind for block in sparse_blocks(self.codes, kind)]
 
     def of(self, columns: Ints) -> "Ranks":
         """Just these columns, which are in order."""

@@ -119,13 +119,10 @@ def _blocks(ranks: Ranks, frontier: Frontier) -> list[tuple[Ints, SparseBlock | 
     sparse = ranks.sparse if n_rows >= _WORTH_SPARSE * frontier.criterion.whole.size else []
     for block in sparse:
         is_dense[block.columns] = False
-    by_width = np.argsort(ranks.n_codes, kind="stable")
-    by_width = by_width[is_dense[by_width]]
-    nominal = ranks.data.levels[by_width] > 0
+    kinds, n_dense = [kind[is_dense[kind]] for kind in ranks.by_kind], int(is_dense.sum())
     most = max(1, _BLOCK_KEYS // n_rows)
-    if n_rows * len(by_width) > 2 * WORTH_THREADS:  # Leave something for a second thread.
-        most = min(most, (len(by_width) + 1) // 2)
-    kinds = by_width[~nominal], by_width[nominal]
+    if n_rows * n_dense > 2 * WORTH_THREADS:  # Leave something for a second thread.
+        most = min(most, (n_dense + 1) // 2)
     dense = [block for kind in kinds if len(kind) for block in np.array_split(kind, -(-len(kind) // most))]
     return [*((columns, None) for columns in dense), *((block.columns, block) for block in sparse)]
 
