@@ -99,13 +99,14 @@ def test_the_tables_count_real_rows(cli, write, fresh):
         own = answers.yes[answers.points == total["points"]]
         assert (total["rows"], total["positives"]) == (len(own), own.sum())
         assert total["rate"] == (pytest.approx(own.mean()) if len(own) else None)
-    bands = re.findall(r"(?m)^(\d+)(?:-(\d+))? +(yes|no) +(\d+) +(\d+) +([\d.]+) +([\d.]+)", cli(*arguments).out)
+    bands = re.findall(r"(?m)^(\d+)(?:-(\d+))? +(yes|no) +(\d+) +(\d+) +([\d.]+) +([\d.-]+)", cli(*arguments).out)
     assert 4 <= len(bands) <= 10 and sum(int(band[3]) for band in bands) == len(frame)
     for low, high, label, rows, positives, rate, score in bands:
         own = answers[answers.points.between(int(low), int(high or low))]
         assert (set(own.prediction), len(own), own.yes.sum()) == ({label}, int(rows), int(positives))
         assert float(rate) == pytest.approx(own.yes.mean(), abs=0.005)
-        assert float(score) == pytest.approx(printed["totals"][int(low)]["score"], rel=0.05)
+        for shown, total in zip((score.split("-")[0], score.split("-")[-1]), (low, high or low), strict=True):
+            assert float(shown) == pytest.approx(printed["totals"][int(total)]["score"], rel=0.05)
 
 
 def test_its_form():

@@ -199,6 +199,9 @@ def test_the_diagram_joins_what_the_tests_do_not_part():
     diagram, place = rank_diagram(summary), {name: (rank - 1) / 7 for name, rank in summary.mean_ranks.items()}
     bars = [one for one in diagram.strokes if one.is_bar]
     assert any(pair.better for pair in summary.pairs) and not all(pair.better for pair in summary.pairs)
+    for label in diagram.labels[8:]:  # After those of the axis. An upright stroke drops from its rank to its line.
+        drops = [one.left for one in diagram.strokes if one.left == one.right and one.bottom == label.down]
+        assert pytest.approx(place[label.text.rpartition(" ")[0]]) in drops
     for pair in summary.pairs:
         low, high = sorted((place[pair.one], place[pair.other]))
         assert not (pair.better and any(bar.left <= low and high <= bar.right for bar in bars))
@@ -219,3 +222,10 @@ def test_the_latex_fits_the_page(tmp_path, algorithms, n_sets, size):
     log = subprocess.run(["pdflatex", "-interaction=nonstopmode", "a"], cwd=tmp_path, capture_output=True, check=True)
     assert b"Overfull" not in log.stdout and b"too large" not in log.stdout
     assert r"\begin{picture}" in body
+
+
+def test_sizes_and_times_in_tables_of_their_own():
+    folds, summary = made_up_study(EIGHT, 3)
+    leaves, seconds = comparison_text(summary, folds, [], "latex", None).split(r"\begin{table}")[3:5]
+    assert "leaves, for" in leaves and leaves.count("& 123.4 ") == 4 * 8
+    assert "seconds, for" in seconds and seconds.count("& 12.30 ") == 4 * 8
