@@ -239,6 +239,13 @@ def test_arff_output_keeps_declared_types(cli, write):
     assert "2,?,'?',b,q,q," in written
 
 
+def test_arff_output_has_gaps_where_predict_was_told_of_them(cli, write):
+    cli("train", write("x,y\n" + "1,p\n2,q\n" * 3), "-m", "m.json")
+    cli("predict", write("x,z\n1,-999\n-999,4\n", "new.csv"), "-m", "m.json", "--na", "-999", "-o", "out.arff")
+    rows = arff.loads(Path("out.arff").read_text())["data"]
+    assert [row[:2] for row in rows] == [[1, None], [None, 4]]
+
+
 def test_a_suggested_flag_can_be_pasted(cli, write):
     name = "How many days of paid leave did your contract give you, in the shop's last full year"
     path = write(f'x,"{name}"\n' + "".join(f"{at % 3},{at % 25}\n" for at in range(100)))
