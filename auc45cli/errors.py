@@ -30,7 +30,7 @@ class UsageError(Auc45Error):
     status = 2
 
 
-def all_or_faults(items: Iterable[Item], work: Callable[[Item], Result]) -> list[Result]:
+def map_collecting_errors(items: Iterable[Item], work: Callable[[Item], Result]) -> list[Result]:
     """Like `map`, but it goes on past a DataError, so that one run names all that is at fault."""
     results, faults = [], []
     for item in items:
@@ -51,7 +51,7 @@ def raise_together(faults: Iterable[DataError]) -> None:
         raise DataError("\n".join(lines))
 
 
-def pasteable(flag: str, value: str) -> str:
+def shell_flag(flag: str, value: str) -> str:
     """A flag and its whole value, as a shell needs them."""
     return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
@@ -62,11 +62,11 @@ def require(holds: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def count(number: float, noun: str, plural: str | None = None) -> str:
+def count_noun(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listing(names: Iterable[str], most: int = 8) -> str:
+def quoted_list(names: Iterable[str], most: int = 8) -> str:
     """Quote the first few names for a message."""
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
@@ -78,7 +78,7 @@ def quoted(text: str, most: int = 60) -> str:
     return repr(text if len(text) <= most else text[:most] + "...")
 
 
-def suggestion(typed: str, names: Iterable[str]) -> str:
+def suggest_name(typed: str, names: Iterable[str]) -> str:
     """Offer the name nearest to a typo, or else list the names."""
     import difflib
 
@@ -86,4 +86,4 @@ def suggestion(typed: str, names: Iterable[str]) -> str:
     near = difflib.get_close_matches(typed.lower(), by_lower, n=1)
     if near:
         return f"Did you mean {by_lower[near[0]]!r}?"
-    return f"Choose from {listing(by_lower.values())}."
+    return f"Choose from {quoted_list(by_lower.values())}."

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, ParamSpec, TypeVar, cast, get_args, 
 from pydantic import TypeAdapter, ValidationError
 
 from auc45cli import options as declared
-from auc45cli.errors import UsageError, quoted, suggestion
+from auc45cli.errors import UsageError, quoted, suggest_name
 from auc45cli.options import PANELS, Flag, Options, as_text, flag_name
 
 Parameters = ParamSpec("Parameters")
@@ -53,7 +53,7 @@ class Option:
 
     def checked(self, value: Any) -> Any:
         if self.choices and value not in self.choices:
-            advice = suggestion(str(value), self.choices)
+            advice = suggest_name(str(value), self.choices)
             raise UsageError(f"There is no {self.name.replace('_', ' ')} {quoted(str(value))}. {advice}")
         if self.types == [float, str]:
             return self._amount_or_column(value)
@@ -103,7 +103,7 @@ def _adapter(name: str) -> TypeAdapter[Any]:
     return TypeAdapter(OPTIONS[name].annotation)
 
 
-def checked(given: Mapping[str, Any]) -> Options:
+def check_options(given: Mapping[str, Any]) -> Options:
     """The options that were given, with their values checked."""
     return cast(Options, {name: OPTIONS[name].checked(value) for name, value in given.items() if value is not None})
 
@@ -119,7 +119,7 @@ def keyword(name: str, annotation: Any) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def spelt_out(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def with_option_keywords(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Put each option in the function's signature and docstring, and refuse any other keyword."""
     own, options = unpacked(function)
     signature = inspect.signature(function).replace(
@@ -133,7 +133,7 @@ def spelt_out(function: Callable[Parameters, Result]) -> Callable[Parameters, Re
             if name in OPTIONS and name not in names:
                 raise UsageError(f"{function.__qualname__} does not take {quoted(name)}. It takes {', '.join(names)}.")
             if name not in names:
-                raise UsageError(f"{function.__qualname__} has no keyword {quoted(name)}. {suggestion(name, names)}")
+                raise UsageError(f"{function.__qualname__} has no keyword {quoted(name)}. {suggest_name(name, names)}")
         return function(*arguments, **keywords)
 
     meanings = "".join(f"\n{name}: {OPTIONS[name].meaning}" for name in names if name in OPTIONS)

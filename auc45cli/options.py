@@ -9,6 +9,8 @@ from typing import Annotated, Literal, TypeAlias, TypedDict
 
 from pydantic import Field
 
+from auc45cli.registry import Algorithm
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -19,7 +21,6 @@ class Flag:
     has_opposite: bool = False  # Whether there is a --no- form too.
 
 
-Algorithm: TypeAlias = Literal["auc45", "auc45-paper", "auc45-distilled", "scorecard", "c45", "c45-cost", "id3", "gini"]
 ExportFormat: TypeAlias = Literal["sql", "python", "dot", "svg"]
 RowFormat: TypeAlias = Literal["csv", "tsv", "arff", "jsonl", "parquet"]
 Dialect: TypeAlias = Literal[
@@ -229,7 +230,7 @@ def flag_name(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-def describe_terms(terms: Mapping[str, float | str]) -> str:
+def format_as_flags(terms: Mapping[str, float | str]) -> str:
     """A policy as its flags."""
     return " ".join(f"{flag_name(name)} {one if isinstance(one, str) else f'{one:g}'}" for name, one in terms.items())
 

@@ -18,9 +18,10 @@ from sklearn.utils.validation import (
 )
 
 from auc45cli import api
-from auc45cli.arrays import Floats, shares
-from auc45cli.keywords import spelt_out
-from auc45cli.options import Algorithm, EstimatorOptions, as_texts
+from auc45cli.arrays import Floats, normalize
+from auc45cli.keywords import with_option_keywords
+from auc45cli.options import EstimatorOptions, as_texts
+from auc45cli.registry import Algorithm
 
 _LABEL, _WEIGHT = "auc45 label", "auc45 weight"
 
@@ -33,7 +34,7 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     After `fit`, `model_` is the `auc45cli.Model`.
     """
 
-    @spelt_out
+    @with_option_keywords
     def __init__(
         self, algorithm: Algorithm = "auc45", *, n_jobs: int | None = None, **options: Unpack[EstimatorOptions]
     ) -> None:
@@ -70,8 +71,8 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Floats:
         """Each column's share of the model's work."""
         check_is_fitted(self)
-        shares = self.model_.importance()
-        return np.array([shares.get(name, 0.0) for name in self.model_.schema.names[: self.n_features_in_]])
+        normalize = self.model_.importance()
+        return np.array([normalize.get(name, 0.0) for name in self.model_.schema.names[: self.n_features_in_]])
 
     def _jobs(self) -> int | None:
         jobs: int | None = self.jobs if self.n_jobs is None else effective_n_jobs(self.n_jobs)
@@ -82,11 +83,11 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[labels]
 
     def predict_proba(self, X: Any) -> Floats:
-        return shares(self._answers(X)[1])
+        return normalize(self._answers(X)[1])
 
     def _answers(self, X: Any) -> tuple[Any, Any]:
         check_is_fitted(self)
-        with self.model_.predictor(
+        with self.model_.open_predictor(
             self._frame(X, reset=False), {"decimal": self.decimal, "date_order": self.date_order, "jobs": self._jobs()}
         ) as predictor:
             answers = next(predictor.run(lambda done: done.answers))

@@ -12,19 +12,19 @@ Result = TypeVar("Result")
 MOST_BY_DEFAULT = 8  # Each thread holds scratch arrays, and past this the GIL is the limit.
 
 
-def cores() -> int:
+def available_cores() -> int:
     """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_order(
+def parallel_map(
     work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None, is_ready: Callable[[], bool] = lambda: True
 ) -> Iterator[Result]:
     """Like `map`, on threads. It reads only a few items ahead, so a stream stays a stream.
 
     Unless the next item `is_ready`, all the results so far are given before it is waited for.
     """
-    jobs = jobs or min(cores(), MOST_BY_DEFAULT)
+    jobs = jobs or min(available_cores(), MOST_BY_DEFAULT)
     items = iter(items)
     first = list(islice(items, 1))
     if jobs == 1 or not first or (is_ready() and len(first := [*first, *islice(items, 1)]) < 2):

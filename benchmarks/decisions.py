@@ -45,7 +45,7 @@ def budget_fold(name, data, held):
         for alpha, leaf in GRID
     ]
     scores = [cross_val_predict(tree, x[~held], y[~held], cv=FOLDS, method="predict_proba")[:, 1] for tree in trees]
-    columns = [np.nan_to_num(way * one, nan=-np.inf) for one in data.values[data.levels == 0] for way in (1, -1)]
+    columns = [np.nan_to_num(way * one, nan=-np.inf) for one in data.values[data.n_categories == 0] for way in (1, -1)]
     rows = []
     for budget, allows in BUDGETS.items():
         cuts = [best_cut(one, y[~held], allows) for one in scores]
@@ -55,7 +55,7 @@ def budget_fold(name, data, held):
         single = [(*best_cut(one[~held], y[~held], allows), one[held]) for one in columns]
         _, cut, values = max(single, key=lambda one: one[0], default=(0, np.inf, np.zeros(held.sum())))
         flags = {
-            "auc45": (ours.answer(data.values, np.flatnonzero(held)).label == data.positive, ours.leaves),
+            "auc45": (ours.predict(data.values, np.flatnonzero(held)).label == data.positive, ours.leaves),
             "scikit-learn": (tree.predict_proba(x[held])[:, 1] >= cuts[best][1], tree.get_n_leaves()),
             "one threshold": (values >= cut, 2),
         }

@@ -14,7 +14,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["auc45cli"]):
     from auc45cli.data.formats.arff import open_arff
-    from auc45cli.data.source import Wanted
+    from auc45cli.data.source import ReadRequest
     from auc45cli.data.streams.text import blocks
     from auc45cli.errors import Auc45Error
     from auc45cli.model.saving.file import parse_model
@@ -25,14 +25,14 @@ ARFF = b"""% c\n@relation 'r s'\n@attribute a real[0,1]\n@attribute "b c" {x,'y\
 
 def arff(content):
     source = open_arff("fuzz", blocks(io.BytesIO(content), "fuzz", None, print))
-    for parse in source.chunks(Wanted(range(len(source.fields)))):
+    for parse in source.chunks(ReadRequest(range(len(source.fields)))):
         parse()
 
 
 def model(content):
     loaded = parse_model(content, "fuzz")
     rows = np.tile([0, 1, 50, np.nan], (len(loaded.schema.columns), 1))
-    loaded.classifier.answer(rows)
+    loaded.classifier.predict(rows)
     return [rule.to_dict() for rule in loaded.all_rules]
 
 

@@ -30,11 +30,11 @@ CHECKS = {
 
 def write_arff(data, path):
     """With names that need no quoting, and the categories and classes in our order."""
-    kinds = ["{" + ",".join(f"v{v}" for v in range(n)) + "}" if n else "numeric" for n in data.levels]
+    kinds = ["{" + ",".join(f"v{v}" for v in range(n)) + "}" if n else "numeric" for n in data.n_categories]
     classes = ",".join(f"c{label}" for label in range(max(data.n_classes, data.declared_classes)))
     cells = [
         ["?" if x != x else f"v{int(x)}" if n else repr(x) for x in values.tolist()]
-        for values, n in zip(data.values, data.levels, strict=True)
+        for values, n in zip(data.values, data.n_categories, strict=True)
     ]
     lines = [
         "@relation r",
@@ -54,7 +54,9 @@ def our_lines(classifier):
             parent = tree.parent[node]
             label = int(classifier.outcomes.label[node]) if tree.is_leaf[node] and tree.weights[node].any() else None
             branch = node - tree.first_child[parent]
-            lines.append((depth, tree.tests.column[parent], branch, np.nan_to_num(tree.tests.threshold[parent]), label))
+            lines.append(
+                (depth, tree.splits.column[parent], branch, np.nan_to_num(tree.splits.threshold[parent]), label)
+            )
         stack += [(child, depth + 1) for child in reversed(tree.children(node))]
     return lines
 
@@ -78,10 +80,10 @@ def check(path, title, jar):
         data = load_training(path, {}).data
     except DataError:
         return None
-    if title == "id3" and (not data.levels.all() or np.isnan(data.values).any()):
+    if title == "id3" and (not data.n_categories.all() or np.isnan(data.values).any()):
         return None
     verdict = difference(data, title, jar)
-    magnified = replace(data, values=data.values * np.where(data.levels, 1, 2**20)[:, None])
+    magnified = replace(data, values=data.values * np.where(data.n_categories, 1, 2**20)[:, None])
     if verdict != "same" and difference(magnified, title, jar) == "same":
         return "Weka's least gap of 1e-5 between values; the same once the values are scaled up"
     return verdict
@@ -104,7 +106,7 @@ def difference(data, title, jar):
     if len(ours) != len(theirs):
         return f"{len(ours)} lines against Weka's {len(theirs)}"
     rows = [line.split()[-1].replace("*", "").split(",") for line in answers.splitlines() if re.match(r" *\d+ ", line)]
-    gap = np.abs(np.array(rows, float)[:, : data.n_classes] - classifier.answer(data.values).scores).max()
+    gap = np.abs(np.array(rows, float)[:, : data.n_classes] - classifier.predict(data.values).scores).max()
     return "same" if gap < 0.00051 else f"probabilities differ by {gap:.3f}"  # Weka prints three decimals.
 
 

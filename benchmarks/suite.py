@@ -15,8 +15,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from auc45cli.data.training import load_training
-from auc45cli.experiment.resampling import judge
-from auc45cli.keywords import OPTIONS, checked
+from auc45cli.experiment.resampling import evaluate_predictions
+from auc45cli.keywords import OPTIONS, check_options
 from auc45cli.learn.decide import HeldOut
 from auc45cli.learn.fit import auc45
 from auc45cli.learn.settings import configure
@@ -46,7 +46,7 @@ def settings_of(spec):
     algorithm, *pairs = spec.split()
     given = {name: ast.literal_eval(value) for name, value in (pair.split("=") for pair in pairs)}
     own = {name: given.pop(name) for name in list(given) if name in OPTIONS}
-    return replace(configure(checked({"algorithm": algorithm, "jobs": 1, **own})), **given)
+    return replace(configure(check_options({"algorithm": algorithm, "jobs": 1, **own})), **given)
 
 
 def fixed_folds(suite, repeats):
@@ -64,8 +64,8 @@ def score_set(name, path, folds, settings, args):
     for held in folds:
         fitted = auc45(data.take(np.flatnonzero(~held)), settings, estimate=args.estimate)
         answers = HeldOut.of(fitted.classifier, data, np.flatnonzero(held))
-        figures = judge(answers, training.schema)
-        estimate = judge(fitted.held_out, training.schema) if fitted.held_out else None
+        figures = evaluate_predictions(answers, training.schema)
+        estimate = evaluate_predictions(fitted.held_out, training.schema) if fitted.held_out else None
         truth, score = data.labels[held] == data.positive, answers.scores[:, data.positive]
         base_rate = np.mean(data.labels[~held] == data.positive)
         rows.append(

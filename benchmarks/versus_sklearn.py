@@ -17,7 +17,7 @@ from suite import settings_of
 
 from auc45cli.data.training import load_training
 from auc45cli.learn.fit import auc45
-from auc45cli.learn.splitter import Splitter
+from auc45cli.learn.folds import FoldSplitter
 
 GRID = [(alpha, leaf) for alpha in (0, 0.0003, 0.001, 0.003, 0.01, 0.03) for leaf in (1, 3, 10, 30)]
 MANY = {
@@ -32,7 +32,9 @@ MANY = {
 
 
 def one_hot(data):
-    parts = [v[:, None] == np.arange(n) if n else v[:, None] for v, n in zip(data.values, data.levels, strict=True)]
+    parts = [
+        v[:, None] == np.arange(n) if n else v[:, None] for v, n in zip(data.values, data.n_categories, strict=True)
+    ]
     return np.hstack(parts).astype(float)
 
 
@@ -62,7 +64,7 @@ def recall_fold(data, held, specs):
 def ours(data, held, specs):
     models = {spec: auc45(data.take(np.flatnonzero(~held)), settings_of(spec)).classifier for spec in specs}
     return {
-        spec: (model.answer(data.values, np.flatnonzero(held)).label, model.leaves) for spec, model in models.items()
+        spec: (model.predict(data.values, np.flatnonzero(held)).label, model.leaves) for spec, model in models.items()
     }
 
 
@@ -70,7 +72,7 @@ def main(folder, *specs):
     means = {}
     for name, path in MANY.items():
         data = load_training(Path(folder, path), {"target": 10} if name == "yeast" else {}).data
-        folds = [fold for seed in (1, 2) for fold in Splitter(data, seed).cross_validation(5).folds]
+        folds = [fold for seed in (1, 2) for fold in FoldSplitter(data, seed).cross_validation(5).folds]
         jobs = (
             delayed(recall_fold)(data, fold.part == fold.held_part, specs or ("auc45", "auc45-distilled"))
             for fold in folds

@@ -7,13 +7,12 @@ from functools import cache
 from typing import TYPE_CHECKING, Unpack
 
 from auc45cli.api.model import Model, Progress, quiet, warn
-from auc45cli.errors import Auc45Error, UsageError, listing
+from auc45cli.errors import Auc45Error, UsageError, quoted_list
 from auc45cli.file_names import check_suffix
 from auc45cli.files import replacing, same_file
-from auc45cli.keywords import checked, spelt_out
+from auc45cli.keywords import check_options, with_option_keywords
 from auc45cli.options import (
     COMPARED,
-    Algorithm,
     CompareOptions,
     EvaluateOptions,
     Options,
@@ -21,6 +20,7 @@ from auc45cli.options import (
     TrainOptions,
     flag_name,
 )
+from auc45cli.registry import Algorithm
 
 __all__ = ["Model", "compare", "evaluate", "load", "resample", "train"]
 
@@ -40,7 +40,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     return Model.of(load_model(path))
 
 
-@spelt_out
+@with_option_keywords
 def train(
     data: "Data",
     target: Text | None = None,
@@ -63,7 +63,7 @@ def train(
     from auc45cli.experiment.record import train_model, written_model
     from auc45cli.learn.settings import configure
 
-    given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
+    given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
     if configure(given).scorecard and show_splits:  # This also refuses bad options before a long read.
         raise UsageError("A scorecard has no splits to show. --verbose shows what each further line adds.")
     _check_testing(data, given)
@@ -75,7 +75,7 @@ def train(
     return Model.of(record.model, record)
 
 
-@spelt_out
+@with_option_keywords
 def evaluate(
     data: "Data",
     target: Text | None = None,
@@ -90,7 +90,7 @@ def evaluate(
     data: A path or a table.
     progress: Is called with a line of text as the work goes on.
     """
-    given = checked({**options, "target": target, "positive": positive, "algorithm": algorithm})
+    given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
     return resample(data, given, progress)[0]
 
 
@@ -136,7 +136,7 @@ def _check_testing(data: "Data", options: Options) -> None:
         raise UsageError("--test must be other rows than those to train on.")
 
 
-@spelt_out
+@with_option_keywords
 def compare(
     data: "Data | Sequence[Data] | Mapping[str, Data]",
     algorithms: "Algorithms" = COMPARED,
@@ -168,15 +168,17 @@ def compare(
     if repeats < 1:
         raise UsageError("compare needs at least one repeat.")
     check_suffix(os.fspath(save_folds or ""), [".csv"], "The folds are written as CSV.")
-    given = checked(options)
+    given = check_options(options)
     learners = learners_of(algorithms, given)
     sets = named_sets(data)
     targets, positives = per_set(target, sets, "target"), per_set(positive, sets, "positive")
-    tasks = {name: (one, checked({"target": targets[name], "positive": positives[name]})) for name, one in sets.items()}
+    tasks = {
+        name: (one, check_options({"target": targets[name], "positive": positives[name]})) for name, one in sets.items()
+    }
     results, folds = run_comparison(tasks, learners, given, repeats=repeats, on_error=on_error, progress=progress)
     if save_folds is not None:
         if given_folds := [name for name, one in folds.items() if one.are_given]:
-            warn(f"The folds of {listing(given_folds)} are files already, so {save_folds} leaves them out.")
+            warn(f"The folds of {quoted_list(given_folds)} are files already, so {save_folds} leaves them out.")
         rows = ([name, *row] for name, one in folds.items() for row in one.rows())
         with replacing(save_folds) as stream:
             stream.write(csv_text([["set", "repeat", "row", "fold"], *rows]).encode())

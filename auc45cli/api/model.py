@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 import numpy as np
 
 from auc45cli.errors import DataError
-from auc45cli.keywords import checked, spelt_out
+from auc45cli.keywords import check_options, with_option_keywords
 from auc45cli.model.classifier import recounted
-from auc45cli.model.trained import Rule, Trained
+from auc45cli.model.trained import Rule, TrainedModel
 from auc45cli.options import (
     Dialect,
     ExportFormat,
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from auc45cli.data.formats.opening import Data
     from auc45cli.experiment.record import TrainingRecord
     from auc45cli.metrics.evaluation import Evaluation
-    from auc45cli.model.predicting import Predictor
+    from auc45cli.model.predicting import BatchPredictor
 
 Progress: TypeAlias = Callable[[str], None]
 
@@ -43,14 +43,14 @@ def warn(*messages: object) -> None:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model(Trained):
+class Model(TrainedModel):
     """A tree, a rule list or a scorecard. `train` and `load` make one."""
 
     record: "TrainingRecord | None" = None  # What happened in training. It is not saved.
 
     @staticmethod
-    def of(model: Trained, record: "TrainingRecord | None" = None) -> "Model":
-        return Model(**{one.name: getattr(model, one.name) for one in fields(Trained) if one.init}, record=record)
+    def of(model: TrainedModel, record: "TrainingRecord | None" = None) -> "Model":
+        return Model(**{one.name: getattr(model, one.name) for one in fields(TrainedModel) if one.init}, record=record)
 
     @property
     def estimate(self) -> "Evaluation | None":
@@ -63,16 +63,16 @@ class Model(Trained):
         save_model(self, path)
 
     @contextmanager
-    def predictor(
+    def open_predictor(
         self, data: "Data", options: Mapping[str, object], progress: Progress = quiet
-    ) -> Iterator["Predictor"]:
+    ) -> Iterator["BatchPredictor"]:
         """Open data for this model, to be read a batch at a time."""
         from auc45cli.data.formats.opening import open_source
-        from auc45cli.model.predicting import Predictor
+        from auc45cli.model.predicting import BatchPredictor
 
-        given = checked(options)
+        given = check_options(options)
         with open_source(data, given, self.schema.expected()) as source:
-            yield Predictor(self, source, given, progress)
+            yield BatchPredictor(self, source, given, progress)
 
     @overload
     def predict(
@@ -82,7 +82,7 @@ class Model(Trained):
     @overload
     def predict(self, data: "Data", *, explain: bool = False, **options: Unpack[PredictOptions]) -> "pd.DataFrame": ...
 
-    @spelt_out
+    @with_option_keywords
     def predict(self, data: Any, *, explain: bool = False, **options: Unpack[PredictOptions]) -> Any:
         """The columns that `auc45 predict` adds, as a DataFrame on a DataFrame's own index. A dict gets a dict.
 
@@ -91,14 +91,14 @@ class Model(Trained):
         """
         from auc45cli.render.predictions.frame import prediction_frame
 
-        with self.predictor(data, options) as predictor:
+        with self.open_predictor(data, options) as predictor:
             frame = prediction_frame(predictor, explain)
         warn(*predictor.warnings(), *predictor.drift.warnings())
         if isinstance(data, Mapping):
             return frame.to_dict("records")[0]
         return frame.set_axis(data.index) if hasattr(data, "iloc") else frame
 
-    @spelt_out
+    @with_option_keywords
     def evaluate(self, data: "Data", *, progress: Progress = quiet, **options: Unpack[ScoreOptions]) -> "Evaluation":
         """The model's figures on labelled rows.
 
@@ -107,9 +107,9 @@ class Model(Trained):
         """
         from auc45cli.experiment.scoring import score
 
-        return score(self, data, checked(options), progress)
+        return score(self, data, check_options(options), progress)
 
-    @spelt_out
+    @with_option_keywords
     def rules_on(self, data: "Data", **options: Unpack[RecountOptions]) -> list[Rule]:
         """The rules, and a list's default, with their figures on fresh labelled rows.
 
@@ -119,20 +119,20 @@ class Model(Trained):
 
     def counted_on(self, data: "Data", options: Mapping[str, object]) -> "Model":
         """The model with the counts of other labelled rows."""
-        with self.predictor(data, options) as predictor:
+        with self.open_predictor(data, options) as predictor:
             actual, answers, _ = predictor.labelled()
         warn(*predictor.warnings())
         totals = np.bincount(actual, minlength=len(self.schema.classes))
         return replace(self, classifier=recounted(self.classifier, answers, actual), class_counts=totals)
 
-    @spelt_out
+    @with_option_keywords
     def drift(self, data: "Data", *, progress: Progress = quiet, **options: Unpack[PredictOptions]) -> dict[str, Any]:
         """How far some rows, which need no labels, have moved from training's: the keys of `auc45 drift --json`.
 
         data: A path or a table.
         progress: Is called with a line of text as the work goes on.
         """
-        with self.predictor(data, options, progress) as predictor:
+        with self.open_predictor(data, options, progress) as predictor:
             if not sum(predictor.run(lambda done: len(done.batch))):
                 raise DataError(f"{predictor.source.name} has no rows.")
         return predictor.drift.figures() | {"warnings": predictor.warnings()}

@@ -9,7 +9,8 @@ from auc45cli.cli import streams
 from auc45cli.cli.options import Json, Report, completing, output_option, with_options
 from auc45cli.errors import Auc45Error, DataError
 from auc45cli.metrics.names import METRICS, metric_key
-from auc45cli.options import COMPARED, Algorithm, CompareOptions
+from auc45cli.options import COMPARED, CompareOptions
+from auc45cli.registry import Algorithm
 
 
 def _per_file_option(*flags: str, metavar: str) -> Any:

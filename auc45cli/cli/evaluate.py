@@ -15,7 +15,7 @@ from auc45cli.cli.options import (
     with_options,
 )
 from auc45cli.errors import UsageError
-from auc45cli.keywords import checked
+from auc45cli.keywords import check_options
 from auc45cli.metrics.names import METRICS, Requirement, metric_key
 from auc45cli.options import Options, ScoreOptions
 
@@ -47,7 +47,7 @@ def evaluate(
     from auc45cli.render.markup import json_text
     from auc45cli.render.terminal.evaluation import show_evaluation, show_roc
 
-    given, beta = checked(options), options.get("beta")
+    given, beta = check_options(options), options.get("beta")
     requirements = [Requirement.parse(text, beta) for text in require or ()]
     metric = metric and metric_key(metric, beta)
     if bool(metric) + as_json + plot > 1:

@@ -15,7 +15,7 @@ from auc45cli.cli.options import (
 )
 from auc45cli.errors import UsageError
 from auc45cli.file_names import check_suffix
-from auc45cli.keywords import checked
+from auc45cli.keywords import check_options
 from auc45cli.options import Dialect, ExportFormat, ModelOptions
 
 _BY_SUFFIX: dict[str, ExportFormat] = {".sql": "sql", ".py": "python", ".dot": "dot", ".gv": "dot", ".svg": "svg"}
@@ -49,7 +49,7 @@ def export(
     """
     from auc45cli.files import check_outputs
 
-    given = checked(options)
+    given = check_options(options)
     if model_path and data:
         raise UsageError("Give a model to export, or data to train one on, not both.")
     if model_path:

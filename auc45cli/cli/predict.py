@@ -43,7 +43,7 @@ def predict(
     model = api.load(model_path)
     with streams.until_closed(), ExitStack() as stack:
         progress = stack.enter_context(streams.progress(enabled=output is not None))
-        predictor = stack.enter_context(model.predictor(data, options, progress))
+        predictor = stack.enter_context(model.open_predictor(data, options, progress))
         stream = stack.enter_context(replacing(output)) if output else sys.stdout.buffer
         write_rows(predictor, stream, output or "", format=format, explain=explain)
     streams.warn(*predictor.warnings(), *predictor.drift.warnings())

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Unpack
 
 from auc45cli.cli import streams
 from auc45cli.cli.options import Data, SavedModel, output_option, refuse_training_options, with_options
-from auc45cli.keywords import checked
+from auc45cli.keywords import check_options
 from auc45cli.options import ModelOptions, RecountOptions
 
 
@@ -26,7 +26,7 @@ def rules(
     """
     from auc45cli.render.rules import rules_text
 
-    given = checked(options)
+    given = check_options(options)
     if model_path:
         refuse_training_options(given, allowed=RecountOptions.__annotations__ if data else ())
     model = streams.saved_or_trained(data, model_path, options)

@@ -11,7 +11,7 @@ from auc45cli.arrays import TINY, Floats, Ints, sum_by
 @dataclass(frozen=True)
 class Dataset:
     values: Floats  # [columns, rows]. A category is its index; NaN is missing.
-    levels: Ints  # [columns]. How many categories each has; 0 for an ordered column.
+    n_categories: Ints  # [columns]. How many categories each has; 0 for an ordered column.
     labels: Ints  # [rows]
     n_classes: int
     positive: int | None  # None with more than two classes.
@@ -31,23 +31,23 @@ class Dataset:
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def class_weights(self, rows: Ints) -> Floats:
+    def class_totals(self, rows: Ints) -> Floats:
         """The weight of each class among some rows."""
         weights = None if self.weights is None else self.weights[rows]
         return sum_by(self.labels[rows], weights, self.n_classes)
 
-    def balancing_weights(self, rows: Ints) -> Floats:
+    def balanced_class_weights(self, rows: Ints) -> Floats:
         """The weight of a row of each class that makes the classes equal among some rows, and keeps their sum."""
-        totals = self.class_weights(rows)
+        totals = self.class_totals(rows)
         weights: Floats = totals.sum() / np.count_nonzero(totals) / np.maximum(totals, TINY) * (totals > 0)
         return weights
 
-    def thinned(self, rows: Ints, most: int) -> Ints:
+    def subsample(self, rows: Ints, most: int) -> Ints:
         """Those of some rows that are in an even sample of the table, with up to about so many of each class."""
         step = self.class_counts() // most + 1
         return rows[rows % step.take(self.labels.take(rows)) == 0] if step.max() > 1 else rows
 
-    def followed_by(self, tested: "Dataset") -> "Dataset":
+    def with_test_rows(self, tested: "Dataset") -> "Dataset":
         """With rows that are only to be tested on. Their weights, groups and times are never used, and are 0."""
 
         def joined(name: str) -> Any:

@@ -12,7 +12,8 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
-from auc45cli.data.source import Expected
+from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.source import ExpectedColumns
 from auc45cli.errors import require
 from auc45cli.limits import MAX_CLASSES
 
@@ -23,22 +24,9 @@ LABEL_TYPES: dict[str, Callable[[str], object]] = {
 }  # fmt: skip
 
 
-def count_levels(column: Column) -> int:
+def count_categories(column: Column) -> int:
     """How many categories a test may group; 0 where tests are thresholds."""
     return len(column.values) if column.kind == "nominal" else 0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Spelling:
-    """How the training file wrote its cells, whatever their column."""
-
-    na: tuple[str, ...] = ()  # The user's own spellings of a missing value.
-    case_sensitive: bool = False
-    decimal: str | None = None  # None if no number showed a mark or relied on one.
-    comma_separated: bool = False
-
-    def __post_init__(self) -> None:
-        require(self.decimal in (None, ".", ","), "the decimal mark is unknown")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +67,11 @@ class Schema:
         return list(map(LABEL_TYPES[self.class_type], self.classes))
 
     @property
-    def levels(self) -> Ints:
-        return np.array(list(map(count_levels, self.columns)))
+    def n_categories(self) -> Ints:
+        return np.array(list(map(count_categories, self.columns)))
 
-    def expected(self) -> Expected:
+    def expected(self) -> ExpectedColumns:
         unlabelled = [name for name in self.names if name != self.target.name]
-        return Expected(self.names, [self.names, unlabelled], [one.name for one in self.columns if one.has_gaps])
+        return ExpectedColumns(
+            self.names, [self.names, unlabelled], [one.name for one in self.columns if one.has_missing]
+        )

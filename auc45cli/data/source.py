@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.cells.spelling import Matcher
-from auc45cli.errors import DataError, all_or_faults, quoted, suggestion
+from auc45cli.errors import DataError, map_collecting_errors, quoted, suggest_name
 from auc45cli.limits import MAX_COLUMNS
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedColumns:
     """What the caller knows of a file's columns, which settles whether its first row is a header."""
 
     names: Sequence[str] = ()  # Names that a header is likely to hold.
@@ -55,7 +55,7 @@ class Batch:
 
 
 @dataclass
-class Wanted:
+class ReadRequest:
     """Which columns a caller needs. After the first batch, it may name some that it will take as numbers."""
 
     columns: Sequence[int]
@@ -75,7 +75,7 @@ class Source:
     name: str
     fields: list[Field]
     # Jobs that each parse one batch, in order; they may run on any thread.
-    chunks: Callable[[Wanted], Iterator[Callable[[], Batch]]]
+    chunks: Callable[[ReadRequest], Iterator[Callable[[], Batch]]]
     has_names: bool = True  # False if the names are made up from positions.
     has_header: bool = True
     output: int | None = None  # The declared target.
@@ -129,14 +129,14 @@ class Source:
             if at is None and name.strip().isdecimal() and 1 <= int(name) <= len(self.fields):
                 at = int(name) - 1
             if at is None:
-                advice = suggestion(name, self.names)
+                advice = suggest_name(name, self.names)
                 if not self.has_names:
                     advice = f"It has no header, so give a position from 1 to {len(self.fields)}, or add --header."
                 raise DataError(f"{self.name} has no column {quoted(name)} for --{role}. {advice}")
             return at
 
         whole = [[one] if matcher.find(one) is not None or role in _OF_ONE_COLUMN else one.split(",") for one in given]
-        return all_or_faults([name for names in whole for name in names], position)
+        return map_collecting_errors([name for names in whole for name in names], position)
 
     def where(self, line: int, column: int | None = None) -> str:
         place = f"{self.name}, {self.unit} {line}"

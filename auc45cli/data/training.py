@@ -17,6 +17,7 @@ from auc45cli.data.kinds.amounts import costs_in, row_costs
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, settle
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberGuess
+from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.kinds.recognise import Recogniser
 from auc45cli.data.loading.copies import find_originals
 from auc45cli.data.loading.notes import reading_notes, suggested_flags, word_warning
@@ -24,14 +25,14 @@ from auc45cli.data.loading.predictors import define_predictors
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.table import Table, read_table
 from auc45cli.data.loading.target import Target, find_target, read_target
-from auc45cli.data.schema import LABEL_TYPES, Column, Schema, Spelling
-from auc45cli.data.source import Expected
-from auc45cli.errors import DataError, UsageError, count, pasteable, quoted
+from auc45cli.data.schema import LABEL_TYPES, Column, Schema
+from auc45cli.data.source import ExpectedColumns
+from auc45cli.errors import DataError, UsageError, count_noun, quoted, shell_flag
 from auc45cli.options import Options, as_text, as_texts
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingData:
     name: str
     schema: Schema
     data: Dataset
@@ -50,10 +51,10 @@ class Training:
         sentences = [f"Set aside {aside}."] if aside else []
         sentences += [f"Skipped {what}." for what in self.skipped]
         if self.unlabelled:
-            sentences.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
+            sentences.append(f"Left out {count_noun(self.unlabelled, 'row')} with no label.")
         return sentences
 
-    def costed(self, options: Options) -> Dataset:
+    def with_costs(self, options: Options) -> Dataset:
         """The rows under other costs than they were read with: numbers, or columns that are among the predictors."""
         schema, data = self.schema, self.data
         numbers = {
@@ -80,7 +81,7 @@ class Training:
                 if name == schema.target.name:
                     raise UsageError(f"{quoted(name)} is the target, so it cannot be given to --{flag}.")
                 if name in nominal:
-                    order = pasteable("--ordinal", f"{name}=LOW,MIDDLE,HIGH")
+                    order = shell_flag("--ordinal", f"{name}=LOW,MIDDLE,HIGH")
                     raise UsageError(f"--{flag} needs an order, and {quoted(name)} has none. Give it, as in {order}.")
                 if signs.setdefault(name, sign) != sign:
                     raise UsageError(f"{quoted(name)} is given to both --increasing and --decreasing.")
@@ -93,9 +94,9 @@ def load_training(
     progress: Callable[[str], None] = lambda _: None,
     *,
     complete: Callable[[Sequence[str]], Options] | None = None,
-) -> Training:
+) -> TrainingData:
     """`complete` gives the options once the columns' names are known."""
-    with rereadable(data, options, Expected(as_texts(options.get("target")))) as open_source:
+    with rereadable(data, options, ExpectedColumns(as_texts(options.get("target")))) as open_source:
         with open_source() as source:
             options = complete(source.names) if complete else options
             roles = Roles.of(source, find_target(source, options), options)
@@ -168,7 +169,7 @@ class _Loader:
                 return decimal
         return None
 
-    def training(self, decimal: Convention) -> Training:
+    def training(self, decimal: Convention) -> TrainingData:
         source, target, roles = self.source, self.target, self.roles
         lines = self.table.lines if self.rows is None else self.table.lines[self.rows]
         weights = self._weights(decimal, lines)
@@ -195,7 +196,7 @@ class _Loader:
         if times is None and (original := find_originals(values, target.labels, len(target.classes))) is not None:
             groups = original if groups is None else groups[original]
             n_copies = int(np.count_nonzero(original != np.arange(len(original))))
-            copies.append(f"{count(n_copies, 'copied row')}, each kept in its original's fold")
+            copies.append(f"{count_noun(n_copies, 'copied row')}, each kept in its original's fold")
         arrow.release_memory()
         uses_mark = (
             decimal.witness or decimal.is_given or any(_has_fractions(one) and source.is_text for one in columns)
@@ -215,7 +216,7 @@ class _Loader:
         )
         data = Dataset(
             values=values,
-            levels=schema.levels,
+            n_categories=schema.n_categories,
             labels=target.labels,
             n_classes=len(target.classes),
             positive=target.positive,
@@ -229,7 +230,7 @@ class _Loader:
         totals = [f"the row of totals at {source.unit} {source.total_line}"] if source.total_line else []
         skipped = [*source.skipped, *totals]
         notes = reading_notes(schema, [source.names[at] for at in roles.as_categories])
-        return Training(
+        return TrainingData(
             name=source.name,
             schema=schema,
             data=data,

@@ -1,10 +1,10 @@
 """The warnings that a training can earn, in words."""
 
-from auc45cli.errors import count, listing, pasteable
-from auc45cli.learn.splitter import TRAINING_FOLDS, Splitter
+from auc45cli.errors import count_noun, quoted_list, shell_flag
+from auc45cli.learn.folds import TRAINING_FOLDS, FoldSplitter
 from auc45cli.metrics.evaluation import Evaluation
-from auc45cli.model.trained import Trained
-from auc45cli.options import describe_terms
+from auc45cli.model.trained import TrainedModel
+from auc45cli.options import format_as_flags
 
 _MOST_NAMED = 8
 _OF_A_POINT = {"precision": "precision", "fpr": "FPR", "flagged": "share flagged", "tpr": "TPR"}
@@ -13,25 +13,25 @@ _OF_A_POINT = {"precision": "precision", "fpr": "FPR", "flagged": "share flagged
 def leak_warning(names: list[str]) -> list[str]:
     if not names:
         return []
-    flags = " ".join(pasteable("--ignore", name) for name in names[:_MOST_NAMED])
+    flags = " ".join(shell_flag("--ignore", name) for name in names[:_MOST_NAMED])
     subject = (
-        f"{listing(names, _MOST_NAMED)} alone gives"
+        f"{quoted_list(names, _MOST_NAMED)} alone gives"
         if len(names) == 1
-        else f"Each of {listing(names, _MOST_NAMED)} alone gives"
+        else f"Each of {quoted_list(names, _MOST_NAMED)} alone gives"
     )
     return [f"{subject} the target away. If it leaks, add {flags}"]
 
 
-def too_few_warning(splitter: Splitter, figures: Evaluation | None) -> list[str]:
+def too_few_warning(splitter: FoldSplitter, figures: Evaluation | None) -> list[str]:
     if splitter.data.times is not None:
         return [] if figures else [f"There are too few times, or too few later {splitter.unit}s, for an estimate."]
     if splitter.minority >= TRAINING_FOLDS:
         return []
     outcome = f"so {splitter.minority} folds were used, not {TRAINING_FOLDS}" if figures else "too few for an estimate"
-    return [f"The rare class has only {count(splitter.minority, splitter.unit)}, {outcome}."]
+    return [f"The rare class has only {count_noun(splitter.minority, splitter.unit)}, {outcome}."]
 
 
-def model_warnings(model: Trained, estimate: Evaluation | None) -> list[str]:
+def model_warnings(model: TrainedModel, estimate: Evaluation | None) -> list[str]:
     form, positive = model.form, model.schema.positive
     flags_nothing = positive is not None and positive not in model.labels_given
     by_chance = estimate is not None and not estimate.beats_chance
@@ -51,11 +51,13 @@ def model_warnings(model: Trained, estimate: Evaluation | None) -> list[str]:
     return warnings
 
 
-def _futility(model: Trained, estimate: Evaluation | None) -> str:
+def _futility(model: TrainedModel, estimate: Evaluation | None) -> str:
     """A policy that cannot be met, and what can."""
     if "cost_miss" in model.policy and len(model.labels_given) == 1:
-        return f"Under {describe_terms(model.policy)}, nothing was found that costs less than one answer for every row."
-    message = f"Nothing useful fits {describe_terms(model.policy)}."
+        return (
+            f"Under {format_as_flags(model.policy)}, nothing was found that costs less than one answer for every row."
+        )
+    message = f"Nothing useful fits {format_as_flags(model.policy)}."
     points = [point for point in (estimate["operating_points"] if estimate else ()) if point["tpr"] > point["fpr"]]
     if not points:
         return f"{message} Allow more, or add better columns."

@@ -25,10 +25,10 @@ def leaking_columns(classifier: Classifier, data: Dataset) -> list[int]:
     recall = training_recalls(classifier, data, np.arange(len(data))).mean()
     if recall < _WORTH_A_LOOK:
         return []
-    rows = data.thinned(np.arange(len(data)), _MOST_ROWS)
+    rows = data.subsample(np.arange(len(data)), _MOST_ROWS)
     some, levels = data.take(rows), list[Level]()
     grow_tree(rank_columns(some, 1), at_roots(some, [np.arange(len(some))]), _ONE_TEST, levels.append)
     leaks = set(np.flatnonzero(BASELINE + levels[0].offered.gain[:, 0] >= _TOO_GOOD).tolist()) if levels else set()
     if recall >= _TOO_GOOD and len(classifier.columns()) == 1:  # It may take several tests, as with many classes.
         leaks |= classifier.columns()
-    return sorted(column for column in leaks if data.levels[column] * _ROWS_A_CATEGORY <= len(data))
+    return sorted(column for column in leaks if data.n_categories[column] * _ROWS_A_CATEGORY <= len(data))

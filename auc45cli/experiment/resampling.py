@@ -7,13 +7,13 @@ import numpy as np
 
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
-from auc45cli.data.training import Training
+from auc45cli.data.training import TrainingData
 from auc45cli.errors import DataError, UsageError
 from auc45cli.learn.decide import HeldOut
 from auc45cli.learn.estimate import training_recalls
 from auc45cli.learn.fit import auc45
+from auc45cli.learn.folds import Fold, FoldSplitter, Plan
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import Fold, Plan, Splitter
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.classifier import Classifier
 from auc45cli.options import Options
@@ -22,12 +22,12 @@ DEFAULT_FOLDS = 10
 _RECUT = "These figures are adjusted to the final model's own rate of false alarms."
 
 
-def plan_resampling(training: Training, options: Options, *, repeat: int = 0) -> tuple[Plan, list[str]]:
+def plan_resampling(training: TrainingData, options: Options, *, repeat: int = 0) -> tuple[Plan, list[str]]:
     """The folds that the options ask for, and any warning about them."""
     seed, cv, holdout = options.get("seed") or 0, options.get("cv"), options.get("holdout")
     if repeat and training.data.times is not None:
         raise UsageError("With --time every repeat would have the same folds. Leave out --repeats.")
-    splitter = Splitter(training.data, [seed, repeat] if repeat else seed)
+    splitter = FoldSplitter(training.data, [seed, repeat] if repeat else seed)
     minority, unit = splitter.minority, splitter.unit
     if minority < 2:
         raise DataError(
@@ -64,7 +64,7 @@ def held_out_answers(data: Dataset, plan: Plan, settings: Settings, progress: Ca
     return replace(HeldOut.pool(parts, plan.method), training_recalls=np.array(recalls))
 
 
-def judge(held_out: HeldOut, schema: Schema, beta: float | None = None) -> Evaluation:
+def evaluate_predictions(held_out: HeldOut, schema: Schema, beta: float | None = None) -> Evaluation:
     return Evaluation(
         classes=schema.classes,
         positive_class=schema.positive,
@@ -79,7 +79,7 @@ def judge(held_out: HeldOut, schema: Schema, beta: float | None = None) -> Evalu
     )
 
 
-def judge_in_full(held_out: HeldOut, training: Training, beta: float | None) -> Evaluation:
+def judge_in_full(held_out: HeldOut, training: TrainingData, beta: float | None) -> Evaluation:
     """With what the rows' groups and times add: wider intervals, and the figures of each period."""
     data, periods = training.data, []
     if training.time and data.times is not None:
@@ -88,4 +88,4 @@ def judge_in_full(held_out: HeldOut, training: Training, beta: float | None) -> 
             first, last = map(training.time.threshold_text, (times.min(), times.max()))
             periods.append((first, last, slice(stop - size, stop)))
     groups = None if data.groups is None else data.groups[held_out.rows]
-    return replace(judge(held_out, training.schema, beta), groups=groups, periods=periods)
+    return replace(evaluate_predictions(held_out, training.schema, beta), groups=groups, periods=periods)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from auc45cli.data.formats.opening import Data, open_source
 from auc45cli.data.kinds.amounts import costs_in
 from auc45cli.metrics.evaluation import Evaluation
-from auc45cli.model.predicting import Predictor
-from auc45cli.model.trained import Trained
+from auc45cli.model.predicting import BatchPredictor
+from auc45cli.model.trained import TrainedModel
 from auc45cli.options import Options
 
 
-def score(model: Trained, data: Data, options: Options, progress: Callable[[str], None]) -> Evaluation:
+def score(model: TrainedModel, data: Data, options: Options, progress: Callable[[str], None]) -> Evaluation:
     with open_source(data, options, model.schema.expected()) as source:
-        predictor = Predictor(model, source, options, progress, costs_in({**model.policy, **options}))
+        predictor = BatchPredictor(model, source, options, progress, costs_in({**model.policy, **options}))
         actual, answers, costs = predictor.labelled()
     return Evaluation(
         classes=model.schema.classes,

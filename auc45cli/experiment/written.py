@@ -10,12 +10,12 @@ import numpy as np
 
 from auc45cli.arrays import Ints
 from auc45cli.data.formats.opening import Data
-from auc45cli.data.training import Training, load_training
-from auc45cli.errors import DataError, UsageError, count
-from auc45cli.learn.cards.examples import balanced_weights
-from auc45cli.learn.cards.points import DraftCard
+from auc45cli.data.training import TrainingData, load_training
+from auc45cli.errors import DataError, UsageError, count_noun
 from auc45cli.learn.rules.build import scored_list
 from auc45cli.learn.rules.cover import DraftRule
+from auc45cli.learn.scorecards.examples import balanced_weights
+from auc45cli.learn.scorecards.points import DraftScorecard
 from auc45cli.learn.settings import LEARNING_OPTIONS
 from auc45cli.model.classifier import Classifier, recounted
 from auc45cli.model.reading import flagged_class, is_scorecard, read_rules, read_scorecard, spellings
@@ -27,7 +27,7 @@ _VERDICT = r"(?i)\b(?:then|otherwise|else|always|flag)\s+"
 
 def load_written(
     data: Data, options: Options, progress: Callable[[str], None]
-) -> tuple[Training, Classifier, list[str]]:
+) -> tuple[TrainingData, Classifier, list[str]]:
     """The data, the rules as a list or a scorecard that is counted on it, and any warnings."""
     for name in (*LEARNING_OPTIONS, "cv", "holdout"):
         if name in options and name not in CostOptions.__annotations__:
@@ -50,29 +50,29 @@ def load_written(
     return training, *build(text, str(path), training)
 
 
-def _scorecard(text: str, name: str, training: Training) -> tuple[Classifier, list[str]]:
+def _scorecard(text: str, name: str, training: TrainingData) -> tuple[Classifier, list[str]]:
     data, (lines, threshold) = training.data, read_scorecard(text, name, training.schema)
     rows = np.arange(len(data))
     totals = total_points(lines, data.values)
-    card = DraftCard.scored(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
-    answers = card.answer(data.values)
+    card = DraftScorecard.scored(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
+    answers = card.predict(data.values)
     warnings = _idle_warning(np.count_nonzero(answers.applied, axis=0), "line")
     if not (answers.label == data.positive).any():
-        warnings.append(f"No row has {count(threshold, 'point')}, so none is flagged.")
+        warnings.append(f"No row has {count_noun(threshold, 'point')}, so none is flagged.")
     return recounted(card, answers, data.labels), warnings
 
 
-def _rule_list(text: str, name: str, training: Training) -> tuple[Classifier, list[str]]:
+def _rule_list(text: str, name: str, training: TrainingData) -> tuple[Classifier, list[str]]:
     rows, schema = training.data, training.schema
     rules = [DraftRule(rule.label, rule.conditions) for rule in read_rules(text, name, schema)]
     has_default = not rules[-1].conditions
     usual = int(rows.class_counts().argmax()) if schema.positive is None else 1 - schema.positive
     default = rules.pop().label if has_default else usual
     scored = scored_list(rules, default, rows, np.arange(len(rows)))
-    found = recounted(scored, scored.answer(rows.values), rows.labels)
+    found = recounted(scored, scored.predict(rows.values), rows.labels)
     reached, warnings = found.outcomes.counts.sum(axis=1), []
     if not has_default and reached[-1]:
-        outcome = f"{count(int(reached[-1]), 'row')} that no rule holds for get {schema.classes[default]!r}"
+        outcome = f"{count_noun(int(reached[-1]), 'row')} that no rule holds for get {schema.classes[default]!r}"
         warnings.append(f"There is no OTHERWISE line, so {outcome}.")
     return found, [*warnings, *_idle_warning(reached[:-1], "rule")]
 

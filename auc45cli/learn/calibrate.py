@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Floats, Ints, cross_count, shares, sum_by
+from auc45cli.arrays import TINY, Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import HeldOut
 from auc45cli.learn.settings import Settings
@@ -21,11 +21,11 @@ _DOUBT = 2.0  # The log loss that doubling or halving the power must save: with 
 
 def calibrate(classifier: Classifier, data: Dataset, held_out: HeldOut | None, settings: Settings) -> Classifier:
     """Count the real rows at each outcome and, where scores were shrunk, make them probabilities again."""
-    answers = classifier.answer(data.values)
+    answers = classifier.predict(data.values)
     classifier = recounted(classifier, answers, data.labels)
     outcomes = classifier.outcomes
     if settings.calibrate:
-        prior = shares(data.class_weights(np.arange(len(data))))
+        prior = normalize(data.class_totals(np.arange(len(data))))
         power = 1.0 if held_out is None else best_power(held_out.scores, held_out.actual, prior)
         sizes = sum_by(answers.outcome, data.weights, len(outcomes.label))
         scores = sharpened(outcomes.scores, sizes, prior, power)
@@ -39,13 +39,13 @@ def calibrate(classifier: Classifier, data: Dataset, held_out: HeldOut | None, s
 
 def sharpened(scores: Floats, sizes: Floats, prior: Floats, power: float) -> Floats:
     """Raise each of [n, classes] scores' lift to a power, then scale the classes until the mean is the prior."""
-    odds = shares(prior * (np.maximum(scores, 1e-9) / np.maximum(prior, 1e-12)) ** power).T.copy()
-    sizes = shares(sizes)
+    odds = normalize(prior * (np.maximum(scores, 1e-9) / np.maximum(prior, 1e-12)) ** power).T.copy()
+    sizes = normalize(sizes)
     for _ in range(_SCALING_STEPS):
         mean = (odds * sizes).sum(axis=1)
         if np.abs(mean - prior).max() < 1e-4 * prior.min():
             break
-        odds = shares(odds * (prior / np.maximum(mean, TINY))[:, None], axis=0)
+        odds = normalize(odds * (prior / np.maximum(mean, TINY))[:, None], axis=0)
     return odds.T
 
 
@@ -73,7 +73,7 @@ def best_power(scores: Floats, labels: Ints, prior: Floats) -> float:
     order = np.lexsort(scores[::step].T) * step
     first = np.append(True, np.diff(scores[order], axis=0).any(axis=1))
     distinct = scores[order[first]]
-    counts = cross_count(np.cumsum(first) - 1, labels[order], distinct.shape)
+    counts = crosstab(np.cumsum(first) - 1, labels[order], distinct.shape)
 
     def loss(power: float) -> float:
         fitted = sharpened(distinct, counts.sum(axis=1), prior, power)

@@ -9,15 +9,18 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.leaves import Pruned
+from auc45cli.learn.folds import TrainingPlan
+from auc45cli.learn.leaves import PrunedTree
 from auc45cli.learn.policies.policy import Stance
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import TrainingPlan
-from auc45cli.learn.validate import Chosen
+from auc45cli.learn.validate import Selection
 from auc45cli.model.classifier import Classifier
 
 if TYPE_CHECKING:
-    from auc45cli.learn.cards.points import DraftCard
+    from auc45cli.learn.scorecards.points import DraftScorecard
+
+if TYPE_CHECKING:
+    pass
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class HeldOut:
 
     @staticmethod
     def of(classifier: Classifier, data: Dataset, rows: Ints) -> "HeldOut":
-        answers = classifier.answer(data.values, rows)
+        answers = classifier.predict(data.values, rows)
         costs = None if data.costs is None else data.costs[rows]
         return HeldOut(rows, data.labels[rows], answers.label, answers.scores, np.array([len(rows)]), costs)
 
@@ -57,36 +60,40 @@ class HeldOut:
 @dataclass(frozen=True)
 class Decided:
     final: Classifier
-    of_trials: list[Classifier]  # Of those that are reported.
+    of_inner_folds: list[Classifier]  # Of those that are reported.
     held_out: HeldOut | None
 
 
 def decide(
-    chosen: "Chosen[Pruned] | Chosen[DraftCard]", data: Dataset, plan: TrainingPlan, settings: Settings
+    chosen: "Selection[PrunedTree] | Selection[DraftScorecard]", data: Dataset, plan: TrainingPlan, settings: Settings
 ) -> Decided:
     """The model takes the stance that all the trials allow, and each trial that which its judges do."""
-    policy, trials = settings.policy, range(len(plan.trials))
+    policy, inner_folds = settings.policy, range(len(plan.inner_folds))
 
     @cache
-    def classifier(draft: "Pruned | DraftCard", stance: Stance) -> Classifier:
-        if isinstance(draft, Pruned):
+    def classifier(draft: "PrunedTree | DraftScorecard", stance: Stance) -> Classifier:
+        if isinstance(draft, PrunedTree):
             return policy.classifier(draft, data, settings, stance)
         return draft.scorecard(policy.least_total(draft, data, stance.leeway), data)
 
     @cache
     def answers(trial: int, stance: Stance) -> HeldOut:
-        return HeldOut.of(classifier(chosen.of_trials[trial], stance), data, plan.trials[trial].held)
+        return HeldOut.of(classifier(chosen.of_inner_folds[trial], stance), data, plan.inner_folds[trial].held)
 
-    def stance_from(judges: Sequence[int]) -> Stance:
+    def stance_from(validating_folds: Sequence[int]) -> Stance:
         def pooled(stance: Stance) -> HeldOut:
-            return HeldOut.pool([answers(judge, stance) for judge in judges])
+            return HeldOut.pool([answers(judge, stance) for judge in validating_folds])
 
-        return policy.stance(pooled, data.positive or 0, settings) if judges else Stance()
+        return policy.stance(pooled, data.positive or 0, settings) if validating_folds else Stance()
 
-    stances = {trial: stance_from(plan.trials[trial].judges) for trial in trials if plan.trials[trial].is_reported}
+    stances = {
+        trial: stance_from(plan.inner_folds[trial].validating_folds)
+        for trial in inner_folds
+        if plan.inner_folds[trial].is_reported
+    }
     parts = [answers(trial, stance) for trial, stance in stances.items()]
     return Decided(
-        final=classifier(chosen.final, stance_from(trials)),
-        of_trials=[classifier(chosen.of_trials[trial], stance) for trial, stance in stances.items()],
+        final=classifier(chosen.final, stance_from(inner_folds)),
+        of_inner_folds=[classifier(chosen.of_inner_folds[trial], stance) for trial, stance in stances.items()],
         held_out=HeldOut.pool(parts, plan.method) if parts else None,
     )

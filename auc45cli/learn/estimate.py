@@ -5,10 +5,10 @@ from math import sqrt
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Floats, Ints, cross_count
+from auc45cli.arrays import TINY, Floats, Ints, crosstab
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import Decided, HeldOut
-from auc45cli.learn.splitter import TrainingPlan
+from auc45cli.learn.folds import TrainingPlan
 from auc45cli.model.classifier import Classifier
 
 _MOST_ROWS = 20_000  # Of each class. Plenty to compare two models on.
@@ -23,7 +23,7 @@ def estimate_final(decided: Decided, data: Dataset, plan: TrainingPlan, seed: in
     held_out = decided.held_out
     if held_out is None:
         return None
-    tested = zip(decided.of_trials, (trial.sample for trial in plan.trials if trial.is_reported), strict=True)
+    tested = zip(decided.of_inner_folds, (trial.sample for trial in plan.inner_folds if trial.is_reported), strict=True)
     recalls = np.array(
         [training_recalls(one, data, sample.grow) for one, sample in [(decided.final, plan.final), *tested]]
     )
@@ -41,8 +41,8 @@ def estimate_final(decided: Decided, data: Dataset, plan: TrainingPlan, seed: in
 
 def training_recalls(classifier: Classifier, data: Dataset, rows: Ints) -> Floats:
     """[classes]: a model's recalls on rows that it was trained on. Of many, every model gets the same ones."""
-    rows = data.thinned(rows, _MOST_ROWS)
-    matrix = cross_count(data.labels[rows], classifier.answer(data.values, rows).label, (data.n_classes,) * 2)
+    rows = data.subsample(rows, _MOST_ROWS)
+    matrix = crosstab(data.labels[rows], classifier.predict(data.values, rows).label, (data.n_classes,) * 2)
     recalls: Floats = matrix.diagonal() / np.maximum(matrix.sum(axis=1), TINY)
     return recalls
 

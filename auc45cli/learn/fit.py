@@ -10,15 +10,15 @@ from auc45cli.errors import UsageError
 from auc45cli.learn.calibrate import calibrate
 from auc45cli.learn.decide import HeldOut, decide
 from auc45cli.learn.estimate import estimate_final
+from auc45cli.learn.folds import FoldSplitter, TrainingPlan
+from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.growth.samples import grow
-from auc45cli.learn.growth.watch import Watcher
-from auc45cli.learn.leaves import Pruned
+from auc45cli.learn.leaves import PrunedTree
 from auc45cli.learn.pruning.prune import prune
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import Splitter, TrainingPlan
-from auc45cli.learn.validate import Chosen, Sizing, validate
+from auc45cli.learn.validate import Selection, SizeSelection, validate
 from auc45cli.model.classifier import Classifier
-from auc45cli.options import describe_terms
+from auc45cli.options import format_as_flags
 
 
 @dataclass(frozen=True)
@@ -26,41 +26,43 @@ class Fitted:
     classifier: Classifier
     rows: Dataset  # Those that have any weight, which `held_out` is of.
     held_out: HeldOut | None  # None if no estimate was asked for, or with too few rows.
-    sizing: Sizing
+    sizing: SizeSelection
     settings: Settings  # As they were suited to the data.
 
 
-def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, watcher: Watcher | None = None) -> Fitted:
+def auc45(data: Dataset, settings: Settings, *, estimate: bool = False, monitor: GrowthMonitor | None = None) -> Fitted:
     """AUC4.5 or, with other settings, any of the algorithms. Asking for an `estimate` never changes the model."""
     check_task(data, settings)
     policy, rows = settings.policy.weigh(_weighted_rows(data, settings))
-    splitter = Splitter(rows, settings.seed)
+    splitter = FoldSplitter(rows, settings.seed)
     settings = replace(settings, policy=policy).suited_to(rows.n_classes, splitter.minority)
     plan = splitter.for_training(settings, estimate=estimate)
-    watcher = watcher or Watcher()
+    monitor = monitor or GrowthMonitor()
 
-    chosen: Chosen[Any]
+    chosen: Selection[Any]
     if settings.scorecard:
-        from auc45cli.learn.cards.choose import choose_cards
+        from auc45cli.learn.scorecards.choose import choose_cards
 
-        chosen = choose_cards(rows, plan, settings, watcher)
+        chosen = choose_cards(rows, plan, settings, monitor)
     else:
-        chosen = _choose_trees(rows, plan, settings, watcher)
+        chosen = _choose_trees(rows, plan, settings, monitor)
     decided = decide(chosen, rows, plan, settings)
     classifier = calibrate(decided.final, data, decided.held_out, settings)
     held_out = estimate_final(decided, rows, plan, settings.seed) if estimate else None
     return Fitted(classifier, rows, held_out, chosen.sizing, settings)
 
 
-def _choose_trees(data: Dataset, plan: TrainingPlan, settings: Settings, watcher: Watcher) -> Chosen[Pruned]:
-    forests = grow(data, plan, settings, watcher)  # GrowTree, by AUCsplit and MaxAUC
-    watcher.progress("Pruning and validating")
+def _choose_trees(
+    data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthMonitor
+) -> Selection[PrunedTree]:
+    forests = grow(data, plan, settings, monitor)  # GrowTree, by AUCsplit and MaxAUC
+    monitor.progress("Pruning and validating")
     candidates = prune(forests, data, settings)  # PruneTree
     return validate(candidates, data, plan, settings)  # ValidTrees
 
 
 def check_task(data: Dataset, settings: Settings) -> None:
-    needs_two = settings.name if settings.many_classes == "refuse" else describe_terms(settings.policy.terms)
+    needs_two = settings.name if settings.many_classes == "refuse" else format_as_flags(settings.policy.terms)
     if needs_two and data.positive is None:
         raise UsageError(
             f"{needs_two} needs two classes, and the target has {data.n_classes}. Name one with --positive."

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints, shares
+from auc45cli.arrays import TINY, Bools, Floats, Ints, normalize
 from auc45cli.learn.search.criteria import max_auc_labels, weighted_impurity
 from auc45cli.model.classifier import TreeClassifier, majority
 from auc45cli.model.outcomes import Outcomes
@@ -16,7 +16,7 @@ _OPTIMISM = 0.7  # False positives that training hides, for each square root of 
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledTree:
     """A tree with a verdict at every node, so that any of its subtrees is a classifier.
 
     Where the aim is AUC, `rates` and `mass` are those of a world in which the classes are equally common.
@@ -52,16 +52,16 @@ class Labelled:
         """The subtree in which only these nodes are split."""
         tree, nodes = self.tree.subtree(is_split=is_split)
         class_weights = np.where(self.mass[0] > 0, self.mass[0] / np.maximum(self.prior, TINY), 1)
-        scores = shares(self.rates[nodes] / class_weights)
+        scores = normalize(self.rates[nodes] / class_weights)
         label = (self.label if label is None else label)[nodes]
         return TreeClassifier(tree, Outcomes(label, scores, np.zeros(scores.shape, np.intp)), class_weights)
 
 
 @dataclass(frozen=True, eq=False)
-class Pruned:
+class PrunedTree:
     """One candidate of a tree."""
 
-    labelled: Labelled
+    labelled: LabelledTree
     is_split: Bools  # The nodes that keep their tests.
     rows: Ints  # What it was grown on.
 
@@ -75,21 +75,21 @@ def hidden_false_positives(positives: Floats) -> Floats:
     return hidden
 
 
-def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str, shrinkage: float) -> Labelled:
+def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str, shrinkage: float) -> LabelledTree:
     weights = tree.weights
     if labelling == "majority":
         rates = tree.rates()
-        return Labelled(tree, majority(rates), rates, weights / weights[0].sum(), prior, positive or 0)
+        return LabelledTree(tree, majority(rates), rates, weights / weights[0].sum(), prior, positive or 0)
 
     mass = weights / np.maximum(weights[0], TINY)
     mass /= mass[0].sum()
     size = weights.sum(axis=1)
-    rates = _shrunk(tree, shares(mass), size, shrinkage)
+    rates = _shrunk(tree, normalize(mass), size, shrinkage)
     if labelling == "root":
         # However much a node borrows from its ancestors, it never names a class of which it has no rows.
         likeliest_seen = (rates * (weights > 0)).max(axis=1, keepdims=True)
         unseen = (weights == 0) & (size > 0)[:, None]
-        rates = shares(np.where(unseen, np.minimum(rates, _JUST_BELOW * likeliest_seen), rates))
+        rates = normalize(np.where(unseen, np.minimum(rates, _JUST_BELOW * likeliest_seen), rates))
         by_size = np.argsort(-prior, kind="stable")  # A tie, as at the root, goes to the commonest class.
         label: Ints = by_size[majority(rates[:, by_size])]
     else:
@@ -97,7 +97,7 @@ def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str,
         tied = np.ptp(weights / np.maximum(weights[tree.parent], TINY), axis=1) < 1e-12
         label = np.where(tied, weights[0].argmax(), label)
         label = np.where(size > 0, label, label[tree.parent])
-    return Labelled(tree, label, rates, mass, prior, positive or 0)
+    return LabelledTree(tree, label, rates, mass, prior, positive or 0)
 
 
 def _shrunk(tree: Tree, observed: Floats, size: Floats, shrinkage: float) -> Floats:

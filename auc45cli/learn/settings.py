@@ -11,7 +11,10 @@ from auc45cli.learn.pruning.weakest_link import NO_GAIN
 from auc45cli.options import BudgetOptions, CostOptions, LearnOptions, Options, flag_name
 
 if TYPE_CHECKING:
-    from auc45cli.data.training import Training
+    pass
+
+if TYPE_CHECKING:
+    from auc45cli.data.training import TrainingData
 
 _USUAL_LINES = 12
 _NO_NEED_OF_TEACHER = 2500  # With this many rare rows, a forest knows no more than the rows themselves show.
@@ -184,7 +187,7 @@ def algorithm_of(options: Options) -> str:
     return options.get("algorithm") or "auc45"
 
 
-def configure(options: Options, training: "Training | None" = None) -> Settings:
+def configure(options: Options, training: "TrainingData | None" = None) -> Settings:
     """The algorithm's row, with a user's checked options laid over it. Those that name columns need the `training`."""
     algorithm, row = algorithm_of(options), ALGORITHMS[algorithm_of(options)]
     for option, value in options.items():

@@ -9,11 +9,11 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Bools, Floats, Ints, sum_by
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.leaves import Pruned
+from auc45cli.learn.folds import Sample, TrainingPlan
+from auc45cli.learn.leaves import PrunedTree
 from auc45cli.learn.pruning.path import PruningPath
 from auc45cli.learn.pruning.weakest_link import NO_GAIN
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import Sample, TrainingPlan
 
 Draft = TypeVar("Draft")  # A pruned tree, or a scorecard with no threshold.
 Paths = Mapping[Sample, list[PruningPath]]  # One for each shrinkage.
@@ -29,7 +29,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Sizing:
+class SizeSelection:
     """How the model's size was chosen."""
 
     grow_rows: int
@@ -38,10 +38,10 @@ class Sizing:
 
 
 @dataclass(frozen=True)
-class Chosen(Generic[Draft]):
+class Selection(Generic[Draft]):
     final: Draft
-    of_trials: list[Draft]
-    sizing: Sizing
+    of_inner_folds: list[Draft]
+    sizing: SizeSelection
 
 
 @dataclass(frozen=True)
@@ -67,59 +67,67 @@ def _voted(merits: Floats, leaves: Ints, width: float) -> int:
     return int(np.abs(size - np.average(size, weights=votes)).argmin())
 
 
-def validate(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen[Pruned]:
-    if settings.validation == "folds" and plan.trials:
+def validate(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Selection[PrunedTree]:
+    if settings.validation == "folds" and plan.inner_folds:
         return _on_folds(paths, data, plan, settings)
     alone = {sample: _on_own_rows(paths[sample][0], sample, data, settings) for sample in paths}
     final, sizing = alone[plan.final]
-    return Chosen(final, [alone[trial.sample][0] for trial in plan.trials], sizing)
+    return Selection(final, [alone[trial.sample][0] for trial in plan.inner_folds], sizing)
 
 
-def _on_own_rows(path: PruningPath, sample: Sample, data: Dataset, settings: Settings) -> tuple[Pruned, Sizing]:
+def _on_own_rows(
+    path: PruningPath, sample: Sample, data: Dataset, settings: Settings
+) -> tuple[PrunedTree, SizeSelection]:
     """On the sample's validation part or, if it has none, at the fixed price."""
     price = settings.leaf_price if settings.pruner == "weakest-link" else -np.inf
-    sizing = Sizing(len(sample.grow))
+    sizing = SizeSelection(len(sample.grow))
     if len(sample.validation):
         prices, held = path.own_prices(), path.labelled.tree.reach(data, sample.validation)
         results = _score(path, prices, held, held[0])
         best = valid_trees(results.merit)
         price, method = prices[best], f"{len(sample.validation):,} validation rows"
-        sizing = Sizing(len(sample.grow), method, _candidates(path, prices, [results], best))
-    return Pruned(path.labelled, path.is_split(price), sample.grow), sizing
+        sizing = SizeSelection(len(sample.grow), method, _candidates(path, prices, [results], best))
+    return PrunedTree(path.labelled, path.is_split(price), sample.grow), sizing
 
 
-def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Chosen[Pruned]:
+def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Selection[PrunedTree]:
     """Each trial takes the size that its judges choose."""
     prices = [path.shared_prices() for path in paths[plan.final]]  # [shrinkages]
-    held = [paths[trial.sample][0].labelled.tree.reach(data, trial.held) for trial in plan.trials]
+    held = [paths[trial.sample][0].labelled.tree.reach(data, trial.held) for trial in plan.inner_folds]
     expected: Floats = np.mean([weights[0] for weights in held], axis=0)
     results = [  # [trials][shrinkages]
         [_score(path, some, weights, expected) for path, some in zip(paths[trial.sample], prices, strict=True)]
-        for trial, weights in zip(plan.trials, held, strict=True)
+        for trial, weights in zip(plan.inner_folds, held, strict=True)
     ]
     sizes = [  # [shrinkages]
         np.array([path.labelled.tree.count_leaves(path.is_split(price)) for price in some])
         for path, some in zip(paths[plan.final], prices, strict=True)
     ]
 
-    def choice(judges: Sequence[int]) -> tuple[int, int]:
+    def choice(validating_folds: Sequence[int]) -> tuple[int, int]:
         """A shrinkage, and a place among its prices."""
-        merits = [np.mean([results[judge][at].merit for judge in judges], axis=0) for at in range(len(prices))]
+        merits = [
+            np.mean([results[judge][at].merit for judge in validating_folds], axis=0) for at in range(len(prices))
+        ]
         shrinkage = valid_trees(np.array([some.max() for some in merits]))
         return shrinkage, _voted(merits[shrinkage], sizes[shrinkage], settings.size_vote)
 
     @cache
-    def pruned(sample: Sample, shrinkage: int, place: int) -> Pruned:
+    def pruned(sample: Sample, shrinkage: int, place: int) -> PrunedTree:
         path = paths[sample][shrinkage]
-        return Pruned(path.labelled, path.is_split(prices[shrinkage][place]), sample.grow)
+        return PrunedTree(path.labelled, path.is_split(prices[shrinkage][place]), sample.grow)
 
-    of_trials = [pruned(trial.sample, *choice(trial.judges or [at])) for at, trial in enumerate(plan.trials)]
-    shrinkage, place = choice(range(len(plan.trials)))
+    of_inner_folds = [
+        pruned(trial.sample, *choice(trial.validating_folds or [at])) for at, trial in enumerate(plan.inner_folds)
+    ]
+    shrinkage, place = choice(range(len(plan.inner_folds)))
     candidates = _candidates(
         paths[plan.final][shrinkage], prices[shrinkage], [one[shrinkage] for one in results], place
     )
-    return Chosen(
-        pruned(plan.final, shrinkage, place), of_trials, Sizing(len(plan.to_grow[0].grow), plan.method, candidates)
+    return Selection(
+        pruned(plan.final, shrinkage, place),
+        of_inner_folds,
+        SizeSelection(len(plan.to_grow[0].grow), plan.method, candidates),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count
+from auc45cli.arrays import Floats, Ints, crosstab
 from auc45cli.metrics.intervals import Interval, effective_rows, mean_of_rates, widened, wilson
 from auc45cli.metrics.names import METRICS
 from auc45cli.metrics.operating import operating_points
@@ -46,7 +46,7 @@ class Evaluation(Mapping[str, Any]):
     @cached_property
     def matrix(self) -> Ints:
         """[actual, predicted]"""
-        return cross_count(self.actual, self.predicted, (len(self.classes),) * 2).astype(np.intp)
+        return crosstab(self.actual, self.predicted, (len(self.classes),) * 2).astype(np.intp)
 
     @cached_property
     def curves(self) -> list[Curve]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from auc45cli.errors import UsageError, quoted, suggestion
+from auc45cli.errors import UsageError, quoted, suggest_name
 
 METRICS = {
     "tpr": "TPR", "fpr": "FPR", "auc": "AUC", "roc_auc": "ROC AUC", "pr_auc": "PR AUC", "precision": "Precision",
@@ -22,7 +22,7 @@ def metric_key(name: str, beta: float | None = None, names: Collection[str] = ME
     key = name.strip().lower().replace("-", "_").replace(" ", "_")
     key = "tpr" if key == "recall" else key
     if key not in names:
-        raise UsageError(f"There is no metric {quoted(name)}. {suggestion(key, names)}")
+        raise UsageError(f"There is no metric {quoted(name)}. {suggest_name(key, names)}")
     if key == "f_beta" and beta is None:
         raise UsageError("f_beta needs --beta.")
     return key

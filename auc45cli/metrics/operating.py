@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, run_firsts, sum_by
+from auc45cli.arrays import Bools, Floats, is_run_start, sum_by
 
 _MULTIPLES = (0.25, 0.5, 1, 2, 4)  # Of the rows that are flagged now or, if none is, of half the positives.
 
@@ -15,7 +15,7 @@ def operating_points(
     """Rows are flagged from the likeliest down, those flagged already first. Rows of one score go together."""
     ranks = -(scores + 2 * is_flagged)
     ordered = np.sort(ranks)
-    distinct = ordered[run_firsts(ordered)]
+    distinct = ordered[is_run_start(ordered)]
     step = distinct.searchsorted(ranks)
     flagged, found = (sum_by(step, weights, len(distinct)).cumsum() for weights in (None, is_positive))
     n_rows, n_positives, n_own = len(ranks), int(is_positive.sum()), int(is_flagged.sum())

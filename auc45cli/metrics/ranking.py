@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, run_firsts
+from auc45cli.arrays import Bools, Floats, Ints, is_run_start
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Curve:
     @staticmethod
     def of(is_positive: Bools, scores: Floats) -> "Curve":
         everyone, positives = np.sort(scores), np.sort(scores[is_positive])
-        starts = np.flatnonzero(run_firsts(everyone))[::-1]
+        starts = np.flatnonzero(is_run_start(everyone))[::-1]
         tp = len(positives) - positives.searchsorted(everyone[starts])
         return Curve(np.append(0, tp), np.append(0, len(everyone) - starts - tp))
 

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count, shares, sum_by
+from auc45cli.arrays import Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.model.conditions import Conditions, paths
-from auc45cli.model.outcomes import Answers, Outcomes
+from auc45cli.model.outcomes import Outcomes, Predictions
 from auc45cli.model.scorecard import Scorecard
 from auc45cli.model.tree import BLEND, Tree, at_root
 
@@ -45,12 +45,12 @@ class TreeClassifier:
         return len(self.tree.levels) - 1
 
     def columns(self) -> set[int]:
-        return set(self.tree.tests.column[~self.tree.is_leaf].tolist())
+        return set(self.tree.splits.column[~self.tree.is_leaf].tolist())
 
     def rules(self) -> list[tuple[int, Conditions]]:
         return [(node, conditions) for node, _, conditions in paths(self.tree) if self.tree.is_leaf[node]]
 
-    def answer(self, values: Floats, rows: Ints | None = None) -> Answers:
+    def predict(self, values: Floats, rows: Ints | None = None) -> Predictions:
         """Answer for some rows, or for all."""
         rows = np.arange(values.shape[1]) if rows is None else rows
         flow = self.tree.route(values, at_root(rows))
@@ -59,10 +59,10 @@ class TreeClassifier:
         answers = self.outcomes.answers(outcome.take(rows))
         if flow.weight is not None:
             blends = np.flatnonzero(np.bincount(flow.row, minlength=values.shape[1]).take(rows) > 1)
-            weighted = shares(self.outcomes.scores * self.blend_weights)[flow.node] * flow.weight[:, None]
+            weighted = normalize(self.outcomes.scores * self.blend_weights)[flow.node] * flow.weight[:, None]
             mixed = np.column_stack([sum_by(flow.row, part, values.shape[1])[rows[blends]] for part in weighted.T])
             answers.outcome[blends], answers.label[blends] = BLEND, majority(mixed)
-            answers.scores[blends] = shares(mixed / self.blend_weights)
+            answers.scores[blends] = normalize(mixed / self.blend_weights)
         return answers
 
 
@@ -87,7 +87,7 @@ class RuleList:
     def rules(self) -> list[tuple[int, Conditions]]:
         return list(enumerate(self.conditions))
 
-    def answer(self, values: Floats, rows: Ints | None = None) -> Answers:
+    def predict(self, values: Floats, rows: Ints | None = None) -> Predictions:
         """Answer for some rows, or for all."""
         return self.outcomes.answers(first_rule(self.conditions, values, rows))
 
@@ -114,10 +114,10 @@ def first_rule(rules: tuple[Conditions, ...], values: Floats, rows: Ints | None)
     return (outcome if rows is None else outcome[rows]) - 1
 
 
-def recounted(classifier: Classifier, answers: Answers, labels: Ints) -> Classifier:
+def recounted(classifier: Classifier, answers: Predictions, labels: Ints) -> Classifier:
     """With the counts of the rows that got these answers. Blended rows reach no outcome."""
     whole = answers.outcome != BLEND
-    counts = cross_count(answers.outcome[whole], labels[whole], classifier.outcomes.scores.shape)
+    counts = crosstab(answers.outcome[whole], labels[whole], classifier.outcomes.scores.shape)
     if isinstance(classifier, TreeClassifier):
         counts = classifier.tree.add_up(counts)
     if isinstance(classifier, Scorecard):

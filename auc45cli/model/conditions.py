@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats
-from auc45cli.model.tree import Tests, Tree
+from auc45cli.model.tree import Splits, Tree
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def merged(conditions: Conditions, more: Condition) -> Conditions:
     return tuple(one & more if one.column == more.column else one for one in conditions)
 
 
-def branch_conditions(tests: Tests, node: int) -> list[Condition]:
+def branch_conditions(tests: Splits, node: int) -> list[Condition]:
     """The condition for each branch of a node's test."""
     column, missing, threshold = int(tests.column[node]), int(tests.missing[node]), float(tests.threshold[node])
     if threshold == np.inf:
@@ -96,5 +96,5 @@ def paths(tree: Tree, *, merge: bool = True, is_open: Bools | None = None) -> It
         node, depth, path = stack.pop()
         yield node, depth, path
         if not tree.is_leaf[node] and (is_open is None or is_open[node]):
-            branches = reversed(list(zip(tree.children(node), branch_conditions(tree.tests, node), strict=True)))
+            branches = reversed(list(zip(tree.children(node), branch_conditions(tree.splits, node), strict=True)))
             stack += [(child, depth + 1, merged(path, own) if merge else (*path, own)) for child, own in branches]

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, shares, sum_by
+from auc45cli.arrays import Floats, Ints, normalize, sum_by
 from auc45cli.data.schema import Column
-from auc45cli.errors import count, quoted
-from auc45cli.model.outcomes import Answers
+from auc45cli.errors import count_noun, quoted
+from auc45cli.model.outcomes import Predictions
 from auc45cli.model.profile import Profile
 from auc45cli.model.scorecard import Scorecard, band_text
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 
 _CLEAR_PSI = 0.25  # The usual mark of a large shift.
 _DEVIATIONS, _MARGIN = 5, 15  # How far beyond its mean under chance the G statistic must be.
@@ -36,8 +36,8 @@ class Shift:
         if not self.now.any() or not self.before.any():
             return None
         used = self.before + self.now > 0
-        prior = _HALF_ROW * used.sum() * shares(_shares(self.before[used]) + _shares(self.now[used]))
-        before, now = shares(self.before[used] + prior), shares(self.now[used] + prior)
+        prior = _HALF_ROW * used.sum() * normalize(_shares(self.before[used]) + _shares(self.now[used]))
+        before, now = normalize(self.before[used] + prior), normalize(self.now[used] + prior)
         return float(((now - before) * np.log(now / before)).sum())
 
     @cached_property
@@ -62,7 +62,7 @@ class Shift:
 class Drift:
     """Counts of new rows, which grow a batch at a time."""
 
-    def __init__(self, model: Trained) -> None:
+    def __init__(self, model: TrainedModel) -> None:
         self.model = model
         # Each outcome's bin is its rule's id, or its band of totals. The last, and bin 0, are of blended rows.
         self._bin = model.rule_ids
@@ -74,7 +74,7 @@ class Drift:
         self._counts = [np.zeros(size, np.intp) for size in sizes]
         self.unseen: Counter[str] = Counter()  # By column.
 
-    def count(self, values: Floats, answers: Answers) -> list[Ints]:
+    def count(self, values: Floats, answers: Predictions) -> list[Ints]:
         """Of one batch, for `add`: by bin, by predicted class, by a scorecard's line, and for each profile."""
         return [
             np.bincount(self._bin.take(answers.outcome), minlength=len(self._counts[0])),
@@ -125,7 +125,7 @@ class Drift:
         moved = [(profile, shift) for profile, shift in self.columns if shift.is_clear]
         found = [self._column_change(profile, shift) for profile, shift in moved[:_MOST_NAMED]]
         if len(moved) > _MOST_NAMED:
-            found.append(f"so have {count(len(moved) - _MOST_NAMED, 'more column')}")
+            found.append(f"so have {count_noun(len(moved) - _MOST_NAMED, 'more column')}")
         if self.bins.is_clear:
             at = _most_moved(self.bins)
             answers = f"rule {at} answers" if at else "blending answers"
@@ -208,7 +208,7 @@ def _share_figures(shift: Shift, at: int) -> dict[str, float | None]:
 
 
 def _shares(rows: Ints) -> Floats:
-    return shares(rows.astype(float))
+    return normalize(rows.astype(float))
 
 
 def _end_change(column: Column, edges: tuple[float, ...], shift: Shift) -> str:

@@ -8,7 +8,7 @@ from auc45cli.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Answers:
+class Predictions:
     outcome: Ints  # [rows]. BLEND for a row that ended in several leaves.
     label: Ints  # [rows]
     scores: Floats  # [rows, classes]
@@ -26,7 +26,7 @@ class Outcomes:
     def take(self, index: Ints) -> "Outcomes":
         return Outcomes(self.label[index], self.scores[index], self.counts[index])
 
-    def answers(self, outcome: Ints, applied: Bools | None = None) -> Answers:
+    def answers(self, outcome: Ints, applied: Bools | None = None) -> Predictions:
         """For rows that have reached these outcomes."""
         applied = np.empty((len(outcome), 0), bool) if applied is None else applied
-        return Answers(outcome, self.label.take(outcome), self.scores.take(outcome, axis=0), applied)
+        return Predictions(outcome, self.label.take(outcome), self.scores.take(outcome, axis=0), applied)

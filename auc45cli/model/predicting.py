@@ -9,29 +9,29 @@ from typing import TypeVar
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.applying import Encoder
-from auc45cli.data.source import Batch, Source, Wanted
-from auc45cli.errors import DataError, count, quoted
+from auc45cli.data.encoder import Encoder
+from auc45cli.data.source import Batch, ReadRequest, Source
+from auc45cli.errors import DataError, count_noun, quoted
 from auc45cli.model.drift import Drift
-from auc45cli.model.outcomes import Answers
-from auc45cli.model.trained import Trained
+from auc45cli.model.outcomes import Predictions
+from auc45cli.model.trained import TrainedModel
 from auc45cli.options import Options
-from auc45cli.threads import in_order
+from auc45cli.threads import parallel_map
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Predicted:
+class PredictedBatch:
     batch: Batch
     values: Floats
-    answers: Answers
+    answers: Predictions
 
 
-class Predictor:
+class BatchPredictor:
     def __init__(
         self,
-        model: Trained,
+        model: TrainedModel,
         source: Source,
         options: Options,
         progress: Callable[[str], None],
@@ -45,7 +45,7 @@ class Predictor:
 
     def run(
         self,
-        finish: Callable[[Predicted], Result],
+        finish: Callable[[PredictedBatch], Result],
         *,
         target: bool = False,
         everything: bool = False,
@@ -57,25 +57,25 @@ class Predictor:
         def work(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], list[Ints], Result]:
             batch = parse()
             encoded = self.encoder.encode(batch)
-            answers = self.model.classifier.answer(encoded.values)
+            answers = self.model.classifier.predict(encoded.values)
             counts = self.drift.count(encoded.values, answers)
             return (
                 replace(batch, columns={}, typed=None),
                 encoded.unseen,
                 counts,
-                finish(Predicted(batch, encoded.values, answers)),
+                finish(PredictedBatch(batch, encoded.values, answers)),
             )
 
         wanted = replace(self.encoder.wanted(target=target, everything=everything), reserved=reserved)
         chunks = self._settled(wanted, settle)
-        for batch, unseen, counts, result in in_order(work, chunks, self.jobs, self.source.is_ready):
+        for batch, unseen, counts, result in parallel_map(work, chunks, self.jobs, self.source.is_ready):
             self.rows += len(batch)
             self.skipped += batch.skipped
             self.drift.add(counts, unseen)
             self.progress(f"Predicting: {self.rows:,} rows")
             yield result
 
-    def _settled(self, wanted: Wanted, settle: Callable[[Batch], None]) -> Iterator[Callable[[], Batch]]:
+    def _settled(self, wanted: ReadRequest, settle: Callable[[Batch], None]) -> Iterator[Callable[[], Batch]]:
         """The source's jobs, once the first batch with any rows has settled its conventions."""
         chunks = self.source.chunks(wanted)
         for parse in chunks:
@@ -88,10 +88,10 @@ class Predictor:
                 break
         yield from chunks
 
-    def labelled(self) -> tuple[Ints, Answers, Floats | None]:
+    def labelled(self) -> tuple[Ints, Predictions, Floats | None]:
         """For the rows that have a label: their true classes, the answers, and what a mistake on each costs."""
 
-        def finish(done: Predicted) -> tuple[Ints, Answers, Floats | None]:
+        def finish(done: PredictedBatch) -> tuple[Ints, Predictions, Floats | None]:
             labels = self.encoder.labels(done.batch)
             return labels, done.answers, self.encoder.costs(done.batch, done.values, labels)
 
@@ -105,11 +105,11 @@ class Predictor:
             np.concatenate([getattr(answers, name) for _, answers, _ in parts])[known] for name in vars(parts[0][1])
         )
         costs = [some for _, _, some in parts if some is not None]
-        return actual[known], Answers(*joined), np.concatenate(costs)[known] if costs else None
+        return actual[known], Predictions(*joined), np.concatenate(costs)[known] if costs else None
 
     def warnings(self) -> list[str]:
         notes = [
-            f"{count(rows, 'row')} had a value of {quoted(name)} that training never saw."
+            f"{count_noun(rows, 'row')} had a value of {quoted(name)} that training never saw."
             for name, rows in self.drift.unseen.items()
         ]
         notes += [*self.source.warnings, *(f"Skipped {what}." for what in self.source.skipped)]
@@ -122,5 +122,5 @@ class Predictor:
         if self.skipped:
             notes.append(f"Skipped {self.skipped:,} rows that were empty or repeated the header.")
         if self.unlabelled:
-            notes.append(f"Left out {count(self.unlabelled, 'row')} with no label.")
+            notes.append(f"Left out {count_noun(self.unlabelled, 'row')} with no label.")
         return notes

@@ -17,7 +17,7 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.schema import Column, Schema
-from auc45cli.errors import DataError, pasteable, quoted, raise_together, suggestion
+from auc45cli.errors import DataError, quoted, raise_together, shell_flag, suggest_name
 from auc45cli.model.conditions import Condition, Conditions, merged
 from auc45cli.model.scorecard import MOST_WRITTEN_POINTS, Line
 from auc45cli.model.wording import name_text, printable, value_text
@@ -219,7 +219,7 @@ class _Line:
     def _compared(self, index: int, column: Column, sign: str, start: int) -> _Readings[Condition]:
         is_set = sign.endswith("{")
         if column.kind == "nominal" and sign in _MIRRORED:
-            flag = pasteable("--ordinal", f"{column.name}=LOW,MIDDLE,HIGH")
+            flag = shell_flag("--ordinal", f"{column.name}=LOW,MIDDLE,HIGH")
             self._fail(start, f"{quoted(column.name)} has categories with no order. Give it, as in {flag}.")
         elif column.kind == "nominal":
             lists = (
@@ -295,7 +295,7 @@ class _Line:
             word = typed[0]
             with suppress(ValueError):
                 word = json.loads(word) if word.startswith('"') else word
-            self._fail(start, f"{quoted(word)} {complaint}. {suggestion(word, words.words)}")
+            self._fail(start, f"{quoted(word)} {complaint}. {suggest_name(word, words.words)}")
         return iter(found)
 
     def _skip(self, start: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.model.conditions import Condition, Conditions
-from auc45cli.model.outcomes import Answers, Outcomes
+from auc45cli.model.outcomes import Outcomes, Predictions
 
 MOST_WRITTEN_POINTS = 99  # Of a line that a person has edited.
 _MOST_BANDS = 10
@@ -44,7 +44,7 @@ class Scorecard:
     def rules(self) -> list[tuple[int, Conditions]]:
         return [(at, (line.condition,)) for at, line in enumerate(self.lines)]
 
-    def answer(self, values: Floats, rows: Ints | None = None) -> Answers:
+    def predict(self, values: Floats, rows: Ints | None = None) -> Predictions:
         """Answer for some rows, or for all."""
         applied = holding([line.condition for line in self.lines], values, rows)
         return self.outcomes.answers(_add_points(self.lines, applied), applied.T)

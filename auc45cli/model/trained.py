@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Floats, Ints, shares
+from auc45cli.arrays import TINY, Floats, Ints, normalize
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.schema import Schema
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.model.classifier import Classifier, RuleList, TreeClassifier
 from auc45cli.model.conditions import Condition, Conditions
 from auc45cli.model.profile import Profile
@@ -23,7 +23,7 @@ from auc45cli.model.wording import condition_record, condition_text, conjunction
 class Rule:
     """A tree's leaf, or a line of a rule list or a scorecard. Its figures are of real rows; None is undefined."""
 
-    model: "Trained" = field(compare=False)
+    model: "TrainedModel" = field(compare=False)
     id: int
     conditions: Conditions
     label: str
@@ -45,7 +45,7 @@ class Rule:
     @property
     def text(self) -> str:
         if self.points:
-            return f"IF {self.premise()} THEN +{count(self.points, 'point')}"
+            return f"IF {self.premise()} THEN +{count_noun(self.points, 'point')}"
         verdict = f"{value_text(self.model.schema.target.name)} = {value_text(self.label)}"
         return f"IF {self.premise()} THEN {verdict}" if self.conditions else f"{self.premise().upper()} {verdict}"
 
@@ -63,7 +63,7 @@ class Rule:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Trained:
+class TrainedModel:
     algorithm: str
     settings: dict[str, Any]  # Those that the user gave.
     policy: dict[str, Any]  # What it was made to flag within; empty if just the best for its algorithm's aim.
@@ -119,7 +119,9 @@ class Trained:
     @property
     def blends(self) -> bool:
         """Whether some rows go down several branches, and so have no single rule."""
-        return isinstance(self.classifier, TreeClassifier) and bool((self.classifier.tree.tests.missing == BLEND).any())
+        return isinstance(self.classifier, TreeClassifier) and bool(
+            (self.classifier.tree.splits.missing == BLEND).any()
+        )
 
     @property
     def no_conditions(self) -> str:
@@ -129,7 +131,7 @@ class Trained:
         if (condition, plain) not in self._words:
             column = self.schema.columns[condition.column]
             # A scorecard is added up by hand, so it lists every value, and hides nothing about gaps.
-            is_literal = isinstance(column, Number) and (column.has_gaps or not condition.missing)
+            is_literal = isinstance(column, Number) and (column.has_missing or not condition.missing)
             self._words[condition, plain] = condition_text(
                 condition, column, plain=plain and (is_literal or not self.card)
             )
@@ -233,9 +235,9 @@ class Trained:
         else:
             tree = self.classifier.tree
             mass = tree.weights / np.maximum(tree.weights[0], TINY)
-            purity = (mass * shares(mass)).sum(axis=1)
-            np.add.at(work, tree.tests.column[~tree.is_leaf], (tree.child_sums(purity) - purity)[~tree.is_leaf])
-        used, work = sorted(self.classifier.columns(), key=lambda column: (-work[column], column)), shares(work)
+            purity = (mass * normalize(mass)).sum(axis=1)
+            np.add.at(work, tree.splits.column[~tree.is_leaf], (tree.child_sums(purity) - purity)[~tree.is_leaf])
+        used, work = sorted(self.classifier.columns(), key=lambda column: (-work[column], column)), normalize(work)
         return {self.schema.columns[column].name: float(work[column]) for column in used}
 
     def added_names(self, taken: Sequence[str], *, explain: bool = False) -> dict[str, str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, cross_count, offsets, shares, sum_by, unfold
+from auc45cli.arrays import Bools, Floats, Ints, crosstab, expand_runs, normalize, run_offsets, sum_by
 from auc45cli.data.dataset import Dataset
 
 LEAF = -1  # In `column`: no test.
@@ -20,7 +20,7 @@ _MOST_LOOKUP_CELLS = 2**22  # Past this, categories are found by bisection rathe
 
 
 @dataclass(frozen=True)
-class Flow:
+class RoutedRows:
     """Rows on their way down. A blended row appears at several nodes, with part of its weight."""
 
     node: Ints
@@ -30,31 +30,33 @@ class Flow:
     def __len__(self) -> int:
         return len(self.row)
 
-    def take(self, index: Ints) -> "Flow":
+    def take(self, index: Ints) -> "RoutedRows":
         weight = None if self.weight is None else self.weight.take(index, mode="wrap")
-        return Flow(self.node.take(index, mode="wrap"), self.row.take(index, mode="wrap"), weight)
+        return RoutedRows(self.node.take(index, mode="wrap"), self.row.take(index, mode="wrap"), weight)
 
-    def part(self, some: slice) -> "Flow":
-        return Flow(self.node[some], self.row[some], None if self.weight is None else self.weight[some])
+    def part(self, some: slice) -> "RoutedRows":
+        return RoutedRows(self.node[some], self.row[some], None if self.weight is None else self.weight[some])
 
-    def where(self, keep: Bools) -> "Flow":
+    def where(self, keep: Bools) -> "RoutedRows":
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
-    def moved(self, node: Ints) -> "Flow":
-        return Flow(node, self.row, self.weight)
+    def moved(self, node: Ints) -> "RoutedRows":
+        return RoutedRows(node, self.row, self.weight)
 
     @staticmethod
-    def join(flows: Sequence["Flow"]) -> "Flow":
+    def join(flows: Sequence["RoutedRows"]) -> "RoutedRows":
         if len(flows) == 1:
             return flows[0]
         weight = None
         if any(flow.weight is not None for flow in flows):
             weight = np.concatenate([np.ones(len(flow)) if flow.weight is None else flow.weight for flow in flows])
-        return Flow(np.concatenate([flow.node for flow in flows]), np.concatenate([flow.row for flow in flows]), weight)
+        return RoutedRows(
+            np.concatenate([flow.node for flow in flows]), np.concatenate([flow.row for flow in flows]), weight
+        )
 
 
 @dataclass(frozen=True)
-class Tests:
+class Splits:
     """One test, or none, for each of some nodes. Their children are numbered from 0, node by node."""
 
     column: Ints  # [nodes]
@@ -70,15 +72,15 @@ class Tests:
         return len(self.column)
 
     @staticmethod
-    def join(parts: Sequence["Tests"]) -> "Tests":
-        return Tests(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Tests)))
+    def join(parts: Sequence["Splits"]) -> "Splits":
+        return Splits(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Splits)))
 
-    def take(self, nodes: Ints, is_split: Bools) -> "Tests":
+    def take(self, nodes: Ints, is_split: Bools) -> "Splits":
         """These nodes' tests where `is_split` is set, and leaves elsewhere."""
         n_listed = self.n_listed[nodes] * is_split
-        owner, place = unfold(n_listed)
+        owner, place = expand_runs(n_listed)
         kept = self.listed_start[nodes][owner] + place
-        return Tests(
+        return Splits(
             np.where(is_split, self.column[nodes], LEAF),
             self.branches[nodes] * is_split,
             np.where(is_split, self.threshold[nodes], np.nan),
@@ -91,17 +93,17 @@ class Tests:
 
     @cached_property
     def listed_start(self) -> Ints:
-        return offsets(self.n_listed)
+        return run_offsets(self.n_listed)
 
     @cached_property
     def child_start(self) -> Ints:
-        return offsets(self.branches)
+        return run_offsets(self.branches)
 
     @cached_property
     def child_owner(self) -> Ints:
         return np.repeat(np.arange(len(self)), self.branches)
 
-    def branch_of(self, flow: Flow, values: Floats) -> Ints:
+    def branch_of(self, flow: RoutedRows, values: Floats) -> Ints:
         """The branch that each row takes at its node, which must have a test."""
         node = flow.node
         value = values.take((self.column * values.shape[1]).take(node, mode="wrap") + flow.row, mode="wrap")
@@ -114,7 +116,7 @@ class Tests:
             branch += gap * self.missing.take(node, mode="wrap")
         return branch
 
-    def descend(self, flow: Flow, values: Floats, child_weight: Floats | None = None) -> Flow:
+    def descend(self, flow: RoutedRows, values: Floats, child_weight: Floats | None = None) -> RoutedRows:
         """Move rows to their children.
 
         Blended rows are shared out by `child_weight` or, without it, as the other rows went.
@@ -131,13 +133,13 @@ class Tests:
         share = np.divide(child_weight, total, out=1 / self.branches[owner], where=total > 0)
         takers = np.flatnonzero(share > _LEAST_SHARE)
         n_takers = np.bincount(owner[takers], minlength=len(self))
-        parts, first = [known], offsets(n_takers)
+        parts, first = [known], run_offsets(n_takers)
         for place in range(n_takers.max()):
             blended = blended.where((n_takers > place).take(blended.node, mode="wrap"))
             child = takers.take(first + place, mode="clip").take(blended.node, mode="wrap")
             weight = share.take(child, mode="wrap")
-            parts.append(Flow(child, blended.row, weight if blended.weight is None else weight * blended.weight))
-        return Flow.join(parts)
+            parts.append(RoutedRows(child, blended.row, weight if blended.weight is None else weight * blended.weight))
+        return RoutedRows.join(parts)
 
     @cached_property
     def _lookup(self) -> tuple[int, Ints, Ints | None]:
@@ -164,29 +166,29 @@ class Tests:
 class Tree:
     """One tree, or several, in breadth-first order: the roots, then each node's children side by side."""
 
-    tests: Tests
+    splits: Splits
     weights: Floats  # [nodes, classes]. The training weight that reached each node.
 
     def __len__(self) -> int:
-        return len(self.tests)
+        return len(self.splits)
 
     @cached_property
     def n_roots(self) -> int:
-        return len(self) - int(self.tests.branches.sum())
+        return len(self) - int(self.splits.branches.sum())
 
     @cached_property
     def is_leaf(self) -> Bools:
-        leaf: Bools = self.tests.branches == 0
+        leaf: Bools = self.splits.branches == 0
         return leaf
 
     @cached_property
     def first_child(self) -> Ints:
-        return self.tests.child_start + self.n_roots
+        return self.splits.child_start + self.n_roots
 
     @cached_property
     def parent(self) -> Ints:
         """Each node's parent. A root is its own."""
-        return np.concatenate([np.arange(self.n_roots), self.tests.child_owner])
+        return np.concatenate([np.arange(self.n_roots), self.splits.child_owner])
 
     @cached_property
     def levels(self) -> list[slice]:
@@ -194,15 +196,15 @@ class Tree:
         levels = [slice(0, self.n_roots)]
         while levels[-1].stop < len(self):
             last = levels[-1].stop - 1
-            levels.append(slice(last + 1, int(self.first_child[last] + self.tests.branches[last])))
+            levels.append(slice(last + 1, int(self.first_child[last] + self.splits.branches[last])))
         return levels
 
     def children(self, node: int) -> range:
-        return range(self.first_child[node], self.first_child[node] + self.tests.branches[node])
+        return range(self.first_child[node], self.first_child[node] + self.splits.branches[node])
 
     def child_sums(self, amounts: Floats) -> Floats:
         """For each node, the sum of an amount over its children."""
-        return sum_by(self.tests.child_owner, amounts[self.n_roots :], len(self))
+        return sum_by(self.splits.child_owner, amounts[self.n_roots :], len(self))
 
     def add_up(self, amounts: Floats) -> Floats:
         """For each node, the sum of an amount over it and all below it."""
@@ -218,7 +220,7 @@ class Tree:
         return reached & ~is_split
 
     def count_leaves(self, is_split: Bools) -> int:
-        return 1 + int((self.tests.branches[is_split] - 1).sum())
+        return 1 + int((self.splits.branches[is_split] - 1).sum())
 
     def subtree(
         self, root: int = 0, is_split: Bools | None = None, stand_in: Ints | None = None
@@ -231,45 +233,45 @@ class Tree:
         stand_in = np.arange(len(self)) if stand_in is None else stand_in
         found = [np.array([root])]
         while len(inner := stand_in[found[-1][is_split[found[-1]]]]):
-            owner, place = unfold(self.tests.branches[inner])
+            owner, place = expand_runs(self.splits.branches[inner])
             found.append(self.first_child[inner][owner] + place)
         nodes = np.concatenate(found)
-        return Tree(self.tests.take(stand_in[nodes], is_split[nodes]), self.weights[nodes]), nodes
+        return Tree(self.splits.take(stand_in[nodes], is_split[nodes]), self.weights[nodes]), nodes
 
-    def route(self, values: Floats, flow: Flow) -> Flow:
+    def route(self, values: Floats, flow: RoutedRows) -> RoutedRows:
         """Send rows from their nodes to the leaves."""
         starts = range(0, max(len(flow), 1), _ROWS_IN_CACHE)
-        return Flow.join([self._route(values, flow.part(slice(at, at + _ROWS_IN_CACHE))) for at in starts])
+        return RoutedRows.join([self._route(values, flow.part(slice(at, at + _ROWS_IN_CACHE))) for at in starts])
 
     @cached_property
     def _child_weight(self) -> Floats:
         weight: Floats = self.weights[self.n_roots :].sum(axis=1)
         return weight
 
-    def _route(self, values: Floats, flow: Flow) -> Flow:
-        arrived: list[Flow] = []
+    def _route(self, values: Floats, flow: RoutedRows) -> RoutedRows:
+        arrived: list[RoutedRows] = []
         while True:
             done = self.is_leaf.take(flow.node, mode="wrap")
             if done.all():
-                return Flow.join([*arrived, flow])
+                return RoutedRows.join([*arrived, flow])
             if done.any():
                 arrived.append(flow.where(done))
-            flow = self.tests.descend(flow.where(~done), values, self._child_weight)
+            flow = self.splits.descend(flow.where(~done), values, self._child_weight)
             flow = flow.moved(flow.node + self.n_roots)
 
     def reach(self, data: Dataset, rows: Ints) -> Floats:
         """[nodes, classes]: the weight of these rows that passes through each node."""
         flow = self.route(data.values, at_root(rows, None if data.weights is None else data.weights[rows]))
-        return self.add_up(cross_count(flow.node, data.labels[flow.row], self.weights.shape, flow.weight))
+        return self.add_up(crosstab(flow.node, data.labels[flow.row], self.weights.shape, flow.weight))
 
     def rates(self) -> Floats:
         """Each node's class shares. An empty node has its parent's."""
-        rates = shares(self.weights)
+        rates = normalize(self.weights)
         empty = self.weights.sum(axis=1) == 0
         for level in self.levels[1:] if empty.any() else []:
             rates[level] = np.where(empty[level, None], rates[self.parent[level]], rates[level])
         return rates
 
 
-def at_root(rows: Ints, weight: Floats | None = None) -> Flow:
-    return Flow(np.zeros(len(rows), np.intp), rows, weight)
+def at_root(rows: Ints, weight: Floats | None = None) -> RoutedRows:
+    return RoutedRows(np.zeros(len(rows), np.intp), rows, weight)

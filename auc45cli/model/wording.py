@@ -57,7 +57,7 @@ def condition_text(condition: Condition, column: Column, *, plain: bool = False)
     else:
         text = _range_text(name, condition, column)
     text = f"({text})" if text.startswith("-") else text
-    return f"{text} or missing" if condition.missing and (column.has_gaps or not plain) else text
+    return f"{text} or missing" if condition.missing and (column.has_missing or not plain) else text
 
 
 def is_like_training(column: Column, values: Floats) -> Bools:
@@ -67,7 +67,7 @@ def is_like_training(column: Column, values: Floats) -> Bools:
         like = (values == 0) | (values == 1) if column.domain == "binary" else values == np.floor(values)
     elif column.values:
         like = values < len(column.values)
-    return np.where(np.isnan(values), column.has_gaps, like)
+    return np.where(np.isnan(values), column.has_missing, like)
 
 
 def _plainer(condition: Condition, column: Column) -> Condition:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auc45cli.arrays import Bools, Ints
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.model.classifier import TreeClassifier
 from auc45cli.model.conditions import Condition, branch_conditions, paths
 from auc45cli.model.scorecard import Scorecard
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import class_text, printable
-from auc45cli.render.figures import rate
+from auc45cli.render.figures import format_rate
 
 _MOST_IDS = 4
 
@@ -37,7 +37,7 @@ class Box:
         return "#" + ",".join(map(str, self.rules)) if self.rules else "flag as"
 
 
-def boxes(model: Trained, *, full: bool, most: int | None = None) -> list[Box]:
+def boxes(model: TrainedModel, *, full: bool, most: int | None = None) -> list[Box]:
     """Unless in `full`, a subtree of one class is one box, and only the `most` branches with most rows are shown."""
     if isinstance(model.classifier, TreeClassifier):
         is_open = ~model.classifier.tree.is_leaf
@@ -47,7 +47,7 @@ def boxes(model: Trained, *, full: bool, most: int | None = None) -> list[Box]:
         return list(_tree_boxes(model, model.classifier, is_open))
     if model.card:
         return _card_boxes(model, model.card)
-    root = Box(0, 0, 0, True, ["the first rule that holds"], count(int(model.class_counts.sum()), "row"))
+    root = Box(0, 0, 0, True, ["the first rule that holds"], count_noun(int(model.class_counts.sum()), "row"))
     labels = model.classifier.outcomes.label.tolist()
     return [root] + [
         Box(
@@ -65,15 +65,17 @@ def boxes(model: Trained, *, full: bool, most: int | None = None) -> list[Box]:
     ]
 
 
-def _card_boxes(model: Trained, card: Scorecard) -> list[Box]:
-    root = Box(0, 0, 0, True, ["add the points of each line that holds"], count(int(model.class_counts.sum()), "row"))
+def _card_boxes(model: TrainedModel, card: Scorecard) -> list[Box]:
+    root = Box(
+        0, 0, 0, True, ["add the points of each line that holds"], count_noun(int(model.class_counts.sum()), "row")
+    )
     lines = [
-        Box(line.id, 0, 1, False, [line.premise(plain=True)], "+" + count(line.points or 0, "point"))
+        Box(line.id, 0, 1, False, [line.premise(plain=True)], "+" + count_noun(line.points or 0, "point"))
         for line in model.all_rules
     ]
     tally = _counts_text(model, card.outcomes.counts[card.threshold :].sum(axis=0), card.positive)
     verdict = class_text(model.schema.classes[card.positive])
-    flagged = [f"{count(card.threshold, 'point')} or more"]
+    flagged = [f"{count_noun(card.threshold, 'point')} or more"]
     return [root, *lines, Box(len(lines) + 1, 0, 1, True, flagged, tally, card.positive, verdict=verdict)]
 
 
@@ -102,7 +104,7 @@ def _largest_first(classifier: TreeClassifier, may_open: Bools, most: int) -> Bo
     return is_open
 
 
-def _tree_boxes(model: Trained, classifier: TreeClassifier, is_open: Bools) -> Iterator[Box]:
+def _tree_boxes(model: TrainedModel, classifier: TreeClassifier, is_open: Bools) -> Iterator[Box]:
     tree, outcomes = classifier.tree, classifier.outcomes
     scores, below = model.headline_scores(outcomes.label, outcomes.scores), _leaves_below(classifier, is_open)
     leading: dict[int, Condition] = {}
@@ -118,13 +120,13 @@ def _tree_boxes(model: Trained, classifier: TreeClassifier, is_open: Bools) -> I
         label = labels.pop() if len(labels) == 1 else None
         tally = _tally(model, node, int(outcomes.label[node]) if label is None else label)
         if label is not None and len(leaves) > 1:
-            ends = dict.fromkeys(rate(score, 2) for score in (scores[leaves].min(), scores[leaves].max()))
+            ends = dict.fromkeys(format_rate(score, 2) for score in (scores[leaves].min(), scores[leaves].max()))
             tally += f"; score {'-'.join(ends)}"
         rules = tuple(sorted(model.rule_ids[leaves].tolist()))
         verdict = "" if label is None else class_text(model.schema.classes[label])
         yield Box(node, int(tree.parent[node]), depth, node in last, lines, tally, label, rules, verdict)
         if is_open[node]:
-            leading.update(zip(tree.children(node), branch_conditions(tree.tests, node), strict=True))
+            leading.update(zip(tree.children(node), branch_conditions(tree.splits, node), strict=True))
             last.add(tree.children(node)[-1])
 
 
@@ -141,11 +143,11 @@ def _leaves_below(classifier: TreeClassifier, is_open: Bools) -> dict[int, list[
     return below
 
 
-def _tally(model: Trained, outcome: int, label: int) -> str:
+def _tally(model: TrainedModel, outcome: int, label: int) -> str:
     return _counts_text(model, model.classifier.outcomes.counts[outcome], label)
 
 
-def _counts_text(model: Trained, by_class: Ints, label: int) -> str:
+def _counts_text(model: TrainedModel, by_class: Ints, label: int) -> str:
     """Some rows, and how many are positive or, with more classes, are of this label."""
     counts = by_class.tolist()
     shown = label if model.schema.positive is None else model.schema.positive

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from math import ceil, isnan
 from typing import TYPE_CHECKING
 
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.metrics.names import METRICS
-from auc45cli.model.trained import Rule, Trained
+from auc45cli.model.trained import Rule, TrainedModel
 from auc45cli.model.wording import class_text, printable
 
 if TYPE_CHECKING:
@@ -18,42 +18,44 @@ _NOUGHT = 1e-10  # Anything smaller is an error of rounding.
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     titles: Sequence[str]
     rows: Sequence[Sequence[str]]
     left: Sequence[int] = (0,)  # The columns of words.
     bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column)
 
-    def parts(self, most: int) -> Iterator["Grid"]:
+    def parts(self, most: int) -> Iterator["TextTable"]:
         """The table in even parts, each with the first column and at most so many others."""
         n_others = len(self.titles) - 1
         size = ceil(n_others / ceil(n_others / most))
         for start in range(1, n_others + 1, size):
             shown = [0, *range(start, min(start + size, n_others + 1))]
             bold = {(row, shown.index(column)) for row, column in self.bold if column in shown}
-            yield Grid([self.titles[at] for at in shown], [[row[at] for at in shown] for row in self.rows], bold=bold)
+            yield TextTable(
+                [self.titles[at] for at in shown], [[row[at] for at in shown] for row in self.rows], bold=bold
+            )
 
 
-def fixed(value: float | None, digits: int = 3) -> str:
+def format_fixed(value: float | None, digits: int = 3) -> str:
     return "-" if value is None or isnan(value) else f"{value:.{digits}f}"
 
 
-def rate(value: float | None, digits: int = 3) -> str:
+def format_rate(value: float | None, digits: int = 3) -> str:
     """With more digits where it is small, so that two are significant."""
     if value is not None and _NOUGHT < abs(value) < 1:
         digits = max(digits, 1 - int(f"{value:.1e}".partition("e")[2]))
-    return fixed(value, digits)
+    return format_fixed(value, digits)
 
 
-def size_text(model: Trained) -> str:
+def size_text(model: TrainedModel) -> str:
     if model.card:
-        return f"{count(model.leaves, 'line')}; add the points of each that holds"
+        return f"{count_noun(model.leaves, 'line')}; add the points of each that holds"
     if model.is_list:
-        return f"{count(model.leaves - 1, 'rule')} and a default; the first that holds answers"
-    return f"{count(model.leaves, 'leaf', 'leaves')}, depth {model.depth}"
+        return f"{count_noun(model.leaves - 1, 'rule')} and a default; the first that holds answers"
+    return f"{count_noun(model.leaves, 'leaf', 'leaves')}, depth {model.depth}"
 
 
-def rules_grid(model: Trained, rules: Sequence[Rule], *, joiner: str = "\n") -> Grid:
+def rules_table(model: TrainedModel, rules: Sequence[Rule], *, joiner: str = "\n") -> TextTable:
     """One condition to a line, unless the `joiner` says otherwise. TPR and FPR are cumulative."""
     binary = model.schema.positive is not None
     rows = [
@@ -61,12 +63,12 @@ def rules_grid(model: Trained, rules: Sequence[Rule], *, joiner: str = "\n") -> 
             str(rule.id),
             joiner.join(model.words(one, plain=True) for one in rule.conditions) if joiner == "\n" and rule.conditions
             else rule.premise(plain=True),
-            class_text(rule.label), f"{rule.rows:,}", rate(rule.precision, 2), rate(rule.lift, 1),
-            *([rate(rule.tpr, 2), rate(rule.fpr, 2)] if binary else []),
+            class_text(rule.label), f"{rule.rows:,}", format_rate(rule.precision, 2), format_rate(rule.lift, 1),
+            *([format_rate(rule.tpr, 2), format_rate(rule.fpr, 2)] if binary else []),
         ]
         for rule in rules
     ]  # fmt: skip
-    return Grid(
+    return TextTable(
         [
             "#",
             "If" if joiner != "\n" else "If all of",
@@ -86,7 +88,7 @@ def class_order(figures: "Evaluation") -> list[int]:
     return sorted(range(len(figures.classes)), key=lambda label: label != figures.positive_class)
 
 
-def confusion_grid(figures: "Evaluation", *, numbered: bool = False) -> Grid:
+def confusion_table(figures: "Evaluation", *, numbered: bool = False) -> TextTable:
     order = class_order(figures)
     names = [class_text(figures.classes[label]) for label in order]
     rows = [
@@ -97,25 +99,25 @@ def confusion_grid(figures: "Evaluation", *, numbered: bool = False) -> Grid:
         for place, label in enumerate(order)
     ]
     titles = [str(place + 1) for place in range(len(order))] if numbered else names
-    return Grid(["Actual \\ predicted", *titles], rows, bold={(place, place + 1) for place in range(len(order))})
+    return TextTable(["Actual \\ predicted", *titles], rows, bold={(place, place + 1) for place in range(len(order))})
 
 
-def headline_grid(figures: "Evaluation") -> Grid:
+def headline_table(figures: "Evaluation") -> TextTable:
     names = [
         name for name in ("tpr", "fpr", "auc", "roc_auc", "precision", "f1", "f_beta", "accuracy") if name in figures
     ]
-    rows = [[rate(figures[name]) for name in names]]
+    rows = [[format_rate(figures[name]) for name in names]]
     bounds = [figures.intervals.get(name) for name in names]
-    rows.append([f"{rate(pair[0], 2)}-{rate(pair[1], 2)}" if pair else "" for pair in bounds])
+    rows.append([f"{format_rate(pair[0], 2)}-{format_rate(pair[1], 2)}" if pair else "" for pair in bounds])
     labels = ["" if figures.positive else "macro", "95%"]
-    return Grid(
+    return TextTable(
         ["", *(METRICS[name] for name in names)],
         [[label, *row] for label, row in zip(labels, rows, strict=True)],
         bold={(0, 1), (0, 2), (0, 3)},
     )
 
 
-def amount(value: float) -> str:
+def format_amount(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 or value.is_integer() else f"{value:.3g}"
 
 
@@ -123,47 +125,49 @@ def cost_text(figures: "Evaluation") -> str:
     """Empty if there are no costs."""
     if figures["cost"] is None:
         return ""
-    own, nothing, everything = (amount(figures[name]) for name in ("cost", "cost_of_nothing", "cost_of_everything"))
+    own, nothing, everything = (
+        format_amount(figures[name]) for name in ("cost", "cost_of_nothing", "cost_of_everything")
+    )
     return f"Cost {own}; flagging nothing costs {nothing}, and flagging everything {everything}."
 
 
-def operating_grid(figures: "Evaluation") -> Grid:
+def operating_table(figures: "Evaluation") -> TextTable:
     names, points = ("flagged", "tpr", "fpr", "precision"), figures["operating_points"]
     costed = figures["cost"] is not None
     rows = [
         [
             "this model" if point["chosen"] else "fewer" if point["flagged"] < figures["flagged"] else "more",
-            *(rate(point[name]) for name in names),
-            *([amount(point["cost"])] if costed else []),
+            *(format_rate(point[name]) for name in names),
+            *([format_amount(point["cost"])] if costed else []),
         ]
         for point in points
     ]
     titles = ["Other cuts", *(METRICS[name] for name in names), *(["Cost"] if costed else [])]
     bold = {(row, at) for row, point in enumerate(points) if point["chosen"] for at in range(len(titles))}
-    return Grid(titles, rows, bold=bold)
+    return TextTable(titles, rows, bold=bold)
 
 
-def periods_grid(figures: "Evaluation") -> Grid:
+def periods_table(figures: "Evaluation") -> TextTable:
     names = ("tpr", "fpr", "auc", "precision")
     rows = [
-        [printable(one["from"]), printable(one["to"]), f"{one['rows']:,}", *(rate(one[name]) for name in names)]
+        [printable(one["from"]), printable(one["to"]), f"{one['rows']:,}", *(format_rate(one[name]) for name in names)]
         for one in figures["periods"]
     ]
     if figures.positive is None:
-        return Grid(["From", "To", "Rows", *(METRICS[name] for name in names)], rows, (0, 1))
+        return TextTable(["From", "To", "Rows", *(METRICS[name] for name in names)], rows, (0, 1))
     rows = [
         [*row[:3], f"{one['tp'] + one['fn']:,}", *row[3:]] for row, one in zip(rows, figures["periods"], strict=True)
     ]
-    return Grid(["From", "To", "Rows", "Positives", *(METRICS[name] for name in names)], rows, (0, 1))
+    return TextTable(["From", "To", "Rows", "Positives", *(METRICS[name] for name in names)], rows, (0, 1))
 
 
-def per_class_grid(figures: "Evaluation", *, averages: bool = True) -> Grid:
+def per_class_table(figures: "Evaluation", *, averages: bool = True) -> TextTable:
     names = ("tpr", "fpr", "auc", "roc_auc", "precision", "f1")
     parts = [*figures.per_class.items()]
     if averages:
         parts += [("micro average", figures.micro), ("macro average", figures.macro)]
     rows = [
-        [printable(label), f"{part.get('rows', figures.rows):,}", *(rate(part.get(name)) for name in names)]
+        [printable(label), f"{part.get('rows', figures.rows):,}", *(format_rate(part.get(name)) for name in names)]
         for label, part in parts
     ]
-    return Grid(["Class", "Rows", *(METRICS[name] for name in names)], rows)
+    return TextTable(["Class", "Rows", *(METRICS[name] for name in names)], rows)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import Grid
+from auc45cli.render.figures import TextTable
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]|~$&]|<(?![ =])")
 _FORMULA = re.compile(r"\s*(?![-+]\d*\.?\d*$)[-+=@]")  # A bare sign, or a number, is none.
@@ -18,7 +18,7 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIAL.sub(lambda found: "&lt;" if found[0] == "<" else "\\" + found[0], text)
 
 
-def markdown_table(grid: Grid) -> str:
+def markdown_table(grid: TextTable) -> str:
     rows = [
         [
             f"**{markdown_text(cell)}**" if (row, column) in grid.bold else markdown_text(cell)

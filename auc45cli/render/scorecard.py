@@ -1,44 +1,46 @@
 """A scorecard's two tables, and the sentence between them."""
 
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.model.scorecard import Scorecard, band_text
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import class_text, value_text
-from auc45cli.render.figures import Grid, rate
+from auc45cli.render.figures import TextTable, format_rate
 
 
-def lines_grid(model: Trained) -> Grid:
+def lines_table(model: TrainedModel) -> TextTable:
     rows = [
         [
             str(line.id),
             line.premise(plain=True),
             f"+{line.points}",
             f"{line.rows:,}",
-            rate(line.precision, 2),
-            rate(line.lift, 1),
+            format_rate(line.precision, 2),
+            format_rate(line.lift, 1),
         ]
         for line in model.all_rules
     ]
-    return Grid(["#", "If", "Points", "Rows", "Rate", "Lift"], rows, (1,), {(row, 2) for row in range(len(rows))})
+    return TextTable(["#", "If", "Points", "Rows", "Rate", "Lift"], rows, (1,), {(row, 2) for row in range(len(rows))})
 
 
-def form_grid(model: Trained) -> Grid:
+def form_table(model: TrainedModel) -> TextTable:
     """With a column to fill in by hand."""
     rows = [[line.premise(plain=True), f"+{line.points}", ""] for line in model.all_rules]
-    return Grid(["If", "Points", "This case"], [*rows, ["Total", "", ""]], bold={(len(rows), 0)})
+    return TextTable(["If", "Points", "This case"], [*rows, ["Total", "", ""]], bold={(len(rows), 0)})
 
 
-def threshold_text(model: Trained, card: Scorecard) -> str:
-    return f"Flag as {class_text(model.schema.classes[card.positive])} at {count(card.threshold, 'point')} or more."
+def threshold_text(model: TrainedModel, card: Scorecard) -> str:
+    return (
+        f"Flag as {class_text(model.schema.classes[card.positive])} at {count_noun(card.threshold, 'point')} or more."
+    )
 
 
-def threshold_line(model: Trained, card: Scorecard) -> str:
+def threshold_line(model: TrainedModel, card: Scorecard) -> str:
     """As `--from-rules` reads it."""
     verdict = f"{value_text(model.schema.target.name)} = {value_text(model.schema.classes[card.positive])}"
     return f"FLAG {verdict} AT {card.threshold} {'POINT' if card.threshold == 1 else 'POINTS'} OR MORE"
 
 
-def totals_grid(model: Trained, card: Scorecard, *, full: bool = False) -> Grid:
+def totals_table(model: TrainedModel, card: Scorecard, *, full: bool = False) -> TextTable:
     """In bands or, in `full`, total by total."""
     counts, scores = card.outcomes.counts, card.outcomes.scores[:, card.positive]
     rows = []
@@ -50,8 +52,8 @@ def totals_grid(model: Trained, card: Scorecard, *, full: bool = False) -> Grid:
                 class_text(model.schema.classes[card.outcomes.label[band[0]]]),
                 f"{sum(own):,}",
                 f"{own[card.positive]:,}",
-                rate(own[card.positive] / sum(own) if any(own) else None, 2),
-                "-".join(dict.fromkeys(rate(score, 2) for score in (scores[band].min(), scores[band].max()))),
+                format_rate(own[card.positive] / sum(own) if any(own) else None, 2),
+                "-".join(dict.fromkeys(format_rate(score, 2) for score in (scores[band].min(), scores[band].max()))),
             ]
         )
-    return Grid(["Total", "Then", "Rows", "Positives", "Rate", "Score"], rows, (0, 1))
+    return TextTable(["Total", "Then", "Rows", "Positives", "Rate", "Score"], rows, (0, 1))

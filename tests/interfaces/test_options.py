@@ -16,7 +16,8 @@ import auc45cli
 from auc45cli import Model, UsageError
 from auc45cli.keywords import OPTIONS
 from auc45cli.learn.settings import ALGORITHMS
-from auc45cli.options import Algorithm, Options, flag_name
+from auc45cli.options import Options, flag_name
+from auc45cli.registry import Algorithm
 
 CHEAT = DATASETS / "cheat.csv"
 COMMANDS = ["train", "predict", "evaluate", "rules", "compare", "export"]

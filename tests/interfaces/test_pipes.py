@@ -13,7 +13,7 @@ import pytest
 from tables import mixed_frame
 
 from auc45cli.cli import streams
-from auc45cli.threads import in_order
+from auc45cli.threads import parallel_map
 
 FRAME = mixed_frame(rows=300)
 COMMAND = [sys.executable, "-m", "auc45cli", "predict", "-m", "model.json"]
@@ -91,7 +91,7 @@ def test_an_interruption_does_not_wait_for_threads():
             release.wait(20)
             finished.append(item)
 
-    results = in_order(work, range(3), jobs=2)
+    results = parallel_map(work, range(3), jobs=2)
     next(results)
     with pytest.raises(KeyboardInterrupt):
         results.throw(KeyboardInterrupt)

@@ -11,8 +11,8 @@ import auc45cli
 from auc45cli import DataError, UsageError
 from auc45cli.learn.decide import Decided, HeldOut
 from auc45cli.learn.estimate import estimate_final
+from auc45cli.learn.folds import FoldSplitter, InnerFold, Sample, TrainingPlan
 from auc45cli.learn.settings import ALGORITHMS
-from auc45cli.learn.splitter import Sample, Splitter, TrainingPlan, Trial
 from auc45cli.model.classifier import RuleList
 from auc45cli.model.conditions import Condition
 from auc45cli.model.outcomes import Outcomes
@@ -136,7 +136,7 @@ def test_the_headline_follows_the_final_models_fpr(threshold, fp, is_recut):
     x = np.concatenate([np.repeat(np.arange(90), 10), np.arange(90, 100), np.repeat(np.arange(90, 100), 5)])
     data = load(pd.DataFrame({"x": x, "y": np.arange(len(x)) >= 910})).data
     rows, trial = np.arange(len(data)), flagging_above(79.5)
-    plan = TrainingPlan(Sample(rows), [Trial(Sample(rows), rows, judges=(0,), is_reported=True)])
+    plan = TrainingPlan(Sample(rows), [InnerFold(Sample(rows), rows, validating_folds=(0,), is_reported=True)])
     found = estimate_final(
         Decided(flagging_above(threshold), [trial], HeldOut.of(trial, data, rows)), data, plan, seed=0
     )
@@ -148,7 +148,7 @@ def test_fewer_false_positives_cost_only_the_positives_that_the_final_model_lose
     x = np.concatenate([np.repeat(np.arange(90), 10), np.repeat(np.arange(90, 100), 5)])
     data = load(pd.DataFrame({"x": x, "y": x >= 90})).data
     rows, trial = np.arange(len(data)), flagging_above(79.5)
-    plan = TrainingPlan(Sample(rows), [Trial(Sample(rows), rows, judges=(0,), is_reported=True)])
+    plan = TrainingPlan(Sample(rows), [InnerFold(Sample(rows), rows, validating_folds=(0,), is_reported=True)])
     decided = Decided(flagging_above(threshold), [trial], HeldOut.of(trial, data, rows))
     found = estimate_final(decided, data, plan, seed=0)
     assert np.bincount(found.actual[found.predicted == 1], minlength=2).tolist() == [0, tp]
@@ -189,9 +189,9 @@ def test_two_leaks_and_a_leak_among_many_classes():
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_in_time_nothing_learns_from_later_rows(algorithm):
     data = load(card_log(rows=2000).sample(frac=1, random_state=0), time="when").data
-    plan = Splitter(data, seed=0).for_training(ALGORITHMS[algorithm], estimate=True)
-    assert [trial.judges for trial in plan.trials] == [tuple(range(at)) for at in range(6)]
-    for trial in plan.trials:
+    plan = FoldSplitter(data, seed=0).for_training(ALGORITHMS[algorithm], estimate=True)
+    assert [trial.validating_folds for trial in plan.inner_folds] == [tuple(range(at)) for at in range(6)]
+    for trial in plan.inner_folds:
         grow, validation, held = (data.times[rows] for rows in (trial.sample.grow, trial.sample.validation, trial.held))
         assert grow.max() < validation.min(initial=np.inf)
         assert max(grow.max(), validation.max(initial=0)) < held.min()
@@ -220,7 +220,7 @@ def test_each_period_is_reported(cli, write):
 
 def test_time_with_groups_tests_only_new_groups():
     data = load(drifting().assign(g=np.arange(3000) % 2000), target="y", time="day", group="g").data
-    (fold,) = Splitter(data, seed=0).holdout(0.5).folds
+    (fold,) = FoldSplitter(data, seed=0).holdout(0.5).folds
     assert fold.held.tolist() == list(range(1500, 2000))
 
 

@@ -29,7 +29,7 @@ def test_a_large_table_keeps_leaves_that_a_small_one_could_not_afford():
     labels, truth = (one.sum(axis=0) > 2.5 for one in (values, fresh))
 
     def auc(**changes):
-        flagged = fitted(values, labels, **changes).answer(fresh).label
+        flagged = fitted(values, labels, **changes).predict(fresh).label
         return (1 + flagged[truth].mean() - flagged[~truth].mean()) / 2
 
     assert auc() > auc(leaf_cost=0.0015, noise_cost=0) + 0.005
@@ -39,6 +39,6 @@ def test_a_smoothed_threshold_is_nearer_the_true_one():
     def error(seed, **changes):
         rng, labels = np.random.default_rng(seed), np.arange(400) < 40
         stump = fitted([rng.normal(labels * 1.0)], labels, max_depth=1, pruner="none", validation="none", **changes)
-        return abs(stump.tree.tests.threshold[0] - 0.5)
+        return abs(stump.tree.splits.threshold[0] - 0.5)
 
     assert sum(error(seed) for seed in range(40)) < 0.9 * sum(error(seed, smoothing=0) for seed in range(40))

@@ -102,7 +102,7 @@ def test_unpruned_gini_is_scikit_learns(classes):
             left = weighted_impurity("gini", ours.weights[ours.children(node)].T).sum()
             assert left == pytest.approx(theirs.impurity[twins] @ theirs.n_node_samples[twins])
             # Where two tests leave the same impurity, scikit-learn draws one at random.
-            if (ours.tests.column[node], ours.tests.threshold[node]) == pytest.approx(
+            if (ours.splits.column[node], ours.splits.threshold[node]) == pytest.approx(
                 (theirs.feature[twin], theirs.threshold[twin])
             ):
                 pending += zip(ours.children(node), twins, strict=True)

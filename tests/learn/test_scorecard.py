@@ -14,7 +14,7 @@ from tables import AWKWARD, DATASETS, hard_rows, holds, mixed_frame
 import auc45cli
 from auc45cli.learn import settings
 from auc45cli.learn.calibrate import drawn_to_observed
-from auc45cli.learn.cards import choose, logistic
+from auc45cli.learn.scorecards import choose, logistic
 from auc45cli.sklearn import AUC45Classifier
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -227,7 +227,7 @@ def test_the_logistic_fit_is_scikit_learns_and_foresees_its_gains():
     rng = np.random.default_rng(0)
     terms = (rng.random((4, 2000)) < 0.4).astype(float)
     terms[3] = np.where(rng.random(2000) < 0.7, terms[0], terms[3])
-    is_positive = rng.random(2000) < logistic.chance(np.array([1, -1, 0.5, 0.5]) @ terms - 1)
+    is_positive = rng.random(2000) < logistic.sigmoid(np.array([1, -1, 0.5, 0.5]) @ terms - 1)
     weights = np.array([~is_positive, is_positive]) / 2000
     fit, oracle = logistic.fit_logistic(terms, weights), LogisticRegression(C=1e6).fit(terms.T, is_positive)
     assert fit.coefficients == pytest.approx([*oracle.intercept_, *oracle.coef_[0]], abs=0.01)

@@ -92,9 +92,9 @@ def test_search_equals_brute_force(search_path, impurity, seed):
     grow_tree(rank_columns(data, 1), at_roots(data, [np.arange(len(data))]), settings, levels.append)
     assert len(levels) > 1
     for level in levels:
-        for node, column in product(range(level.frontier.n_nodes), range(len(data.levels))):
+        for node, column in product(range(level.frontier.n_nodes), range(len(data.n_categories))):
             rows, best = level.frontier.flow.row[level.frontier.flow.node == node], 0
-            for branch in every_test(data.values[column, rows], data.levels[column], settings.multiway):
+            for branch in every_test(data.values[column, rows], data.n_categories[column], settings.multiway):
                 parts = [rows[branch == one] for one in np.unique(branch)]
                 table = np.array([np.bincount(data.labels[part], weights[part], data.n_classes) for part in parts])
                 if (table.sum(axis=1) >= settings.min_leaf).sum() >= 2:
@@ -113,14 +113,14 @@ def test_probing_and_sharing_a_frontier_change_nothing(monkeypatch, algorithm, s
     monkeypatch.setattr(numeric, "_STRIDES", (16, 4, 2))
     monkeypatch.setattr(tally, "_WORTH_BITMAPS", 0)
     shared = grow_tree(ranks, at_roots(data, [rows[::2], rows]), settings).subtree(1)[0]
-    np.testing.assert_array_equal(shared.tests.column, alone.tests.column)
-    np.testing.assert_array_equal(shared.tests.threshold, alone.tests.threshold)
+    np.testing.assert_array_equal(shared.splits.column, alone.splits.column)
+    np.testing.assert_array_equal(shared.splits.threshold, alone.splits.threshold)
 
 
 @given(st.lists(st.floats() | st.sampled_from([1.0, 1 + 2e-16, 1 + 5e-16, -0.0, 0.0]), min_size=1, max_size=40))
 def test_ranks_keep_order_and_equality(values):
     values = np.array(values)
-    data = replace(random_dataset(0, rows=len(values)), values=values[None], levels=np.zeros(1, int))
+    data = replace(random_dataset(0, rows=len(values)), values=values[None], n_categories=np.zeros(1, int))
     known = ~np.isnan(values)
     codes = rank_columns(data, 1).codes[0]
     np.testing.assert_array_equal(codes[known], np.unique(values[known], return_inverse=True)[1] + 1)
@@ -150,7 +150,7 @@ def test_a_midpoint_prints_cleanly():
 def assert_same_tree(one, other):
     assert len(one) > 6
     for name in ("column", "threshold", "missing", "listed", "listed_branch"):
-        np.testing.assert_array_equal(getattr(one.tests, name), getattr(other.tests, name))
+        np.testing.assert_array_equal(getattr(one.splits, name), getattr(other.splits, name))
 
 
 @pytest.mark.parametrize("algorithm", ["c45", "c45-cost", "id3", "gini"])
@@ -196,7 +196,10 @@ def test_the_short_cuts_change_nothing(monkeypatch, algorithm, seed):
     )
     is_usual = (np.random.default_rng(seed).random((4, 1500)) < 0.95) & ((data.labels == 0) | (np.arange(1500) % 9 > 0))
     values = np.vstack([data.values, np.where(is_usual, 2, data.values[[0, 1, 3, 4]])])
-    data, settings = replace(data, values=values, levels=np.array([*data.levels, 0, 0, 3, 5])), ALGORITHMS[algorithm]
+    data, settings = (
+        replace(data, values=values, n_categories=np.array([*data.n_categories, 0, 0, 3, 5])),
+        ALGORITHMS[algorithm],
+    )
     settings = replace(settings, tolerance=max(settings.tolerance, 1e-9))
     flow = at_roots(data, [np.arange(1500)], balance=settings.balance)
     plain = grow_tree(rank_columns(data, 1), flow, settings)

@@ -8,13 +8,13 @@ import pytest
 from tables import load, mixed_frame
 
 import auc45cli
+from auc45cli.learn.folds import FoldSplitter
 from auc45cli.learn.settings import ALGORITHMS
-from auc45cli.learn.splitter import Splitter
 
 
 def test_folds_are_stratified_and_test_each_row_once():
     data = load(mixed_frame(classes=3)).data
-    plan = Splitter(data, seed=0).cross_validation(7)
+    plan = FoldSplitter(data, seed=0).cross_validation(7)
     counts = np.array([np.bincount(data.labels[fold.held]) for fold in plan.folds])
     assert (np.ptp(counts, axis=0) <= 1).all()
     assert sorted(np.concatenate([fold.held for fold in plan.folds])) == list(range(600))
@@ -23,21 +23,21 @@ def test_folds_are_stratified_and_test_each_row_once():
 
 def test_a_holdout_takes_its_share_of_each_class():
     data = load(mixed_frame(classes=3)).data
-    (fold,) = Splitter(data, seed=0).holdout(0.33).folds
+    (fold,) = FoldSplitter(data, seed=0).holdout(0.33).folds
     assert np.bincount(data.labels[fold.held]) == pytest.approx(0.33 * data.class_counts(), abs=1)
     assert sorted([*fold.train, *fold.held]) == list(range(600))
 
 
 def test_the_seed_alone_changes_the_folds():
     data = load(mixed_frame()).data
-    one, same, other = (Splitter(data, seed).cross_validation(5).folds[0].held.tolist() for seed in (1, 1, 2))
+    one, same, other = (FoldSplitter(data, seed).cross_validation(5).folds[0].held.tolist() for seed in (1, 1, 2))
     assert one == same != other
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_no_trial_sees_its_held_out_rows(algorithm):
-    plan = Splitter(load(mixed_frame()).data, seed=0).for_training(ALGORITHMS[algorithm], estimate=True)
-    for trial in plan.trials:
+    plan = FoldSplitter(load(mixed_frame()).data, seed=0).for_training(ALGORITHMS[algorithm], estimate=True)
+    for trial in plan.inner_folds:
         assert sorted([*trial.sample.grow, *trial.sample.validation, *trial.held]) == list(range(600))
     assert len(plan.final.validation) == (200 if algorithm == "auc45-paper" else 0)
 
@@ -45,7 +45,7 @@ def test_no_trial_sees_its_held_out_rows(algorithm):
 def test_a_group_stays_in_one_fold():
     data = load(mixed_frame()).data
     data = replace(data, groups=np.arange(600) // 7)
-    for fold in Splitter(data, seed=0).cross_validation(5).folds:
+    for fold in FoldSplitter(data, seed=0).cross_validation(5).folds:
         assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.held])
 
 
@@ -66,11 +66,13 @@ def test_one_column_may_be_both_the_weight_and_the_group():
 
 
 def test_with_rare_rows_in_abundance_the_papers_validation_part_gives_the_estimate(monkeypatch):
-    monkeypatch.setattr("auc45cli.learn.splitter._ABUNDANT", 100)
+    monkeypatch.setattr("auc45cli.learn.folds._ABUNDANT", 100)
     frame = mixed_frame(rows=6000)
-    plan = Splitter(load(frame).data, seed=0).for_training(ALGORITHMS["auc45-paper"], estimate=True)
+    plan = FoldSplitter(load(frame).data, seed=0).for_training(ALGORITHMS["auc45-paper"], estimate=True)
     assert plan.to_grow == [plan.final]
-    assert sorted(np.concatenate([trial.held for trial in plan.trials])) == sorted(plan.final.validation)
-    assert not any(np.isin(trial.held, [*trial.sample.grow, *trial.sample.validation]).any() for trial in plan.trials)
+    assert sorted(np.concatenate([trial.held for trial in plan.inner_folds])) == sorted(plan.final.validation)
+    assert not any(
+        np.isin(trial.held, [*trial.sample.grow, *trial.sample.validation]).any() for trial in plan.inner_folds
+    )
     model = auc45cli.train(frame, algorithm="auc45-paper")
     assert model.estimate.auc == pytest.approx(model.evaluate(mixed_frame(1, rows=6000)).auc, abs=0.03)

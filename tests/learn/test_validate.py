@@ -8,13 +8,13 @@ from tables import random_dataset
 
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import decide
+from auc45cli.learn.folds import FoldSplitter, InnerFold, Sample, TrainingPlan
+from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.growth.samples import grow
-from auc45cli.learn.growth.watch import Watcher
 from auc45cli.learn.policies.budget import Budget
 from auc45cli.learn.policies.policy import Stance
 from auc45cli.learn.pruning.prune import prune
 from auc45cli.learn.settings import ALGORITHMS, Settings
-from auc45cli.learn.splitter import Sample, Splitter, TrainingPlan, Trial
 from auc45cli.learn.validate import _voted, valid_trees, validate
 
 SETTINGS = Settings(impurity="gini", labelling="root", pruner="weakest-link", validation="folds", aim="auc")
@@ -35,9 +35,15 @@ def validated(grown, *held, settings=SETTINGS):
     part, value, label = np.array(rows).T
     data = Dataset(value[None].astype(float), np.zeros(1, int), label, n_classes=2, positive=1)
     sample = Sample(np.flatnonzero(part == 0))
-    trials = [Trial(sample, np.flatnonzero(part == at + 1), (1 - at,), is_reported=True) for at in range(len(held))]
-    plan = TrainingPlan(Sample(sample.grow), trials, "by hand")
-    return validate(prune(grow(data, plan, settings, Watcher()), data, settings), data, plan, settings), data, plan
+    inner_folds = [
+        InnerFold(sample, np.flatnonzero(part == at + 1), (1 - at,), is_reported=True) for at in range(len(held))
+    ]
+    plan = TrainingPlan(Sample(sample.grow), inner_folds, "by hand")
+    return (
+        validate(prune(grow(data, plan, settings, GrowthMonitor()), data, settings), data, plan, settings),
+        data,
+        plan,
+    )
 
 
 def leaves(pruned):
@@ -50,7 +56,7 @@ def test_the_smaller_wins_a_tie():
 
 def test_a_trial_takes_the_size_that_the_other_trials_choose():
     chosen, _, _ = validated(GROWN, AGREES, DISAGREES)
-    assert [leaves(one) for one in chosen.of_trials] == [1, 2]
+    assert [leaves(one) for one in chosen.of_inner_folds] == [1, 2]
     assert leaves(chosen.final) == 2
 
 
@@ -89,7 +95,7 @@ def test_a_trial_takes_the_fpr_cut_that_the_other_trials_allow():
     decided = decide(chosen, data, plan, settings)
     model, held_out = decided.final, decided.held_out
     assert [part.sum() for part in np.split(held_out.predicted, 2)] == [0, 13]
-    assert model.answer(np.array([[0.0, 1.0]])).label.tolist() == [0, 1]  # Together they have 3 of 20.
+    assert model.predict(np.array([[0.0, 1.0]])).label.tolist() == [0, 1]  # Together they have 3 of 20.
 
 
 def test_the_merit_under_a_budget_is_tpr_less_twice_the_overshoot():
@@ -116,7 +122,7 @@ def test_a_leaf_that_is_over_the_budget_gets_its_split_back_if_there_is_room(max
     assert (
         Budget(0.1)
         .classifier(stump, None, replace(SETTINGS, max_leaves=max_leaves), Stance())
-        .answer(np.array([[0.0, 1, 2]]))
+        .predict(np.array([[0.0, 1, 2]]))
         .label.tolist()
         == labels
     )
@@ -135,9 +141,9 @@ def test_a_leaf_costs_more_when_rare_rows_are_few():
 
 def test_repeated_folds_choose_the_size_but_report_each_row_once():
     data = random_dataset(0)
-    trials = Splitter(data, 0).for_training(ALGORITHMS["auc45"], estimate=True).trials
-    assert len({trial.held.tobytes() for trial in trials}) == 15
-    assert sorted(np.concatenate([trial.held for trial in trials if trial.is_reported])) == list(range(len(data)))
-    for trial in trials:
-        assert len(trial.judges) == 4
-        assert not any(np.isin(trial.held, trials[judge].held).any() for judge in trial.judges)
+    inner_folds = FoldSplitter(data, 0).for_training(ALGORITHMS["auc45"], estimate=True).inner_folds
+    assert len({trial.held.tobytes() for trial in inner_folds}) == 15
+    assert sorted(np.concatenate([trial.held for trial in inner_folds if trial.is_reported])) == list(range(len(data)))
+    for trial in inner_folds:
+        assert len(trial.validating_folds) == 4
+        assert not any(np.isin(trial.held, inner_folds[judge].held).any() for judge in trial.validating_folds)

@@ -23,8 +23,8 @@ def test_bisection_finds_the_branch_that_the_table_does(monkeypatch, algorithm):
 def test_a_category_past_all_that_are_listed_takes_the_other_branch(monkeypatch, most_cells):
     monkeypatch.setattr(tree, "_MOST_LOOKUP_CELLS", most_cells)
     pairs = [[0, 0], [2, 2], [np.nan] * 2, [0, 0], [1, 1], [1, 1], [0, 0], [0, 0]]
-    tests = tree.Tests(*map(np.array, pairs))
-    flow = tree.Flow(np.array([0, 0, 0, 1, 1]), np.arange(5))
+    tests = tree.Splits(*map(np.array, pairs))
+    flow = tree.RoutedRows(np.array([0, 0, 0, 1, 1]), np.arange(5))
     assert tests.branch_of(flow, np.array([[0.0, 2, 7, 0, 7]])).tolist() == [0, 1, 1, 0, 1]
 
 

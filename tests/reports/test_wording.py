@@ -14,7 +14,7 @@ from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
 from auc45cli.model.wording import condition_text
 from auc45cli.render.diagram import boxes
-from auc45cli.render.figures import rate
+from auc45cli.render.figures import format_rate
 from auc45cli.render.terminal.page import UNLIMITED, Page
 from auc45cli.render.terminal.training import training_report
 
@@ -43,7 +43,7 @@ def test_plain_and_exact_wording(column, test, plain, exact):
     test = test | {"values": frozenset(test["values"])} if "values" in test else test
     condition, exact = Condition(0, missing=True, **test), exact or f"c in {{{', '.join(map(str, range(30)))}}}"
     assert condition_text(condition, column, plain=True) == plain
-    assert condition_text(condition, replace(column, has_gaps=True), plain=True) == f"{plain} or missing"
+    assert condition_text(condition, replace(column, has_missing=True), plain=True) == f"{plain} or missing"
     assert condition_text(condition, column) == f"{exact} or missing"
 
 
@@ -59,7 +59,7 @@ def test_plain_and_exact_wording(column, test, plain, exact):
     ],
 )
 def test_small_rates_keep_two_digits(value, digits, text):
-    assert rate(value, digits) == text
+    assert format_rate(value, digits) == text
 
 
 def test_a_reason_is_plain_unless_that_would_be_untrue():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
-from auc45cli.data.cells.spelling import MISSING_NUMBER, Gaps, cell_text
+from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers, cell_text
 
 _EPOCH = datetime(1970, 1, 1)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -69,7 +69,7 @@ class DateReader:
     """A cell's date, by a declared pattern or else in any usual spelling."""
 
     def __init__(self, pattern: str | None, na: Sequence[str]) -> None:
-        self.gaps = Gaps(MISSING_NUMBER, na)
+        self.missing_markers = MissingMarkers(MISSING_NUMBER, na)
         if pattern is None:
             layouts = [_WEEKDAY + layout + _TIME for layout in (*_USUAL, _COMPACT)]
         else:  # A table may hold the same dates in ISO form, unless the pattern could be taken for that.
@@ -98,7 +98,7 @@ class DateReader:
     def __call__(self, cell: object, order: str | None) -> float | None:
         """For one cell alone; None if it is missing."""
         text = cell_text(cell)
-        if text in self.gaps:
+        if text in self.missing_markers:
             return None
         days = (_ANY_SPELLING if isinstance(cell, date) else self).days(text, order)
         if days is None:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from math import inf, isnan
 from typing import NamedTuple
 
-from auc45cli.data.cells.spelling import MISSING_NUMBER, TRUTHS, Gaps, cell_text
+from auc45cli.data.cells.spelling import MISSING_NUMBER, TRUTHS, MissingMarkers, cell_text
 
 NO_UNIT = "{}"
 CURRENCIES = "$€£¥₹₫₩₽"
@@ -70,10 +70,10 @@ class NumberReader:
     """A cell's number in a column's unit, or None if it is missing."""
 
     def __init__(self, unit: str, na: Sequence[str], takes_booleans: bool = False) -> None:
-        self.unit, self.gaps, self.takes_booleans = unit, Gaps(MISSING_NUMBER, na), takes_booleans
+        self.unit, self.missing_markers, self.takes_booleans = unit, MissingMarkers(MISSING_NUMBER, na), takes_booleans
 
     def is_gap(self, text: str) -> bool:
-        return text in self.gaps or text.strip().lstrip("+-").lower() == "nan"
+        return text in self.missing_markers or text.strip().lstrip("+-").lower() == "nan"
 
     def numeral(self, text: str) -> Numeral | None:
         """None for a word, or a number in another unit."""
@@ -93,4 +93,4 @@ class NumberReader:
         number = numeral.by_comma if by_comma else numeral.by_point
         if number is None:
             raise ValueError(f"{text!r} is not a number like {self.unit.replace('{}', f'12{decimal}5')}.")
-        return None if isnan(number) or number in self.gaps.numbers else number
+        return None if isnan(number) or number in self.missing_markers.numbers else number

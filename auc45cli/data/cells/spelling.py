@@ -22,7 +22,7 @@ _WIDE_OR_NARROW = re.compile("[\uff01-\uffee]+")
 _FULL_STOP = re.compile(r"(?<=.)\.\s*(\|.*)?$")
 
 
-def fold(text: str, case_sensitive: bool = False) -> str:
+def match_key(text: str, case_sensitive: bool = False) -> str:
     """The key under which spellings of one value meet: `Yes` and `yes `, `1` and `1.0`, wide and narrow letters."""
     if case_sensitive:
         return text.strip()
@@ -50,7 +50,7 @@ def cell_text(cell: object) -> str:
     return str(cell + 0.0).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-class Gaps:
+class MissingMarkers:
     """The texts that mean no value: the usual ones, and a user's own, which as numbers match by value."""
 
     def __init__(self, usual: Iterable[str], na: Sequence[str]) -> None:
@@ -71,11 +71,11 @@ class Matcher:
     def __init__(self, values: Sequence[str], case_sensitive: bool = False) -> None:
         self.case_sensitive = case_sensitive
         self.exact = {value: index for index, value in enumerate(values)}
-        self.folded = _unless_shared(fold(value, case_sensitive) for value in values)
+        self.folded = _unless_shared(match_key(value, case_sensitive) for value in values)
 
     def find(self, text: str) -> int | None:
         found = self.exact.get(text, self.exact.get(text.strip()))
-        return self.folded.get(fold(text, self.case_sensitive)) if found is None else found
+        return self.folded.get(match_key(text, self.case_sensitive)) if found is None else found
 
 
 class CategoryReader:
@@ -85,7 +85,11 @@ class CategoryReader:
     """
 
     def __init__(self, values: Sequence[str], case_sensitive: bool, na: Sequence[str]) -> None:
-        self.matcher, self.gaps, self.unseen = Matcher(values, case_sensitive), Gaps(MISSING, na), len(values)
+        self.matcher, self.missing_markers, self.unseen = (
+            Matcher(values, case_sensitive),
+            MissingMarkers(MISSING, na),
+            len(values),
+        )
         self.by_number = _unless_shared(as_decimal(value.strip()) for value in values)
         self.by_number.pop(None, None)
         sides = [[at for at, value in enumerate(values) if value.strip().lower() in words] for words in TRUTHS]
@@ -95,11 +99,11 @@ class CategoryReader:
 
     def __call__(self, cell: object) -> int | None:
         text = cell_text(cell)
-        if not (text is cell and text in self.matcher.exact) and text in self.gaps:
+        if not (text is cell and text in self.matcher.exact) and text in self.missing_markers:
             return None
         found = self.matcher.find(text)
         if found is None and not _PADDED.match(text.strip()):
-            found = self.by_truth.get(fold(text), self.by_number.get(as_decimal(text.strip())))
+            found = self.by_truth.get(match_key(text), self.by_number.get(as_decimal(text.strip())))
         return self.unseen if found is None else found
 
 

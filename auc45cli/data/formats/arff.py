@@ -8,12 +8,12 @@ from itertools import chain, islice
 
 import numpy as np
 
-from auc45cli.arrays import Ints, unfold
+from auc45cli.arrays import Ints, expand_runs
 from auc45cli.data import arrow
 from auc45cli.data.formats.dense import parse_dense
-from auc45cli.data.source import Batch, Field, Source, Wanted
+from auc45cli.data.source import Batch, Field, ReadRequest, Source
 from auc45cli.data.streams.text import BLOCK_BYTES, Block
-from auc45cli.errors import DataError, quoted, suggestion
+from auc45cli.errors import DataError, quoted, suggest_name
 from auc45cli.limits import CELL_LIMIT, FREE_CELLS, MAX_CELLS_A_BYTE, MAX_COLUMNS, has_too_many_cells
 
 STARTS_LIKE_ARFF = re.compile(
@@ -59,11 +59,11 @@ def _source(name: str, fields: list[Field], roles: dict[str, list[str]], blocks:
         for one in names:
             if one not in position:
                 raise DataError(
-                    f"{name}: {keyword} names {quoted(one)}, which is no attribute. {suggestion(one, position)}"
+                    f"{name}: {keyword} names {quoted(one)}, which is no attribute. {suggest_name(one, position)}"
                 )
     reader = _Reader(name, fields)
 
-    def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    def chunks(wanted: ReadRequest) -> Iterator[Callable[[], Batch]]:
         return (partial(reader.parse, block, wanted) for block in _within_limit(name, blocks, len(fields)))
 
     if roles.get("@input"):
@@ -143,7 +143,7 @@ class _Reader:
     name: str
     fields: list[Field]
 
-    def parse(self, block: Block, wanted: Wanted) -> Batch:
+    def parse(self, block: Block, wanted: ReadRequest) -> Batch:
         block = block.without_tail(b"%")
         if quote := _plain_quote(block.data):
             nulls = [pad + marker for marker in _MISSING for pad in ("", " ")]
@@ -175,12 +175,12 @@ class _Reader:
         columns = self._spread(tokens, np.array(places, np.intp), np.array(lengths, np.intp), wanted)
         return Batch(columns, np.array(lines, np.intp), np.array(weights) if set(weights) - {1.0} else None)
 
-    def _spread(self, tokens: list[str], places: Ints, lengths: Ints, wanted: Wanted) -> dict[int, arrow.Array]:
+    def _spread(self, tokens: list[str], places: Ints, lengths: Ints, wanted: ReadRequest) -> dict[int, arrow.Array]:
         """From the rows' values, end to end, and the column of each. What is left out is 0, or a first category."""
         width, zeros = len(self.fields), [field.values[0] if field.values else "0" for field in self.fields]
         texts = arrow.texts([*zeros, *(None if token in _MISSING else _unquote(token) for token in tokens)])
         index = np.arange(width, dtype=np.int32).repeat(len(lengths)).reshape(width, len(lengths))  # Into texts.
-        index[places, unfold(lengths)[0]] = width + np.arange(len(tokens))
+        index[places, expand_runs(lengths)[0]] = width + np.arange(len(tokens))
         of_numbers = np.flatnonzero(np.isin(np.append(np.arange(width), places), list(wanted.numeric)))
         plain = arrow.plain_numbers(texts.take(arrow.from_numpy(of_numbers)), ".", ()) if len(of_numbers) else None
         numbers = np.zeros(len(texts))

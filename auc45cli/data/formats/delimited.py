@@ -20,9 +20,9 @@ from auc45cli.data.formats.footer import MOST_FOOTER_ROWS, footer_note, footer_s
 from auc45cli.data.formats.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
 from auc45cli.data.formats.names import read_names
 from auc45cli.data.formats.quotes import row_ends
-from auc45cli.data.source import Batch, Expected, Source, Wanted
+from auc45cli.data.source import Batch, ExpectedColumns, ReadRequest, Source
 from auc45cli.data.streams.text import Block
-from auc45cli.errors import DataError, UsageError, count, quoted
+from auc45cli.errors import DataError, UsageError, count_noun, quoted
 from auc45cli.limits import MAX_LINE_BYTES
 from auc45cli.options import Options, as_texts
 
@@ -132,7 +132,7 @@ class _Dialect:
 
 
 def open_delimited(
-    name: str, path: Path | None, blocks: Iterator[Block], options: Options, expected: Expected
+    name: str, path: Path | None, blocks: Iterator[Block], options: Options, expected: ExpectedColumns
 ) -> Source:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
     head = next(blocks)
@@ -164,7 +164,7 @@ def open_delimited(
     reader = _Reader(dialect, len(fields), extra, top if layout.has_header else None, as_texts(options.get("na")))
     rest = chain([head.after(sample[layout.first_data - 1].last_line if layout.has_header else top.line - 1)], blocks)
 
-    def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    def chunks(wanted: ReadRequest) -> Iterator[Callable[[], Batch]]:
         return (
             partial(reader.parse, block, wanted) for block in dialect.above_footer(dialect.whole_records(rest), source)
         )
@@ -193,7 +193,7 @@ def _named_separator(given: str | None) -> str | None:
     return separator
 
 
-def _sniff(name: str, lines: list[str], separator: str | None, expected: Expected) -> _Dialect:
+def _sniff(name: str, lines: list[str], separator: str | None, expected: ExpectedColumns) -> _Dialect:
     """The separator that gives most rows one width. `csv.Sniffer` is misled by titles and decimal commas."""
     text = "\n".join(lines)
     quoted = r"(?m)(?:^|[,;\t|]) *{0}[^{0}\n]*{0} *(?=$|[,;\t|])"
@@ -228,11 +228,11 @@ class _Reader:
     header: _Record | None
     na: Sequence[str]
 
-    def parse(self, block: Block, wanted: Wanted) -> Batch:
+    def parse(self, block: Block, wanted: ReadRequest) -> Batch:
         batch = self._densely(tidy, wanted) if (tidy := self._tidy(block)) else None
         return self._carefully(block, wanted) if batch is None else batch
 
-    def _densely(self, block: Block, wanted: Wanted) -> Batch | None:
+    def _densely(self, block: Block, wanted: ReadRequest) -> Batch | None:
         separator, quote, lines = self.dialect.separator, self.dialect.quote, np.arange(block.n_lines)
         is_end = row_ends(block.data, separator, quote) if quote.encode() in block.data else None
         if is_end is None or is_end.all():
@@ -247,7 +247,7 @@ class _Reader:
             Batch(columns, block.first_line + lines, records=partial(typed_lines, block, is_end)) if columns else None
         )
 
-    def _carefully(self, block: Block, wanted: Wanted) -> Batch:
+    def _carefully(self, block: Block, wanted: ReadRequest) -> Batch:
         header = self.header.cells if self.header else [""] * self.width
         typed = [record for record in self.dialect.records(block.lines(), block.first_line) if record.text.strip(" ")]
         records = [
@@ -258,7 +258,7 @@ class _Reader:
         for record in records:
             if len(record.cells) < self.width or filled_width(record.cells) > self.width:
                 raise DataError(
-                    f"{self.dialect.name}, line {record.line}: {count(len(record.cells), 'field')} "
+                    f"{self.dialect.name}, line {record.line}: {count_noun(len(record.cells), 'field')} "
                     f"where the {'header' if self.header else 'first row'} has "
                     f"{self.width}. Look for a missing separator, or one inside an unquoted value."
                 )

@@ -8,7 +8,7 @@ from pyarrow import csv
 
 from auc45cli.arrays import Bools
 from auc45cli.data import arrow
-from auc45cli.data.source import Wanted
+from auc45cli.data.source import ReadRequest
 from auc45cli.data.streams.text import Block
 
 
@@ -16,7 +16,7 @@ def parse_dense(
     data: bytes,
     n_rows: int,
     width: int,
-    wanted: Wanted,
+    wanted: ReadRequest,
     *,
     separator: str,
     quote: str,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from auc45cli.data.formats.layout import Rows, filled_width
-from auc45cli.errors import count, quoted
+from auc45cli.errors import count_noun, quoted
 
 MOST_FOOTER_ROWS = 30
 _LETTERS = re.compile(r"[^\W\d_]{2}")
@@ -47,7 +47,7 @@ def footer_note(rows: Rows) -> list[str]:
     notes = [row for row in rows if filled_width(row)]
     if not notes:
         return []
-    return [f"{count(len(notes), 'line')} of notes below the table ({quoted(notes[0][0].strip(), most=40)})"]
+    return [f"{count_noun(len(notes), 'line')} of notes below the table ({quoted(notes[0][0].strip(), most=40)})"]
 
 
 def is_total(rows: Rows) -> bool:

@@ -15,15 +15,15 @@ from pyarrow import json as arrow_json
 from auc45cli.data import arrow
 from auc45cli.data.formats.dense import typed_lines
 from auc45cli.data.formats.typed import label_type
-from auc45cli.data.source import Batch, Expected, Field, Source, Wanted
+from auc45cli.data.source import Batch, ExpectedColumns, Field, ReadRequest, Source
 from auc45cli.data.streams.text import Block
-from auc45cli.errors import DataError, listing, quoted
+from auc45cli.errors import DataError, quoted, quoted_list
 
 _FEW_ROWS = 100  # So few may all lack a key that is only sometimes there.
 _EXACT_INTEGERS = 2**53
 
 
-def open_json_lines(name: str, blocks: Iterator[Block], expected: Expected) -> Source:
+def open_json_lines(name: str, blocks: Iterator[Block], expected: ExpectedColumns) -> Source:
     """The columns are the keys of the first block, in the order in which they first come."""
     head = next(blocks)
     columns, _ = _columns(name, head)
@@ -31,7 +31,7 @@ def open_json_lines(name: str, blocks: Iterator[Block], expected: Expected) -> S
     keys = [*columns, *absent]
     reader = _Reader(name, keys)
 
-    def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    def chunks(wanted: ReadRequest) -> Iterator[Callable[[], Batch]]:
         return (partial(reader.parse, block, wanted) for block in chain([head], blocks))
 
     is_string = {key: arrow.is_text(cells) and cells.null_count < len(cells) for key, cells in columns.items()}
@@ -42,7 +42,7 @@ def open_json_lines(name: str, blocks: Iterator[Block], expected: Expected) -> S
         is_json=True,
         declared_decimal=".",
         label_types={at: label_type(cells.type) for at, cells in enumerate(columns.values())},
-        warnings=[f"The first rows of {name} lack {listing(absent)}, which counts as missing."] if absent else [],
+        warnings=[f"The first rows of {name} lack {quoted_list(absent)}, which counts as missing."] if absent else [],
     )
 
 
@@ -51,7 +51,7 @@ class _Reader:
     name: str
     keys: list[str]
 
-    def parse(self, block: Block, wanted: Wanted) -> Batch:
+    def parse(self, block: Block, wanted: ReadRequest) -> Batch:
         columns, lines = _columns(self.name, block)
         known = set(self.keys)
         if new := [key for key in columns if key not in known and (wanted.is_exhaustive or key in wanted.reserved)]:

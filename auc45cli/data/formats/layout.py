@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from auc45cli.data.cells.spelling import MISSING_NUMBER, fold, without_full_stop
-from auc45cli.data.source import Expected, Field
-from auc45cli.errors import DataError, count
+from auc45cli.data.cells.spelling import MISSING_NUMBER, match_key, without_full_stop
+from auc45cli.data.source import ExpectedColumns, Field
+from auc45cli.errors import DataError, count_noun
 
 SAMPLE_ROWS = 200
 _VOTERS = 40  # Columns at each end of a wide table are enough to judge its first row by.
@@ -37,7 +37,7 @@ class Layout:
         return self.top + 1 + self.more_headers if self.has_header else self.top
 
     def notes(self) -> list[str]:
-        titles = [f"skipped {count(self.top, 'title row')}"] if self.top else []
+        titles = [f"skipped {count_noun(self.top, 'title row')}"] if self.top else []
         return titles if self.has_header else [*titles, "no header row"]
 
 
@@ -57,12 +57,12 @@ def is_filler(row: Sequence[str], header: Sequence[str], *, keep_blank: bool) ->
     return width == filled_width(header) and all(a.strip() == b.strip() for a, b in zip(row, header, strict=False))
 
 
-def find_layout(rows: Rows, name: str, header: bool | None, expected: Expected) -> Layout:
+def find_layout(rows: Rows, name: str, header: bool | None, expected: ExpectedColumns) -> Layout:
     """Lay out the first rows of a file, none of them blank."""
     rows = [[cell.strip() for cell in row] for row in rows]
     top = _first_table_row(rows, expected)
-    known = {fold(name) for name in expected.names if not name.isdigit()}
-    named = [len(known.intersection(map(fold, row))) for row in rows[top : top + 2]]
+    known = {match_key(name) for name in expected.names if not name.isdigit()}
+    named = [len(known.intersection(map(match_key, row))) for row in rows[top : top + 2]]
     if len(named) == 2 and named[0] == 0 and named[1] > 1:  # Codes above the names that a model knows.
         top += 1
     first, body = rows[top], [row for row in rows[top + 1 :] if row != rows[top]]
@@ -79,16 +79,16 @@ def find_layout(rows: Rows, name: str, header: bool | None, expected: Expected) 
     return Layout([Field(f"column{position + 1}") for position in range(width)], top, False, False)
 
 
-def _with_header(rows: Rows, top: int, expected: Expected) -> Layout:
+def _with_header(rows: Rows, top: int, expected: ExpectedColumns) -> Layout:
     """The names are in the first of the header rows, unless a later one has the expected names, or fills its blanks."""
     end = top + 1
     while end < min(top + _MOST_HEADERS, len(rows)) and _is_more_header(rows, end, top):
         end += 1
-    known = set(map(fold, expected.names))
+    known = set(map(match_key, expected.names))
 
     def fitness(at: int) -> tuple[int, bool]:
         named = [cell for cell in rows[at] if cell]
-        return len(known.intersection(map(fold, named))), at == top if all(rows[top]) else len(set(named)) == len(
+        return len(known.intersection(map(match_key, named))), at == top if all(rows[top]) else len(set(named)) == len(
             rows[at]
         )
 
@@ -99,7 +99,7 @@ def _with_header(rows: Rows, top: int, expected: Expected) -> Layout:
     fields = [Field(cell or f"Unnamed: {position}") for position, cell in enumerate(names[:width])]
     if _has_row_names(names, body):
         fields.insert(0, Field("row.names", aside="row names"))
-    skipped = [count(end - top - 1, "more header row")] if end > top + 1 else []
+    skipped = [count_noun(end - top - 1, "more header row")] if end > top + 1 else []
     layout = Layout(fields, top, has_header=True, has_names=True, more_headers=end - top - 1, skipped=skipped)
     return _as_orange_declares(layout, rows[top + 1 : end]) if declares else layout
 
@@ -145,11 +145,11 @@ def _has_row_names(names: Sequence[str], body: Rows) -> bool:
     return len({row[0] for row in body}) == len(body) and any(row[-1] for row in body)
 
 
-def _first_table_row(rows: Rows, expected: Expected) -> int:
+def _first_table_row(rows: Rows, expected: ExpectedColumns) -> int:
     """Skip titles: rows at the top with a cell or two, above a table that has clearly more."""
     usual = Counter(sum(map(bool, row)) for row in rows[len(rows) // 2 :]).most_common(1)[0][0]
     width = max(map(filled_width, rows[len(rows) // 2 :]))
-    known = {fold(one) for one in expected.names}
+    known = {match_key(one) for one in expected.names}
     for top, row in enumerate(rows[:-1]):
         filled = [cell for cell in row if cell]
         is_comment = row[0].startswith(("# ", "|")) and filled_width(row) != width
@@ -158,7 +158,7 @@ def _first_table_row(rows: Rows, expected: Expected) -> int:
         # A full row is a title too, if the header follows and this has another width or is a comment.
         is_sparse |= (len(row) != len(rows[-1]) or row[0].startswith("#")) and _all_names(rows[top + 1 :])
         is_data = (len(row) >= width or len(filled) > 1) and all(_NUMBER_LIKE.match(cell) for cell in filled)
-        is_header = filled_width(row) == width and known.intersection(map(fold, filled))
+        is_header = filled_width(row) == width and known.intersection(map(match_key, filled))
         if is_data or is_header or not (is_comment or is_sparse):
             # A row that looked like a title is data after all, unless a header follows or its width is wrong.
             if top and len(rows[top - 1]) >= width and not _full_words(rows[top:], width) and not is_header:
@@ -181,10 +181,10 @@ def _full_words(rows: Rows, width: int) -> bool:
     return False
 
 
-def _is_header(first: Sequence[str], body: Rows, name: str, expected: Expected) -> bool:
+def _is_header(first: Sequence[str], body: Rows, name: str, expected: ExpectedColumns) -> bool:
     votes = _votes(first, body)
-    known = {fold(one) for one in expected.names if not one.isdigit()}
-    if any(vote >= 0 and fold(cell) in known for cell, vote in zip(first, votes, strict=True)):
+    known = {match_key(one) for one in expected.names if not one.isdigit()}
+    if any(vote >= 0 and match_key(cell) in known for cell, vote in zip(first, votes, strict=True)):
         return True
     ayes, noes = sum(vote > 0 for vote in votes), sum(vote < 0 for vote in votes)
     if expected.layouts:
@@ -213,8 +213,8 @@ def _votes(first: Sequence[str], body: Rows) -> list[int]:
         elif sum(bool(_NUMBER_LIKE.match(value)) for value in below[:20]) >= _MOSTLY * len(below[:20]):
             votes.append(_FITS_IN if _NUMBER_LIKE.match(cell) or cell in below else _WORD_ABOVE_NUMBERS)
         else:
-            seen = {fold(without_full_stop(value)) for value in set(below)}
-            votes.append(_FITS_IN if fold(cell) in seen else _NEW_AMONG_REPEATS * (2 * len(seen) <= len(below)))
+            seen = {match_key(without_full_stop(value)) for value in set(below)}
+            votes.append(_FITS_IN if match_key(cell) in seen else _NEW_AMONG_REPEATS * (2 * len(seen) <= len(below)))
     return votes
 
 

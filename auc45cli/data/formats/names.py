@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from auc45cli.data.cells.spelling import fold, without_full_stop
+from auc45cli.data.cells.spelling import match_key, without_full_stop
 from auc45cli.data.formats.layout import Rows
 from auc45cli.data.source import Field
 from auc45cli.data.streams.compression import split_compression
@@ -29,9 +29,9 @@ def read_names(data_path: Path, rows: Rows, width: int) -> tuple[list[Field], in
     names = {field.name for field in fields}
     if len(names) != width - 1:
         return None
-    labels = {fold(label) for label in classes.removesuffix(".").split(",")} | {"?"}
+    labels = {match_key(label) for label in classes.removesuffix(".").split(",")} | {"?"}
     for position in (width - 1, 0):
-        if all(fold(without_full_stop(row[position])) in labels for row in rows if len(row) >= width):
+        if all(match_key(without_full_stop(row[position])) in labels for row in rows if len(row) >= width):
             fields.insert(position, Field("class" if "class" not in names else "the class", "category"))
             return fields, position
     return None

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 from auc45cli.data.formats.arff import STARTS_LIKE_ARFF, open_arff
 from auc45cli.data.formats.delimited import open_delimited
-from auc45cli.data.source import Expected, Source
+from auc45cli.data.source import ExpectedColumns, Source
 from auc45cli.data.streams.compression import COMPRESSIONS
 from auc45cli.data.streams.stream import Stream
 from auc45cli.data.streams.text import blocks
@@ -37,19 +37,19 @@ _PARQUET, _ZIP, _OLD_WORKBOOK = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 @contextmanager
-def open_source(data: Data, options: Options, expected: Expected) -> Iterator[Source]:
+def open_source(data: Data, options: Options, expected: ExpectedColumns) -> Iterator[Source]:
     """For one reading, which streams."""
     with _opener(data, options, expected, seekable=False) as opener, opener() as source:
         yield source
 
 
-def rereadable(data: Data, options: Options, expected: Expected) -> AbstractContextManager[_Opener]:
+def rereadable(data: Data, options: Options, expected: ExpectedColumns) -> AbstractContextManager[_Opener]:
     """Gives a function that opens text from its start each time, even if it comes through a pipe."""
     return _opener(data, options, expected, seekable=True)
 
 
 @contextmanager
-def _opener(data: Data, options: Options, expected: Expected, *, seekable: bool) -> Iterator[_Opener]:
+def _opener(data: Data, options: Options, expected: ExpectedColumns, *, seekable: bool) -> Iterator[_Opener]:
     if not isinstance(data, str | os.PathLike):
         from auc45cli.data.formats.typed import open_table
 
@@ -78,7 +78,7 @@ def _opener(data: Data, options: Options, expected: Expected, *, seekable: bool)
 
 @contextmanager
 def _open_from(
-    raw: IO[bytes], start: int | None, name: str, path: Path | None, options: Options, expected: Expected
+    raw: IO[bytes], start: int | None, name: str, path: Path | None, options: Options, expected: ExpectedColumns
 ) -> Iterator[Source]:
     if start is not None:
         raw.seek(start)
@@ -107,7 +107,7 @@ def _open_from(
             yield source
 
 
-def _open_text(stream: Stream, name: str, path: Path | None, options: Options, expected: Expected) -> Source:
+def _open_text(stream: Stream, name: str, path: Path | None, options: Options, expected: ExpectedColumns) -> Source:
     warnings: list[str] = []
     text = blocks(cast(IO[bytes], stream), name, options.get("encoding"), warnings.append)
     head = next((block for block in text if not block.data.isspace()), None)

@@ -9,16 +9,16 @@ import numpy as np
 import python_calamine as calamine
 
 from auc45cli.data import arrow
-from auc45cli.data.cells.spelling import cell_text, fold
+from auc45cli.data.cells.spelling import cell_text, match_key
 from auc45cli.data.formats.footer import MOST_FOOTER_ROWS, footer_note, footer_start, is_total
 from auc45cli.data.formats.layout import SAMPLE_ROWS, filled_width, find_layout, is_filler
-from auc45cli.data.source import Batch, Expected, Source, Wanted
+from auc45cli.data.source import Batch, ExpectedColumns, ReadRequest, Source
 from auc45cli.data.streams.archive import oversized_sheets
-from auc45cli.errors import DataError, quoted, suggestion
+from auc45cli.errors import DataError, quoted, suggest_name
 from auc45cli.options import Options, as_texts
 
 
-def open_sheet(name: str, stream: IO[bytes], options: Options, expected: Expected) -> Source:
+def open_sheet(name: str, stream: IO[bytes], options: Options, expected: ExpectedColumns) -> Source:
     title, n_sheets, first_row, cells = _chosen_sheet(name, stream, as_texts(options.get("sheet")), expected)
     texts = [list(map(_text, row)) for row in cells]
     tail = texts[-MOST_FOOTER_ROWS:]
@@ -35,7 +35,7 @@ def open_sheet(name: str, stream: IO[bytes], options: Options, expected: Expecte
                 f"{name}, row {first_row + at}: a cell lies outside the table's {len(layout.fields)} columns."
             )
 
-    def parse(wanted: Wanted) -> Batch:
+    def parse(wanted: ReadRequest) -> Batch:
         batch = Batch({}, first_row + np.array(body, np.intp))
         for column in wanted.columns:
             batch.columns[column] = arrow.texts([texts[at][column] for at in body])
@@ -60,7 +60,7 @@ def open_sheet(name: str, stream: IO[bytes], options: Options, expected: Expecte
 
 
 def _chosen_sheet(
-    name: str, stream: IO[bytes], wanted: Sequence[str], expected: Expected
+    name: str, stream: IO[bytes], wanted: Sequence[str], expected: ExpectedColumns
 ) -> tuple[str, int, int, list[list[Any]]]:
     """The sheet asked for, or else the longest visible one of those that hold the expected names.
 
@@ -71,17 +71,17 @@ def _chosen_sheet(
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         if wanted and wanted[0] not in book.sheet_names:
-            raise DataError(f"{name} has no sheet {quoted(wanted[0])}. {suggestion(wanted[0], book.sheet_names)}")
+            raise DataError(f"{name} has no sheet {quoted(wanted[0])}. {suggest_name(wanted[0], book.sheet_names)}")
         visible = [one.name for one in book.sheets_metadata if one.visible == calamine.SheetVisibleEnum.Visible]
         titles = wanted or visible or book.sheet_names
         if faults := [oversized[title] for title in titles if title in oversized]:
             raise DataError("\n".join(faults))
         sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
-        known = set(map(fold, expected.names))
+        known = set(map(match_key, expected.names))
 
         def promise(title: str) -> tuple[int, int]:
             top = sheets[title].to_python(nrows=20) if sheets[title].height else []
-            return len(known.intersection(fold(str(cell)) for row in top for cell in row)), sheets[title].height
+            return len(known.intersection(match_key(str(cell)) for row in top for cell in row)), sheets[title].height
 
         title = max(titles, key=promise, default=None)
         start = None if title is None else sheets[title].start

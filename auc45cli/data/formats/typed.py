@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from auc45cli.data import arrow
-from auc45cli.data.source import Batch, Expected, Field, Source, Wanted
-from auc45cli.errors import UsageError, listing
+from auc45cli.data.source import Batch, ExpectedColumns, Field, ReadRequest, Source
+from auc45cli.errors import UsageError, quoted_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ _LEAST_ROWS = 2000  # Each batch has a cost for each column, so wide tables get 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def open_table(table: Any, expected: Expected) -> Source:
+def open_table(table: Any, expected: ExpectedColumns) -> Source:
     if isinstance(table, Mapping):
         return _open_row(table, expected)
     if hasattr(table, "iloc") and table.ndim == 2:
@@ -36,7 +36,7 @@ def open_table(table: Any, expected: Expected) -> Source:
     return typed_source("the table", reader.schema, reader)
 
 
-def _open_row(cells: Mapping[str, object], expected: Expected) -> Source:
+def _open_row(cells: Mapping[str, object], expected: ExpectedColumns) -> Source:
     """As in JSON Lines, a key may be left out if its column had gaps in training."""
     import pandas as pd
 
@@ -45,7 +45,7 @@ def _open_row(cells: Mapping[str, object], expected: Expected) -> Source:
     absent = [name for name in expected.optional if name not in cells]
     source = open_table(pd.DataFrame([{**cells, **dict.fromkeys(absent)}]), expected)
     source.name = "the row"
-    source.warnings += [f"The row lacks {listing(absent)}, which counts as missing."] if absent else []
+    source.warnings += [f"The row lacks {quoted_list(absent)}, which counts as missing."] if absent else []
     return source
 
 
@@ -67,10 +67,10 @@ def _series_array(series: "pd.Series[Any]") -> arrow.Array:
 def typed_source(name: str, schema: Any, parts: Iterable[Any]) -> Source:
     """From Arrow's schema and record batches."""
 
-    def parse(part: Any, first: int, wanted: Wanted) -> Batch:
+    def parse(part: Any, first: int, wanted: ReadRequest) -> Batch:
         return Batch({at: _plain(part[at]) for at in wanted.columns}, first + np.arange(len(part)), typed=part)
 
-    def chunks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    def chunks(wanted: ReadRequest) -> Iterator[Callable[[], Batch]]:
         first = 1
         for part in parts:
             yield partial(parse, part, first, wanted)

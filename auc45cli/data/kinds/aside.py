@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from auc45cli.arrays import Floats, run_firsts
+from auc45cli.arrays import Floats, is_run_start
 from auc45cli.data import arrow
 from auc45cli.data.column import Cells
 
@@ -38,7 +38,7 @@ def why_not_numbers(values: Floats, cells: Cells) -> str | None:
     if not (leads or _names_an_identifier(cells.name)) or (values > np.floor(values)).any():
         return None
     known = np.sort(values[~np.isnan(values)])
-    n_distinct = np.count_nonzero(run_firsts(known))
+    n_distinct = np.count_nonzero(is_run_start(known))
     if leads:
         is_key = len(known) >= _FEW_ROWS and np.median(known) >= _LONG_NUMBER and n_distinct >= _MOSTLY * len(known)
         return (COUNTER if n_distinct == len(known) else IDENTIFIER) if is_key else None
@@ -88,7 +88,7 @@ def _is_counter(values: Floats, cells: Cells) -> bool:
     span = float(values.max()) - float(values.min()) + 1
     if span < _NEARLY_ALL * len(values) or (values % 1).any():
         return False
-    steps = run_firsts(np.sort(values))[1:]
+    steps = is_run_start(np.sort(values))[1:]
     if named:
         return bool(np.count_nonzero(steps) + 1 >= _NEARLY_ALL * len(values))
     in_file_order = bool((values[1:] > values[:-1]).all())

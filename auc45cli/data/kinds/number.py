@@ -1,35 +1,30 @@
-"""Numbers: how a column of them is recognised, and how it is read here, in SQL and in Python."""
+"""Numbers: how a column of them is recognised, and how it is read."""
 
 from __future__ import annotations
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats
 from auc45cli.data.cells.numbers import (
-    BOOLEANS,
     NO_UNIT,
     NumberReader,
     Numeral,
     in_unit,
     is_scale,
     parse_numeral,
-    unit_key,
 )
 from auc45cli.data.kinds.conventions import FEW_VALUES, Convention, Question, Readings
+from auc45cli.data.kinds.predictor import HasMissing, Predictor, Spelling
 from auc45cli.errors import require
 
 if TYPE_CHECKING:
     from auc45cli.data.column import Cells
-    from auc45cli.data.schema import Spelling
-    from auc45cli.render.exports.engines import Steps
 
 DECIMAL = Question(
     "--decimal", {".": "a decimal point", ",": "a decimal comma"}, "may have a decimal mark or grouped digits"
@@ -37,18 +32,16 @@ DECIMAL = Question(
 _CODE = r"^\s*(0\d+|[-+]?(9\d{15}|\d{17,}))\s*$"  # 007, or an integer too long for a float.
 _STRAY_SHARE = 0.05  # Words in fewer rows than this, among many numbers, are slips.
 _FEW_WORDS = 3  # So are this few distinct words, or a tenth as many as the numbers, in any number of rows.
-# What is left of a number in SQL once its digits are gone.
-_SKELETONS = [sign + point + power for sign in ("", "-") for point in ("", ".") for power in ("", "e", "e-")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Number:
+class Number(Predictor):
     name: str
     kind: Literal["numeric"] = "numeric"
     unit: str = NO_UNIT  # How its numbers are written, such as `${}` or `{}K`.
     words: tuple[str, ...] = ()  # Those that training met among the numbers. They count as missing.
     domain: Literal["any", "whole", "binary"] = "any"  # Of its training values. Binary is 0 and 1.
-    has_gaps: bool = False  # Whether training met a missing value.
+    has_missing: HasMissing = False
 
     values: ClassVar[tuple[str, ...]] = ()  # It has no categories.
 
@@ -63,16 +56,16 @@ class Number:
         """Whether a cell that is a bare number always means that number."""
         return not is_scale(self.unit) and not any(map(parse_numeral, self.words))
 
-    def _reader_arguments(self, spelling: Spelling) -> tuple[str, tuple[str, ...], bool]:
+    def reader_arguments(self, spelling: Spelling) -> tuple[str, tuple[str, ...], bool]:
         return self.unit, (*spelling.na, *self.words), self.domain == "binary"
 
     def readings(self, cells: Cells, spelling: Spelling) -> Readings:
-        reader = NumberReader(*self._reader_arguments(spelling))
+        reader = NumberReader(*self.reader_arguments(spelling))
         return _Numerals.of(cells, reader, reader.numeral).readings(self.unit)
 
     def read(self, cells: Cells, spelling: Spelling, decimal: Convention, readings: Readings | None = None) -> Floats:
         """[rows]. Any text that is not a number, a gap or one of the known words is an error."""
-        reader, values = NumberReader(*self._reader_arguments(spelling)), cells.numbers
+        reader, values = NumberReader(*self.reader_arguments(spelling)), cells.numbers
         if cells.has_text or is_scale(self.unit):
             readings = readings or self.readings(cells, spelling)
             decimal.refuse_conflicts(readings)
@@ -83,67 +76,11 @@ class Number:
             typed = cells.spread(per_text)
             values = typed if values is None else np.where(np.isnan(values), typed, values)
         assert values is not None
-        return np.where(np.isin(values, reader.gaps.numbers), np.nan, values) if reader.gaps.numbers else values
-
-    def python(self, cell: str, spelling: Spelling) -> tuple[str, str]:
-        """The source of a reader, and of its arguments for one cell."""
-        return f"NumberReader{self._reader_arguments(spelling)!r}", f"{cell}, decimal"
-
-    def sql(self, steps: Steps, spelling: Spelling) -> str:
-        """The cell as a float. It goes through its text, so a REAL is the decimal that was loaded into it."""
-        engine, text = steps.engine, steps.text
-        gaps = NumberReader(*self._reader_arguments(spelling)).gaps
-        marks = list("$€£") if self.unit == NO_UNIT else unit_key(self.unit).split("{}")
-        # Brackets, spaces and apostrophes become a sign and the usual mark of a group.
-        group = "." if spelling.decimal == "," else ","
-        bare = engine.replacing(f"LOWER({text})", {**dict.fromkeys(filter(None, marks), ""), "+": "", ")": ""})
-        bare = engine.replacing(f"TRIM({bare})", {"(": "-", "\u2212": "-", "- ": "-", " ": group, "'": group})
-        bare = steps.add("bare", bare)
-        cases = [(engine.is_in(text, gaps.texts), "NULL")]
-        if spelling.decimal == ",":
-            bare, in_doubt = _with_decimal_point(steps, bare)
-            cases.append((in_doubt, steps.failure("may have a decimal point or grouped digits; name a --dialect")))
-        shape = steps.add("shape", engine.shape(bare))
-        if is_scale(self.unit):
-            suffix = engine.string(unit_key(self.unit)[-1])
-            is_bare = f"REPLACE(LOWER({text}), {suffix}, '') = LOWER({text}) AND {shape} LIKE '%9%'"
-            cases.append(
-                (
-                    f"{is_bare} AND {engine.replacing(bare, dict.fromkeys('0.-', ''))} <> ''",
-                    steps.failure(f"is not like {self.threshold_text(12)}"),
-                )
-            )
-        if steps.native_number:
-            cases.append((f"{steps.native_number} IS NOT NULL", steps.native_number))
-        misplaced = " OR ".join(
-            f"{shape} LIKE '{like}'" for like in ("%,9999%", "%9999,%", "%.%,%", ",%", "%9-%", "%.-%")
+        return (
+            np.where(np.isin(values, reader.missing_markers.numbers), np.nan, values)
+            if reader.missing_markers.numbers
+            else values
         )
-        skeleton = engine.replacing(shape, {",99,99,": ",", ",99,": ",", ",999": "", "9": ""})
-        is_number = (
-            f"{engine.is_in(skeleton, _SKELETONS)} AND ({shape} LIKE '%9' OR {shape} LIKE '%9.') "
-            f"AND NOT ({misplaced} OR {shape} LIKE 'e%' OR REPLACE({bare}, '-', '') LIKE '0,%')"
-        )
-        cases.append((is_number, engine.as_float(f"REPLACE({bare}, ',', '')")))
-        for sign in ("", "-"):  # Not every engine has an infinity.
-            cases.append((f"{bare} IN ('{sign}inf', '{sign}infinity')", sign + engine.number(sys.float_info.max)))
-        if self.domain == "binary":
-            cases += [(f"{bare} = '{word}'", engine.number(value)) for word, value in BOOLEANS.items()]
-        value = engine.case(cases, steps.failure("is not a number"))
-        return reduce(lambda known, gap: f"NULLIF({known}, {engine.number(gap)})", gaps.numbers, value)
-
-
-def _with_decimal_point(steps: Steps, bare: str) -> tuple[str, str]:
-    """For a model with decimal commas: the text with its marks exchanged, and when it is not known whether to.
-
-    A column of a numeric type prints a decimal point, so 1.200 is grouped only in a column of text.
-    """
-    engine = steps.engine
-    shape = engine.shape(f"REPLACE({bare}, '-', '')")
-    like = steps.add("like", f"CASE WHEN REPLACE({bare}, '-', '') LIKE '0%' THEN '' ELSE {shape} END")
-    either = f"{like} IN ('9.999', '99.999', '999.999')"
-    is_comma = f"{bare} LIKE '%,%' OR {bare} LIKE '%.%.%' OR ({either} AND {steps.is_text or '1 = 0'})"
-    exchanged = engine.replacing(bare, {",": "|", ".": ",", "|": "."})
-    return steps.add("pointed", engine.case([(is_comma, exchanged)], bare)), "1 = 0" if steps.is_text else either
 
 
 @dataclass(frozen=True)
@@ -158,10 +95,10 @@ class _Numerals:
 
     @staticmethod
     def of(cells: Cells, reader: NumberReader, parse: Callable[[str], Numeral | None]) -> _Numerals:
-        from auc45cli.data import arrow
+        from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
 
         by_point, by_comma = arrow.unmistakable_numbers(cells.texts)
-        gaps, marked = arrow.is_among(cells.texts, list(reader.gaps.texts)).copy(), {}
+        gaps, marked = arrow.is_among(cells.texts, list(reader.missing_markers.texts)).copy(), {}
         by_point[gaps] = by_comma[gaps] = np.nan
         rest = np.flatnonzero(np.isnan(by_point) & np.isnan(by_comma) & ~gaps)
         for at, text in zip(rest.tolist(), cells.texts.take(arrow.from_numpy(rest)).to_pylist(), strict=True):

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from auc45cli.arrays import Floats
-from auc45cli.data.cells.spelling import CategoryReader, fold
+from auc45cli.data.cells.spelling import CategoryReader, match_key
 from auc45cli.data.kinds.category import Category
-from auc45cli.errors import DataError, listing, pasteable, quoted
+from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.errors import DataError, quoted, quoted_list, shell_flag
 
 if TYPE_CHECKING:
     from auc45cli.data.column import Cells
-    from auc45cli.data.schema import Spelling
-    from auc45cli.render.exports.engines import Steps
 
 _NUMBER = re.compile(r"((?:^-)?\d+(?:,\d{3})*(?:\.\d+)?)")
 _UNIT = re.compile(r"\d\+?\s*(k|m|bn|hour|day|week|month|year)s?\b")
@@ -35,15 +34,15 @@ class Ordinal(Category):
         found, codes = Category.gather(cells, spelling)
         order = [value for value in order or cells.field.values if value not in spelling.na]
         if not order and not has_natural_order(found.values):
-            flag = pasteable("--ordinal", f"{cells.name}=LOW,MIDDLE,HIGH")
+            flag = shell_flag("--ordinal", f"{cells.name}=LOW,MIDDLE,HIGH")
             raise DataError(
-                f"{cells.source.name}: {listing(found.values)} have no natural order. Give one, as in {flag}."
+                f"{cells.source.name}: {quoted_list(found.values)} have no natural order. Give one, as in {flag}."
             )
         order = order or sorted(found.values, key=natural_key)
         reader = CategoryReader(order, spelling.case_sensitive, ())
         ranks = np.array([*map(reader, found.values), None], float)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
         if (unplaced := ranks == reader.unseen).any():
-            lacking = listing([found.values[int(code)] for code in np.unique(codes[unplaced])])
+            lacking = quoted_list([found.values[int(code)] for code in np.unique(codes[unplaced])])
             raise DataError(f"{cells.source.name}: the order given for {quoted(cells.name)} lacks {lacking}.")
         met = {word: reader(word) for word in (*found.values, *found.spellings) if word not in order}
         spellings = {word: rank for word, rank in met.items() if rank is not None and rank != reader.unseen}
@@ -58,14 +57,6 @@ class Ordinal(Category):
         """The last category that is not above it."""
         return self.values[max(self.between(None, threshold).stop - 1, 0)]
 
-    def python(self, cell: str, spelling: Spelling) -> tuple[str, str]:
-        return f"RankReader({self.values!r}, {spelling.case_sensitive}, {spelling.na!r})", cell
-
-    def sql(self, steps: Steps, spelling: Spelling) -> str:
-        key, engine = steps.add("key", super().sql(steps, spelling)), steps.engine
-        ranks = [(engine.is_in(key, keys), str(rank)) for rank, keys in enumerate(self.sql_keys(spelling))]
-        return engine.case(ranks, "NULL")
-
 
 def has_natural_order(values: Sequence[str]) -> bool:
     """Words such as low and high have none, nor have numbers in different units. One word, as in `more`, goes last."""
@@ -75,7 +66,7 @@ def has_natural_order(values: Sequence[str]) -> bool:
 
 def natural_key(value: str) -> tuple[list[str | float], int]:
     """As people sort: A2 before A10, and `< 1 year` before `1 year` before `10+ years`."""
-    text, side = fold(value), 0
+    text, side = match_key(value), 0
     if mark := _BELOW.match(text) or _ABOVE.match(text):
         text, side = text[mark.end() :], -1 if mark.re is _BELOW else 1
     pieces = _NUMBER.split(text)

@@ -15,8 +15,9 @@ from auc45cli.data.kinds.conventions import Convention, Readings, settle
 from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
 from auc45cli.data.kinds.number import Number, NumberGuess, domain_of
 from auc45cli.data.kinds.ordinal import Ordinal
+from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.loading.roles import Roles
-from auc45cli.data.schema import Column, Spelling
+from auc45cli.data.schema import Column
 from auc45cli.errors import DataError, quoted
 
 Defined = tuple[Column, Floats]  # A column, and its value in each row.
@@ -93,7 +94,7 @@ class Recogniser:
             return "every value is missing"
         if not keep and not gaps.any() and (values == values[0]).all():
             return "the same in every row"
-        return replace(column, has_gaps=bool(gaps.any())), values
+        return replace(column, has_missing=bool(gaps.any())), values
 
     def as_dates(self, cells: Cells) -> Defined:
         column, readings, order = Date.of(cells), self._date_readings[cells.position], self._date_order

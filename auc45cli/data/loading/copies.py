@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, cross_count, run_firsts
+from auc45cli.arrays import Bools, Floats, Ints, crosstab, is_run_start
 
 _CHANCE = 0.01  # Rows are copies if fewer than this many rows are expected to be just like them by chance.
 _MOST_MIXED = 0.2  # If more of the repeated patterns than this have several labels, the table repeats by nature.
@@ -20,7 +20,7 @@ def find_originals(values: Floats, labels: Ints, n_classes: int) -> Ints | None:
     if not len(rows):
         return None
     _, firsts, pattern = np.unique(keys, return_index=True, return_inverse=True)
-    first_row, counts = rows[firsts], cross_count(pattern, labels[rows], (len(firsts), n_classes))
+    first_row, counts = rows[firsts], crosstab(pattern, labels[rows], (len(firsts), n_classes))
     is_pure = np.count_nonzero(counts, axis=1) == 1
     if np.count_nonzero(~is_pure) > _MOST_MIXED * len(is_pure):
         return None
@@ -49,7 +49,7 @@ def _repeated_rows(values: Floats) -> tuple[Ints, Ints]:
             keys ^= keys >> np.uint64(32)
             keys *= _MIXER
         ordered = np.sort(keys)
-        repeated = ordered[~run_firsts(ordered)]
+        repeated = ordered[~is_run_start(ordered)]
         if len(repeated) < len(rows) / 4 or stop >= len(values):
             kept = np.isin(keys, repeated) if len(repeated) else np.zeros(len(rows), bool)
             rows, keys = rows[kept], keys[kept]

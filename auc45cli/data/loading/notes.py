@@ -10,7 +10,7 @@ from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column, Schema
-from auc45cli.errors import listing, pasteable
+from auc45cli.errors import quoted_list, shell_flag
 
 _MANY_CATEGORIES = 20
 _MOST_IN_ORDER = 8
@@ -44,14 +44,14 @@ def suggested_flags(aside: dict[str, str], roles: Roles) -> list[str]:
     times = [name for wanted in (DATES, CLOCK) for name, reason in aside.items() if reason == wanted]
     suggestions = []
     if identifiers and not roles.group:
-        suggestions.append(f"{pasteable('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")
+        suggestions.append(f"{shell_flag('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")
     if times and not roles.time:
-        suggestions.append(f"{pasteable('--time', times[0])} trains on earlier rows and tests on later ones")
+        suggestions.append(f"{shell_flag('--time', times[0])} trains on earlier rows and tests on later ones")
     return suggestions
 
 
 def word_warning(columns: Sequence[Column]) -> list[str]:
-    found = [f"{listing(one.words)} in {one.name!r}" for one in columns if isinstance(one, Number) and one.words]
+    found = [f"{quoted_list(one.words)} in {one.name!r}" for one in columns if isinstance(one, Number) and one.words]
     if not found:
         return []
     return [f"Words among numbers count as missing: {'; '.join(found)}. --nominal reads a column as categories."]

@@ -16,7 +16,7 @@ from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError, quoted, raise_together
-from auc45cli.threads import in_order
+from auc45cli.threads import parallel_map
 
 _WORTH_THREADS = 50_000  # Rows. With fewer, a column is done before a thread has started.
 
@@ -60,7 +60,7 @@ def define_predictors(
         values[slot] = found[1]
         return found[0]
 
-    defined = list(in_order(define, range(len(positions)), jobs if n_rows >= _WORTH_THREADS else 1))
+    defined = list(parallel_map(define, range(len(positions)), jobs if n_rows >= _WORTH_THREADS else 1))
     raise_together([one for one in defined if isinstance(one, DataError)])
 
     dates = [days for at in sorted(recogniser.dates) for days in sampled_days(recogniser.texts[at])]

@@ -9,7 +9,7 @@ from itertools import combinations
 from auc45cli.data.cells.spelling import Matcher
 from auc45cli.data.kinds.amounts import costs_in
 from auc45cli.data.source import Source
-from auc45cli.errors import UsageError, all_or_faults, quoted
+from auc45cli.errors import UsageError, map_collecting_errors, quoted
 from auc45cli.options import Options, as_texts
 
 
@@ -32,7 +32,7 @@ class Roles:
     def of(source: Source, target: int, options: Options) -> "Roles":
         given: dict[str, object] = dict(options)
         names = [name for name in Roles.__annotations__ if name not in ("target", "costs", "ordinal")]
-        found = all_or_faults(names, lambda role: source.locate(as_texts(given.get(role)), role))  # type: ignore[arg-type]
+        found = map_collecting_errors(names, lambda role: source.locate(as_texts(given.get(role)), role))  # type: ignore[arg-type]
         costs = [
             source.locate([one], flag)[0] if isinstance(one, str) else float(one)
             for one, flag in zip(costs_in(options), ("cost-miss", "cost-alarm"), strict=False)

@@ -14,10 +14,10 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER
 from auc45cli.data.column import Cells
-from auc45cli.data.source import Batch, Source, Wanted
+from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError
 from auc45cli.options import Options, as_texts
-from auc45cli.threads import in_order
+from auc45cli.threads import parallel_map
 
 _FLOATS = {pa.float32().id, pa.float64().id}
 _EXACT_INTEGERS = 9e15  # From here on a whole number may be a code, which floats would merge with its neighbours.
@@ -69,7 +69,7 @@ def read_table(
     options: Options,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Table:
-    wanted, gaps = Wanted(positions, is_exhaustive=True), [*MISSING_NUMBER, *as_texts(options.get("na"))]
+    wanted, gaps = ReadRequest(positions, is_exhaustive=True), [*MISSING_NUMBER, *as_texts(options.get("na"))]
     work = source.chunks(wanted)
     first = next((batch for batch in (parse() for parse in work) if len(batch)), None)
     if first is None:
@@ -91,7 +91,7 @@ def read_table(
         return replace(batch, columns=columns, records=None, typed=None)
 
     batches, n_rows = [compact(lambda: replace(first, columns=first.columns | numbers))], len(first)
-    for batch in in_order(compact, work, options.get("jobs")):
+    for batch in parallel_map(compact, work, options.get("jobs")):
         n_rows += len(batch)
         progress(f"Reading: {n_rows:,} rows")
         batches.append(batch)

@@ -6,13 +6,13 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.cells.numbers import NO_UNIT, parse_numeral
-from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER, Gaps, Matcher, without_full_stop
+from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER, Matcher, MissingMarkers, without_full_stop
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.category import Category
+from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.loading.table import read_table
-from auc45cli.data.schema import Spelling
 from auc45cli.data.source import Source
-from auc45cli.errors import DataError, pasteable, quoted, suggestion
+from auc45cli.errors import DataError, quoted, shell_flag, suggest_name
 from auc45cli.limits import MAX_CLASSES
 from auc45cli.options import Options, as_texts
 
@@ -75,7 +75,7 @@ def read_target(cells: Cells, positive: str | None, spelling: Spelling, *, as_co
     if positive is not None:
         chosen = Matcher(values, spelling.case_sensitive).find(positive)
         if chosen is None:
-            raise DataError(f"{where} has no row of class {quoted(positive)}. {suggestion(positive, values)}")
+            raise DataError(f"{where} has no row of class {quoted(positive)}. {suggest_name(positive, values)}")
         if len(values) > 2:
             classes = (f"not {values[chosen]}", values[chosen])
             label_class, chosen = tuple(int(at == chosen) for at in label_class), 1
@@ -97,7 +97,7 @@ def read_target(cells: Cells, positive: str | None, spelling: Spelling, *, as_co
 def _labels(cells: Cells, spelling: Spelling, *, as_codes: bool, has_positive: bool) -> tuple[Category, Floats]:
     if cells.field.kind == "nominal":
         return Category.gather(cells, spelling)
-    gaps = Gaps(MISSING, spelling.na)
+    gaps = MissingMarkers(MISSING, spelling.na)
     labels = {word.strip() for word in cells.words if word not in gaps}
     numbers = _numbers(labels.difference(MISSING_NUMBER))
     if not (as_codes or has_positive or cells.field.kind == "category"):
@@ -107,8 +107,8 @@ def _labels(cells: Cells, spelling: Spelling, *, as_codes: bool, has_positive: b
     if suspects and not as_codes:
         doubtful = np.array([word.strip() in suspects for word in cells.words])
         raise cells.fault(
-            doubtful, f"may be a class or a missing label. Add {pasteable('--na', cells.first(doubtful)[1].strip())} "
-            f"if it is missing, or {pasteable('--nominal', cells.name)} if it is a class.",
+            doubtful, f"may be a class or a missing label. Add {shell_flag('--na', cells.first(doubtful)[1].strip())} "
+            f"if it is missing, or {shell_flag('--nominal', cells.name)} if it is a class.",
         )  # fmt: skip
     ends_c45_row = not cells.source.has_header and cells.position == len(cells.source.fields) - 1
     return Category.gather(cells, spelling, without_full_stop if ends_c45_row or _some_stopped(labels) else str.strip)
@@ -142,5 +142,5 @@ def _refuse_quantity(cells: Cells, known: set[float] | None) -> None:
         raise DataError(
             f"{cells.source.name}: the target {quoted(cells.name)} is numeric, with {len(known):,} distinct "
             "values, and a tree here predicts classes. Name another column with --target or, if these are class "
-            f"codes, add {pasteable('--nominal', cells.name)}."
+            f"codes, add {shell_flag('--nominal', cells.name)}."
         )

@@ -11,7 +11,7 @@ from zlib import error as ZlibError
 
 import numpy as np
 
-from auc45cli.errors import DataError, listing, quoted
+from auc45cli.errors import DataError, quoted, quoted_list
 from auc45cli.limits import EXPANSION_LIMIT, FREE_SHEET_CELLS, MAX_EMPTY_CELLS, expands_too_far
 
 _MARKS_A_WORKBOOK = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
@@ -37,7 +37,7 @@ def only_table(stream: IO[bytes], name: str) -> tuple[IO[bytes], int] | None:
             return None
         tables = [one for one in archive.infolist() if not one.is_dir() and not _NOT_A_TABLE.fullmatch(one.filename)]
         if len(tables) != 1:
-            found = f"{len(tables)} files: {listing(one.filename for one in tables)}" if tables else "no table"
+            found = f"{len(tables)} files: {quoted_list(one.filename for one in tables)}" if tables else "no table"
             raise DataError(f"{name} holds {found}. Unpack the table that you want, or pipe it in with `unzip -p`.")
         return archive.open(tables[0]), tables[0].compress_size
 

@@ -13,13 +13,13 @@ from auc45cli.arrays import Floats
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.errors import Auc45Error, DataError
-from auc45cli.experiment.resampling import judge, run_fold
+from auc45cli.experiment.resampling import evaluate_predictions, run_fold
 from auc45cli.experiment.study.folds import Round, Rounds, rounds_of
 from auc45cli.experiment.study.sets import StudySet
 from auc45cli.experiment.study.variants import Learner
 from auc45cli.learn.fit import check_task
+from auc45cli.learn.folds import Fold
 from auc45cli.learn.settings import Settings, configure
-from auc45cli.learn.splitter import Fold
 from auc45cli.metrics.names import METRICS
 from auc45cli.options import Options
 
@@ -85,7 +85,7 @@ def _job(name: str, algorithm: str, learner: Learner, round: Round, shared: Opti
     learnt = training.data
     if isinstance(learner, dict):
         if any(learner.get(cost) != shared.get(cost) for cost in ("cost_miss", "cost_alarm")):
-            learnt = training.costed(learner)  # type: ignore[arg-type]
+            learnt = training.with_costs(learner)  # type: ignore[arg-type]
         learner = configure(learner, training)  # type: ignore[arg-type]
         check_task(learnt, learner)
     return delayed(_score_fold)(key, learner, learnt, training.data.costs, training.schema, round.fold, shared)
@@ -114,7 +114,7 @@ def _score_fold(
         except DataError as error:
             return key | {"fault": str(error)}
     seconds = time.perf_counter() - start
-    figures = judge(
+    figures = evaluate_predictions(
         replace(held_out, costs=None if costs is None else costs[held_out.rows]), schema, options.get("beta")
     )
     metrics = {name: np.nan if figures[name] is None else figures[name] for name in METRICS if name in figures}

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from auc45cli.data.applying import labelled_rows
+from auc45cli.data.encoder import labelled_rows
 from auc45cli.data.formats.opening import open_source
-from auc45cli.data.training import Training, load_training
+from auc45cli.data.training import TrainingData, load_training
 from auc45cli.errors import DataError
 from auc45cli.experiment.resampling import plan_resampling
 from auc45cli.experiment.study.sets import Partitions, StudySet
-from auc45cli.learn.splitter import Fold
+from auc45cli.learn.folds import Fold
 from auc45cli.options import Options
 
 
@@ -22,7 +22,7 @@ class Round:
 
     repeat: int  # Both count from 1.
     number: int
-    training: Training  # With the rows to test on too.
+    training: TrainingData  # With the rows to test on too.
     fold: Fold
 
 
@@ -74,9 +74,9 @@ def _given(partitions: Partitions, options: Options, repeats: int) -> Rounds:
     return Rounds(rounds, warnings, are_given=True)
 
 
-def _with_test_rows(number: int, training: Training, test: Path, options: Options) -> Round:
+def _with_test_rows(number: int, training: TrainingData, test: Path, options: Options) -> Round:
     """They are read by the training file's schema, just as under `train --test`."""
     with open_source(test, options, training.schema.expected()) as source:
         tested = labelled_rows(training.schema, source, options | {"target": None})
     part = np.repeat([0, 1], [len(training.data), len(tested)])
-    return Round(1, number, replace(training, data=training.data.followed_by(tested)), Fold(part, (0,), 1))
+    return Round(1, number, replace(training, data=training.data.with_test_rows(tested)), Fold(part, (0,), 1))

@@ -14,7 +14,7 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.errors import DataError
 from auc45cli.learn.decide import HeldOut
-from auc45cli.learn.splitter import Fold
+from auc45cli.learn.folds import Fold
 
 
 def run_outside(estimator: Any, data: Dataset, schema: Schema, fold: Fold, seed: int) -> tuple[HeldOut, float]:
@@ -46,7 +46,7 @@ def _tables(data: Dataset, schema: Schema, train: Ints) -> Iterator[pd.DataFrame
             codes = np.where(values < len(column.values), values, -1).astype(int)
             table[column.name] = pd.Categorical.from_codes(codes, column.values)
     yield table
-    if data.levels.any():
+    if data.n_categories.any():
         yield (table := pd.get_dummies(table, dtype=float))
     if table.isna().any(axis=None):
         yield table.fillna(table.iloc[train].median().fillna(0))

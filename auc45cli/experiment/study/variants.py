@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from auc45cli.errors import UsageError, quoted, suggestion
-from auc45cli.keywords import OPTIONS, checked
+from auc45cli.errors import UsageError, quoted, suggest_name
+from auc45cli.keywords import OPTIONS, check_options
 from auc45cli.learn.settings import LEARNING_OPTIONS, applies, configure
 from auc45cli.options import Options
 
@@ -28,7 +28,7 @@ def learners_of(algorithms: Algorithms, shared: Options) -> dict[str, Learner]:
         taken = {
             option: value for option, value in shared.items() if applies(option, own["algorithm"]) or option in unused
         }
-        named[name] = checked(taken | own | {"jobs": 1})
+        named[name] = check_options(taken | own | {"jobs": 1})
         configure(named[name])
     return named
 
@@ -53,7 +53,7 @@ def _parsed(variant: str) -> dict[str, Any]:
         typed, has_value, value = flag.removeprefix("--").partition("=")
         name = typed.strip().replace("-", "_")
         if name not in LEARNING_OPTIONS:
-            advice = suggestion(typed, [one.replace("_", "-") for one in LEARNING_OPTIONS])
+            advice = suggest_name(typed, [one.replace("_", "-") for one in LEARNING_OPTIONS])
             raise UsageError(f"In {quoted(variant)}, {quoted(typed)} is no flag for learning. {advice}")
         if not has_value and OPTIONS[name].types != [bool]:
             raise UsageError(f"In {quoted(variant)}, {typed} needs a value, after an equals sign.")

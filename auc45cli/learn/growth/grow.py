@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints, cross_count
+from auc45cli.arrays import TINY, Bools, Floats, Ints, crosstab
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.branches import make_tests
 from auc45cli.learn.search.criteria import Criterion
-from auc45cli.learn.search.ranks import Ranks
+from auc45cli.learn.search.ranks import RankedColumns
 from auc45cli.learn.search.segments import WEIGHT_TOLERANCE
 from auc45cli.learn.search.split import ColumnTests, auc_split, smoothed
 from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import Settings
-from auc45cli.model.tree import LEAF, Flow, Tests, Tree
+from auc45cli.model.tree import LEAF, RoutedRows, Splits, Tree
 
 _STRAY_ROWS, _STRAY_SHARE = 2, 0.01  # A class with no more than these in a node is a stray there.
-_NO_TEST = Tests(*(np.array([value]) for value in (LEAF, 0, np.nan, 0, 0, 0)), *np.empty((2, 0), np.intp))
+_NO_TEST = Splits(*(np.array([value]) for value in (LEAF, 0, np.nan, 0, 0, 0)), *np.empty((2, 0), np.intp))
 
 
 @dataclass(frozen=True)
@@ -26,38 +26,42 @@ class Level:
 
     depth: int
     settings: Settings
-    ranks: Ranks
+    ranks: RankedColumns
     frontier: Frontier
     offered: ColumnTests
-    tests: Tests  # [frontier nodes]. The winners.
+    splits: Splits  # [frontier nodes]. The winners.
     place: Ints  # [frontier nodes]. Each one's number among the children of the last level's tests.
     root: Ints  # [frontier nodes]
 
 
-def at_roots(data: Dataset, samples: Sequence[Ints], *, balance: bool = False) -> Flow:
+def at_roots(data: Dataset, samples: Sequence[Ints], *, balance: bool = False) -> RoutedRows:
     """Each sample's rows at a root of its own."""
     flows = []
     for root, rows in enumerate(samples):
         weight = None if data.weights is None else data.weights[rows]
         if balance:
-            weight = data.balancing_weights(rows)[data.labels[rows]] * (1 if weight is None else weight)
-        flows.append(Flow(np.full(len(rows), root), rows, weight))
-    return Flow.join(flows)
+            weight = data.balanced_class_weights(rows)[data.labels[rows]] * (1 if weight is None else weight)
+        flows.append(RoutedRows(np.full(len(rows), root), rows, weight))
+    return RoutedRows.join(flows)
 
 
-def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Level], None] | None = None) -> Tree:
+def grow_tree(
+    ranks: RankedColumns, flow: RoutedRows, settings: Settings, watch: Callable[[Level], None] | None = None
+) -> Tree:
     """GrowTree, from rows placed at roots numbered from 0."""
     data = ranks.data
     root_rows = np.bincount(flow.node)
     root = np.arange(len(root_rows))  # [nodes of this level]
-    tests: list[Tests] = []
+    tests: list[Splits] = []
     weights: list[Floats] = []
     while len(root):
         labels = data.labels.take(flow.row, mode="wrap")
-        here = cross_count(flow.node, labels, (len(root), data.n_classes), flow.weight)
+        here = crosstab(flow.node, labels, (len(root), data.n_classes), flow.weight)
         weights.append(here)
         is_open = (
-            _may_split(here, weights[0][root], settings) & (len(tests) != settings.max_depth) & (len(data.levels) > 0)
+            _may_split(here, weights[0][root], settings)
+            & (len(tests) != settings.max_depth)
+            & (len(data.n_categories) > 0)
         )
         if not is_open.any():
             tests.append(_NO_TEST.take(root * 0, is_open))
@@ -81,7 +85,7 @@ def grow_tree(ranks: Ranks, flow: Flow, settings: Settings, watch: Callable[[Lev
         tests.append(found.take(number, is_open))
         flow = found.descend(flow.where((found.branches > 0).take(flow.node, mode="wrap")), data.values)
         root = root[found.child_owner]
-    return Tree(Tests.join(tests), np.concatenate(weights))
+    return Tree(Splits.join(tests), np.concatenate(weights))
 
 
 def _may_split(weights: Floats, root: Floats, settings: Settings) -> Bools:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.folds import Sample, TrainingPlan
 from auc45cli.learn.growth.grow import at_roots, grow_tree
-from auc45cli.learn.growth.watch import Watcher
+from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import Sample, TrainingPlan
 from auc45cli.model.tree import Tree
-from auc45cli.threads import cores, in_order
+from auc45cli.threads import available_cores, parallel_map
 
 _MOST_ROWS = 2**18  # Trees share a frontier up to this many rows; past it, that only costs memory.
 
@@ -23,28 +23,28 @@ class Forest:
     samples: list[Sample]  # One for each root.
 
 
-def grow(data: Dataset, plan: TrainingPlan, settings: Settings, watcher: Watcher) -> list[Forest]:
-    watcher.progress("Sorting the columns")
+def grow(data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthMonitor) -> list[Forest]:
+    monitor.progress("Sorting the columns")
     ranks, samples = rank_columns(data, settings.jobs), plan.to_grow
     if settings.distil:
         from auc45cli.learn.growth.distil import grow_students
 
-        students = grow_students(ranks, [sample.grow for sample in samples], settings, watcher)
+        students = grow_students(ranks, [sample.grow for sample in samples], settings, monitor)
         return [Forest(tree, [sample]) for tree, sample in zip(students, samples, strict=True)]
 
     is_by_gain = settings.cut_by == settings.column_by == "gain" and not settings.cut_penalty
-    settings = replace(settings, winner_only=is_by_gain and not watcher.show_levels)
+    settings = replace(settings, winner_only=is_by_gain and not monitor.show_levels)
     size = max(1, _MOST_ROWS // max(len(sample.grow) for sample in samples))
 
     def forest(start: int) -> Forest:
         together = samples[start : start + size]
         flow = at_roots(data, [sample.grow for sample in together], balance=settings.balance)
-        return Forest(grow_tree(ranks, flow, settings, partial(watcher, is_first=start == 0)), together)
+        return Forest(grow_tree(ranks, flow, settings, partial(monitor, is_first=start == 0)), together)
 
     # One's columns are searched on threads, and a second fills the cores between those searches.
-    forests = list(in_order(forest, range(0, len(samples), size), min(settings.jobs or cores(), 2)))
+    forests = list(parallel_map(forest, range(0, len(samples), size), min(settings.jobs or available_cores(), 2)))
     if plan.reuses_tree:  # Its leaves get the held-out rows too.
         tree = forests[0].trees
-        held_out = sum(tree.reach(data, trial.held) for trial in plan.trials)
+        held_out = sum(tree.reach(data, trial.held) for trial in plan.inner_folds)
         forests.append(Forest(replace(tree, weights=tree.weights + held_out), [plan.final]))
     return [*forests, *(Forest(forests[0].trees, [sample]) for sample in plan.on_final_tree)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.model.tree import Tests
+from auc45cli.model.tree import Splits
 
 _DIGITS = 14  # Significant digits that survive the sum of two floats.
 _C45_TOLERANCE = 1e-6  # A training value that is the midpoint but for rounding counts as below it.
@@ -39,7 +39,7 @@ def _rounded(value: Floats, digits: Floats) -> Floats:
     return np.where(digits >= 0, np.round(value * power) / power, np.round(value / power) * power)
 
 
-def lower_to_values(tests: Tests, values: Floats, rows: Ints) -> Tests:
+def lower_to_values(tests: Splits, values: Floats, rows: Ints) -> Splits:
     """C4.5's placement: move each threshold down to the nearest value in the training rows."""
     threshold = tests.threshold.copy()
     numeric = np.isfinite(threshold)

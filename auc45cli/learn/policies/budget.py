@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints, shares
+from auc45cli.arrays import TINY, Bools, Floats, Ints, normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.leaves import Labelled, Pruned, hidden_false_positives
+from auc45cli.learn.leaves import LabelledTree, PrunedTree, hidden_false_positives
 from auc45cli.learn.policies.limits import Limits
 from auc45cli.learn.policies.policy import Answering, Policy, Stance
 from auc45cli.learn.policies.stump import Ladder, best_ladder, stump
@@ -19,8 +19,8 @@ from auc45cli.learn.pruning.weakest_link import NO_GAIN, best_subtree
 from auc45cli.model.classifier import Classifier, Cutoff, RuleList, TreeClassifier
 
 if TYPE_CHECKING:
-    from auc45cli.learn.cards.points import DraftCard
     from auc45cli.learn.decide import HeldOut
+    from auc45cli.learn.scorecards.points import DraftScorecard
     from auc45cli.learn.settings import Settings
 
 LEEWAYS = (4.0, 3.0, 2.5, 2.0, 1.8, 1.6, 1.45, 1.3, 1.2, 1.1, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.35, 0.2, 0.1, 0.0)
@@ -33,7 +33,7 @@ _OVERSHOOT_COST = 2.0  # The TPR that a candidate forfeits for each unit of FPR 
 
 @dataclass(frozen=True)
 class Budget(Limits, Policy):
-    _ladders: dict[Pruned | DraftCard, Ladder | None] = field(
+    _ladders: dict[PrunedTree | DraftScorecard, Ladder | None] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )
 
@@ -62,7 +62,7 @@ class Budget(Limits, Policy):
             fold_repeats=1 if settings.rule_list else settings.fold_repeats,
         )
 
-    def class_costs(self, labelled: Labelled) -> Floats:
+    def class_costs(self, labelled: LabelledTree) -> Floats:
         """Costs under which the leaf that exhausts the budget is just not worth flagging."""
         positive, negative, mass = labelled.positive, 1 - labelled.positive, labelled.mass
         leaves = np.flatnonzero(labelled.tree.is_leaf)
@@ -74,7 +74,7 @@ class Budget(Limits, Policy):
         even = mass[0, positive] / max(mass[0, negative], 1e-9)
         return np.where(np.arange(2) == positive, 1.0, np.clip(odds, even * _COST_RANGE[0], even * _COST_RANGE[1]))
 
-    def best_subtree(self, labelled: Labelled, brier_weight: float, max_leaves: int) -> Bools:
+    def best_subtree(self, labelled: LabelledTree, brier_weight: float, max_leaves: int) -> Bools:
         """Few leaves may all be too large to flag, so try ever dearer false positives."""
         costs = self.class_costs(labelled)
         is_negative = np.arange(2) != labelled.positive
@@ -87,17 +87,17 @@ class Budget(Limits, Policy):
 
         return max((best_subtree(labelled.tree, loss, max_leaves) for loss in losses), key=worth)
 
-    def merit(self, usual: Floats, labelled: Labelled, is_split: Bools, held: Floats, settings: Settings) -> Floats:
+    def merit(self, usual: Floats, labelled: LabelledTree, is_split: Bools, held: Floats, settings: Settings) -> Floats:
         flagged = (self.flag_leaves(labelled, one, settings.max_leaves, _USUAL_LEEWAY)[0] for one in is_split)
         merit = self.worth_of_rates(np.array([held[leaves].sum(axis=0) for leaves in flagged]), labelled)
         return usual + merit if settings.judge_scores else merit
 
-    def worth_of_rates(self, rates: Floats, labelled: Labelled) -> Floats:
+    def worth_of_rates(self, rates: Floats, labelled: LabelledTree) -> Floats:
         """Of flagging these [candidates, classes] shares of the classes."""
         worth: Floats = rates[:, labelled.positive] - _OVERSHOOT_COST * self.overshoot(rates, labelled)
         return worth
 
-    def overshoot(self, rates: Floats, labelled: Labelled) -> Floats:
+    def overshoot(self, rates: Floats, labelled: LabelledTree) -> Floats:
         """The false positive rate beyond what the limits leave room for."""
         tpr, fpr = rates[:, labelled.positive], rates[:, 1 - labelled.positive]
         positives, negatives = labelled.prior[labelled.positive], max(labelled.prior[1 - labelled.positive], TINY)
@@ -124,7 +124,7 @@ class Budget(Limits, Policy):
 
         return Stance(LEEWAYS[bisect_left(LEEWAYS, True, hi=len(LEEWAYS) - 1, key=fits)], is_stump)
 
-    def classifier(self, pruned: Pruned, data: Dataset, settings: Settings, stance: Stance) -> Classifier:
+    def classifier(self, pruned: PrunedTree, data: Dataset, settings: Settings, stance: Stance) -> Classifier:
         if stance.is_stump and (found := self._stump(pruned, data, stance.leeway)):
             single, leaf = found
             tree = _flagging(single.labelled, single.is_split, np.array([leaf]))
@@ -138,7 +138,7 @@ class Budget(Limits, Policy):
             is_split = is_split & (grown.add_up(np.bincount(flagged, minlength=len(grown)).astype(float)) > 0)
         return _flagging(pruned.labelled, is_split, flagged)
 
-    def least_total(self, card: DraftCard, data: Dataset, leeway: float) -> int:
+    def least_total(self, card: DraftScorecard, data: Dataset, leeway: float) -> int:
         """The totals are one more column, on which to find the best single threshold."""
         positive = data.positive or 0
         if card not in self._ladders:
@@ -148,10 +148,10 @@ class Budget(Limits, Policy):
         ladder = self._ladders[card]
         if ladder is None or (cut := ladder.last_cut(self, leeway, positive)) is None:
             return len(card.log_odds)
-        price = self.price_of_alarms(shares(ladder.totals), positive, leeway)
+        price = self.price_of_alarms(normalize(ladder.totals), positive, leeway)
         return max(int(ladder.values[cut]), card.first_total_with(np.log(price)) if price else 1)
 
-    def rule_list(self, pruned: Pruned, data: Dataset, settings: Settings, leeway: float) -> RuleList:
+    def rule_list(self, pruned: PrunedTree, data: Dataset, settings: Settings, leeway: float) -> RuleList:
         from auc45cli.learn.rules.build import rule_list_within
         from auc45cli.learn.rules.limited import Allowance
 
@@ -166,7 +166,7 @@ class Budget(Limits, Policy):
         return None
 
     def flag_leaves(
-        self, labelled: Labelled, is_split: Bools, max_leaves: int | None, leeway: float
+        self, labelled: LabelledTree, is_split: Bools, max_leaves: int | None, leeway: float
     ) -> tuple[Ints, Bools]:
         """The leaves to call positive, and the splits that they need.
 
@@ -194,8 +194,8 @@ class Budget(Limits, Policy):
             if self.safely_allow(*more, **totals):
                 flagged.append(node)
                 spent = more
-            elif 0 < tree.tests.branches[node] <= spare_leaves + 1:
-                spare_leaves -= tree.tests.branches[node] - 1
+            elif 0 < tree.splits.branches[node] <= spare_leaves + 1:
+                spare_leaves -= tree.splits.branches[node] - 1
                 for child in tree.children(node):
                     heapq.heappush(waiting, (-rate[child], -found[child], child))
             else:
@@ -206,7 +206,7 @@ class Budget(Limits, Policy):
                 needed[node] = True
         return np.array(flagged, np.intp), needed
 
-    def _stump(self, pruned: Pruned, data: Dataset, leeway: float) -> tuple[Pruned, int] | None:
+    def _stump(self, pruned: PrunedTree, data: Dataset, leeway: float) -> tuple[PrunedTree, int] | None:
         if pruned not in self._ladders:
             self._ladders[pruned] = best_ladder(data, pruned.rows, self)
         ladder, positive = self._ladders[pruned], pruned.labelled.positive
@@ -220,10 +220,10 @@ def _flags(held_out: HeldOut, positive: int) -> tuple[Bools, Bools]:
     return is_flagged[is_positive], is_flagged[~is_positive]
 
 
-def _flagging(labelled: Labelled, is_split: Bools, flagged: Ints) -> TreeClassifier:
+def _flagging(labelled: LabelledTree, is_split: Bools, flagged: Ints) -> TreeClassifier:
     positive = labelled.positive
     label = np.full(len(labelled.label), 1 - positive)
     label[flagged] = positive
     classifier = labelled.classifier(is_split, label)
-    least_score = shares(labelled.rates / classifier.class_weights)[flagged, positive].min(initial=1)
+    least_score = normalize(labelled.rates / classifier.class_weights)[flagged, positive].min(initial=1)
     return replace(classifier, cutoff=Cutoff(positive, float(np.clip(least_score, 1e-9, 1 - 1e-9))))

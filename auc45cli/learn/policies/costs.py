@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Floats, cross_count, shares, sum_by
+from auc45cli.arrays import TINY, Floats, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.kinds.amounts import costs_in
-from auc45cli.learn.leaves import Labelled, Pruned
+from auc45cli.learn.leaves import LabelledTree, PrunedTree
 from auc45cli.learn.policies.budget import Budget
 from auc45cli.learn.policies.limits import Limits
 from auc45cli.learn.policies.policy import Answering, Policy, Stance
@@ -66,13 +66,13 @@ class Costs(Budget):
         stakes = self._stakes(prior)
         return float(stakes[1 - positive] / stakes[positive] / max(leeway, 1e-9))
 
-    def class_costs(self, labelled: Labelled) -> Floats:
+    def class_costs(self, labelled: LabelledTree) -> Floats:
         costs = self._stakes(labelled.prior) / np.maximum(labelled.mass[0], TINY)
         own: Floats = costs / costs[labelled.positive]
         has_limits = any((self.max_fpr, self.max_flagged, self.min_precision))
         return np.maximum(own, super().class_costs(labelled)) if has_limits else own
 
-    def worth_of_rates(self, rates: Floats, labelled: Labelled) -> Floats:
+    def worth_of_rates(self, rates: Floats, labelled: LabelledTree) -> Floats:
         """What is saved, as a share of the cost of the better of flagging nothing and everything."""
         stakes = self._stakes(labelled.prior)
         found = super().worth_of_rates(rates, labelled)
@@ -90,19 +90,17 @@ class Costs(Budget):
         most = self.boldest(answers, positive).leeway
         return min((Stance(min(leeway, most)) for leeway in _LEEWAYS), key=cost)
 
-    def classifier(self, pruned: Pruned, data: Dataset, settings: Settings, stance: Stance) -> Classifier:
+    def classifier(self, pruned: PrunedTree, data: Dataset, settings: Settings, stance: Stance) -> Classifier:
         """Scores are made those of rows again, where they were those of costs."""
         classifier = super().classifier(pruned, data, settings, stance)
         if not self._varies or data.costs is None:
             return classifier
-        outcome, outcomes = classifier.answer(data.values, pruned.rows).outcome, classifier.outcomes
+        outcome, outcomes = classifier.predict(data.values, pruned.rows).outcome, classifier.outcomes
         rows, outcome = pruned.rows[outcome != BLEND], outcome[outcome != BLEND]
         relative = data.costs[rows] / np.array(self.mean_costs)[data.labels[rows]]
-        counts, costs = (
-            cross_count(outcome, data.labels[rows], outcomes.scores.shape, one) for one in (None, relative)
-        )
+        counts, costs = (crosstab(outcome, data.labels[rows], outcomes.scores.shape, one) for one in (None, relative))
         return replace(
-            classifier, outcomes=replace(outcomes, scores=shares(outcomes.scores * (counts + 1) / (costs + 1)))
+            classifier, outcomes=replace(outcomes, scores=normalize(outcomes.scores * (counts + 1) / (costs + 1)))
         )
 
     def _stakes(self, prior: Floats) -> Floats:

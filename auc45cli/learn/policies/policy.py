@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from auc45cli.arrays import Bools, Floats
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.leaves import Labelled, Pruned
+from auc45cli.learn.leaves import LabelledTree, PrunedTree
 from auc45cli.learn.pruning.weakest_link import best_subtree
 from auc45cli.model.classifier import Classifier
 
 if TYPE_CHECKING:
-    from auc45cli.learn.cards.points import DraftCard
     from auc45cli.learn.decide import HeldOut
+    from auc45cli.learn.scorecards.points import DraftScorecard
     from auc45cli.learn.settings import Settings
 
 
@@ -49,27 +49,27 @@ class Policy:
             return settings.unpruned()
         return settings
 
-    def class_costs(self, labelled: Labelled) -> Floats | None:
+    def class_costs(self, labelled: LabelledTree) -> Floats | None:
         """What a mistake on each class costs in pruning, if not the same."""
         return None
 
-    def best_subtree(self, labelled: Labelled, brier_weight: float, max_leaves: int) -> Bools:
+    def best_subtree(self, labelled: LabelledTree, brier_weight: float, max_leaves: int) -> Bools:
         return best_subtree(labelled.tree, labelled.loss(brier_weight), max_leaves)
 
-    def merit(self, usual: Floats, labelled: Labelled, is_split: Bools, held: Floats, settings: Settings) -> Floats:
+    def merit(self, usual: Floats, labelled: LabelledTree, is_split: Bools, held: Floats, settings: Settings) -> Floats:
         """What each of [candidates, nodes] is worth. `held` is each node's shares of the held-out classes."""
         return usual
 
     def stance(self, answers: Answering, positive: int, settings: Settings) -> Stance:
         return Stance()
 
-    def classifier(self, pruned: Pruned, data: Dataset, settings: Settings, stance: Stance) -> Classifier:
+    def classifier(self, pruned: PrunedTree, data: Dataset, settings: Settings, stance: Stance) -> Classifier:
         if settings.rule_list:
             from auc45cli.learn.rules.build import build_rule_list
 
             return build_rule_list(pruned, data, settings)
         return pruned.labelled.classifier(pruned.is_split)
 
-    def least_total(self, card: DraftCard, data: Dataset, leeway: float) -> int:
+    def least_total(self, card: DraftScorecard, data: Dataset, leeway: float) -> int:
         """A scorecard's threshold."""
         return card.best_total

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count, shares, sum_by
+from auc45cli.arrays import Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.thresholds import place
-from auc45cli.learn.leaves import Pruned, label_nodes
+from auc45cli.learn.leaves import PrunedTree, label_nodes
 from auc45cli.learn.policies.limits import Limits
-from auc45cli.model.tree import LEAF, Tests, Tree
+from auc45cli.model.tree import LEAF, Splits, Tree
 
 _MOST_ROWS = 20_000  # Of each class, to choose the column on.
 _SHRINKAGE = 2.0
@@ -31,7 +31,7 @@ class Ladder:
         known = ~np.isnan(values)
         distinct, step = np.unique(values[known], return_inverse=True)
         counts, totals = (
-            cross_count(step, labels[known], (len(distinct), 2), weights[known]),
+            crosstab(step, labels[known], (len(distinct), 2), weights[known]),
             sum_by(labels, weights, 2),
         )
         ladders = []
@@ -60,18 +60,18 @@ def best_ladder(data: Dataset, rows: Ints, limits: Limits) -> Ladder | None:
 
     step = (data.class_counts() // _MOST_ROWS + 1).take(data.labels.take(rows))
     sampled, best, most = rows % step == 0, None, 0.0
-    for column in np.flatnonzero(data.levels == 0).tolist():
+    for column in np.flatnonzero(data.n_categories == 0).tolist():
         for ladder in ladders(column, rows[sampled], (weights * step)[sampled]):
             if (cut := ladder.last_cut(limits, 1, positive)) is not None and ladder.found[cut] > most:
                 best, most = ladder, ladder.found[cut]
     return best if best is None or sampled.all() else ladders(best.column, rows, weights)[best.is_high]
 
 
-def stump(ladder: Ladder, cut: int, rows: Ints, positive: int) -> tuple[Pruned, int]:
+def stump(ladder: Ladder, cut: int, rows: Ints, positive: int) -> tuple[PrunedTree, int]:
     """A tree of one test, and its leaf to flag. A missing value is not flagged."""
     below, above = np.sort(ladder.values[cut : cut + 2])[:, None]
     flagged, nothing = int(ladder.is_high), np.zeros(3, np.intp)
-    tests = Tests(
+    tests = Splits(
         column=np.array([ladder.column, LEAF, LEAF]),
         branches=np.array([2, 0, 0]),
         threshold=np.array([place(below, above, "short")[0], np.nan, np.nan]),
@@ -84,5 +84,5 @@ def stump(ladder: Ladder, cut: int, rows: Ints, positive: int) -> tuple[Pruned, 
     weights = np.tile(ladder.totals, (3, 1))
     weights[1 + flagged, [positive, 1 - positive]] = ladder.found[cut], ladder.alarms[cut]
     weights[2 - flagged] = np.maximum(weights[0] - weights[1 + flagged], 0)
-    labelled = label_nodes(Tree(tests, weights), shares(ladder.totals), positive, "root", _SHRINKAGE)
-    return Pruned(labelled, tests.branches > 0, rows), 1 + flagged
+    labelled = label_nodes(Tree(tests, weights), normalize(ladder.totals), positive, "root", _SHRINKAGE)
+    return PrunedTree(labelled, tests.branches > 0, rows), 1 + flagged

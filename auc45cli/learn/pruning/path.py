@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats
-from auc45cli.learn.leaves import Labelled
+from auc45cli.learn.leaves import LabelledTree
 from auc45cli.learn.pruning.weakest_link import NO_GAIN, prune_tree
 from auc45cli.learn.settings import Settings
 
@@ -16,7 +16,7 @@ _MOST_CELLS = 2**24  # Candidates times nodes.
 
 @dataclass(frozen=True)
 class PruningPath:
-    labelled: Labelled
+    labelled: LabelledTree
     settings: Settings
 
     @cached_property

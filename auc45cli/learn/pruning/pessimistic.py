@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints, cross_count, first_best, unfold
+from auc45cli.arrays import TINY, Bools, Floats, Ints, crosstab, expand_runs, run_argmax
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.search.segments import WEIGHT_TOLERANCE
-from auc45cli.model.tree import Flow, Tree
+from auc45cli.model.tree import RoutedRows, Tree
 
 _COLLAPSE_SLACK = 1e-3  # A subtree must save more training errors than this to stay.
 _MOST_ROWS = 2**18  # Blended rows multiply on their way down, so more than this go in parts.
@@ -45,7 +45,7 @@ def collapse(tree: Tree) -> Bools:
     return ~tree.is_leaf & (tree.add_up(own * tree.is_leaf) < own - _COLLAPSE_SLACK)
 
 
-def prune_pessimistic(grown: Tree, is_split: Bools, data: Dataset, flow: Flow, confidence: float) -> list[Tree]:
+def prune_pessimistic(grown: Tree, is_split: Bools, data: Dataset, flow: RoutedRows, confidence: float) -> list[Tree]:
     """Prune every tree of `grown` further, given the rows that each was grown on."""
     pruner = _Pruner(grown, is_split, data, confidence)
     # Each step yields the steps that must finish before it goes on: recursion, at any depth.
@@ -69,10 +69,10 @@ class _Pruner:
         self.stand_in = np.arange(len(tree))  # The node whose test and children each node now has.
         self.weights = tree.weights.copy()
         self.estimate = np.zeros(len(tree))  # The estimated errors of each pruned subtree.
-        tested = np.unique(tree.tests.column[self.is_split])
+        tested = np.unique(tree.splits.column[self.is_split])
         self.blends = any(np.isnan(data.values[column]).any() for column in tested)
 
-    def prune(self, nodes: Ints, flow: Flow) -> Iterator[Any]:
+    def prune(self, nodes: Ints, flow: RoutedRows) -> Iterator[Any]:
         if self.blends and _is_too_large(nodes, flow):
             yield from (self.prune(*half) for half in _halves(nodes, flow))
             return
@@ -84,7 +84,7 @@ class _Pruner:
         children, owner, below = self._descend(nodes, flow)
         # The last of equally heavy children counts as the heaviest.
         sizes = np.bincount(below.node, below.weight, len(children))[::-1].astype(float)
-        heavy = (len(children) - 1 - first_best(sizes, owner[::-1], len(nodes), WEIGHT_TOLERANCE))[::-1]
+        heavy = (len(children) - 1 - run_argmax(sizes, owner[::-1], len(nodes), WEIGHT_TOLERANCE))[::-1]
         # Unless shares of blended rows change, the heaviest child's own rows stay where they are.
         newcomers = flow if self.blends else flow.where(below.node != heavy.take(flow.node))
         yield self.prune(children, below)
@@ -100,7 +100,7 @@ class _Pruner:
             self.stand_in[nodes[to_raise]], self.is_split[nodes[to_raise]] = self.stand_in[risen], self.is_split[risen]
             yield self.prune(*_subset(nodes, flow, to_raise))
 
-    def _raised_errors(self, nodes: Ints, newcomers: Flow) -> Floats:
+    def _raised_errors(self, nodes: Ints, newcomers: RoutedRows) -> Floats:
         """The estimated errors of each node's subtree, were it given its parent's rows."""
         total = np.zeros(len(nodes))
         top = np.arange(len(nodes))
@@ -120,15 +120,15 @@ class _Pruner:
             top = top[deeper][owner]
         return total
 
-    def _descend(self, nodes: Ints, flow: Flow) -> tuple[Ints, Ints, Flow]:
+    def _descend(self, nodes: Ints, flow: RoutedRows) -> tuple[Ints, Ints, RoutedRows]:
         """The nodes' children, the place of each one's parent, and the rows at the children."""
         tested = self.stand_in[nodes]
-        tests = self.tree.tests.take(tested, self.is_split[nodes])
-        owner, place = unfold(tests.branches)
+        tests = self.tree.splits.take(tested, self.is_split[nodes])
+        owner, place = expand_runs(tests.branches)
         return self.tree.first_child[tested][owner] + place, owner, tests.descend(flow, self.data.values)
 
-    def _count(self, flow: Flow, n_nodes: int) -> Floats:
-        return cross_count(
+    def _count(self, flow: RoutedRows, n_nodes: int) -> Floats:
+        return crosstab(
             flow.node, self.data.labels.take(flow.row, mode="wrap"), (n_nodes, self.data.n_classes), flow.weight
         )
 
@@ -136,16 +136,16 @@ class _Pruner:
         return estimated_errors(weights.sum(axis=1), errors(weights), self.confidence)
 
 
-def _is_too_large(nodes: Ints, flow: Flow) -> bool:
+def _is_too_large(nodes: Ints, flow: RoutedRows) -> bool:
     return len(nodes) > 1 and len(flow) > _MOST_ROWS
 
 
-def _halves(nodes: Ints, flow: Flow) -> Iterator[tuple[Ints, Flow]]:
+def _halves(nodes: Ints, flow: RoutedRows) -> Iterator[tuple[Ints, RoutedRows]]:
     is_first = np.arange(len(nodes)) < len(nodes) // 2
     return (_subset(nodes, flow, keep) for keep in (is_first, ~is_first))
 
 
-def _subset(nodes: Ints, flow: Flow, keep: Bools) -> tuple[Ints, Flow]:
+def _subset(nodes: Ints, flow: RoutedRows, keep: Bools) -> tuple[Ints, RoutedRows]:
     if keep.all():
         return nodes, flow
     flow = flow.where(keep.take(flow.node, mode="wrap"))

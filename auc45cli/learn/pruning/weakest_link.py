@@ -18,7 +18,7 @@ def prune_tree(tree: Tree, loss: Floats) -> Floats:
     is the nodes that are stronger than that price. Leaves have strength -inf.
     """
     saved = (loss - tree.child_sums(loss)).tolist()
-    parent, branches = tree.parent.tolist(), tree.tests.branches.tolist()
+    parent, branches = tree.parent.tolist(), tree.splits.branches.tolist()
     strength = np.full(len(tree), -np.inf)
     # For each node, the groups of splits below it that collapse together, strongest first.
     below: dict[int, list[tuple[float, float, int]]] = {}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count, shares
+from auc45cli.arrays import Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.leaves import Pruned
+from auc45cli.learn.leaves import PrunedTree
 from auc45cli.learn.rules.cover import Cover, DraftRule, union
 from auc45cli.learn.rules.limited import Allowance, best_within
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
@@ -20,7 +20,7 @@ _MOST_RULES = 400  # For each class.
 _PRIOR_ROWS = 2.0  # Rows' worth of the base rate in each rule's score.
 
 
-def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings) -> RuleList:
+def build_rule_list(pruned: PrunedTree, data: Dataset, settings: Settings) -> RuleList:
     """C4.5's four steps, then the best few of the rules if they are over the budget of size."""
     rng = np.random.default_rng(settings.seed)
     cover = _cover(pruned, data, rng, balance=settings.aim == "auc")
@@ -53,7 +53,7 @@ def build_rule_list(pruned: Pruned, data: Dataset, settings: Settings) -> RuleLi
 
 
 def rule_list_within(
-    pruned: Pruned, data: Dataset, settings: Settings, budget: Allowance, alarm_cost: float
+    pruned: PrunedTree, data: Dataset, settings: Settings, budget: Allowance, alarm_cost: float
 ) -> RuleList:
     """Positive rules for the most TPR within a budget, in which a false positive is worth about `alarm_cost`."""
     cover = _cover(pruned, data, np.random.default_rng(settings.seed), balance=True)
@@ -66,16 +66,16 @@ def rule_list_within(
     return scored_list(rules, default, data, pruned.rows)
 
 
-def _cover(pruned: Pruned, data: Dataset, rng: np.random.Generator, *, balance: bool) -> Cover:
+def _cover(pruned: PrunedTree, data: Dataset, rng: np.random.Generator, *, balance: bool) -> Cover:
     rows = pruned.rows if len(pruned.rows) <= _MOST_ROWS else rng.choice(pruned.rows, _MOST_ROWS, replace=False)
-    return Cover(data, rows, data.balancing_weights(rows) if balance else np.ones(data.n_classes))
+    return Cover(data, rows, data.balanced_class_weights(rows) if balance else np.ones(data.n_classes))
 
 
 def _most_rules(settings: Settings, n_leaves: int) -> int:
     return min(settings.max_rules or n_leaves, (settings.max_leaves or n_leaves + 1) - 1)
 
 
-def _starting_rules(pruned: Pruned, *, all_positive: bool) -> tuple[list[DraftRule], list[DraftRule]]:
+def _starting_rules(pruned: PrunedTree, *, all_positive: bool) -> tuple[list[DraftRule], list[DraftRule]]:
     """The paths to the leaves, and those to the inner nodes, which are broader rules for a budget to draw on."""
     labelled = pruned.labelled
     tree, nodes = labelled.tree.subtree(is_split=pruned.is_split)
@@ -110,7 +110,7 @@ def scored_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints)
     conditions = (*(rule.conditions for rule in rules), ())
     fired = first_rule(conditions, data.values, rows)
     weight = None if data.weights is None else data.weights[rows]
-    weights = cross_count(fired, data.labels[rows], (len(conditions), data.n_classes), weight)
-    scores: Floats = shares(weights + _PRIOR_ROWS * shares(data.class_weights(rows)))
+    weights = crosstab(fired, data.labels[rows], (len(conditions), data.n_classes), weight)
+    scores: Floats = normalize(weights + _PRIOR_ROWS * normalize(data.class_totals(rows)))
     label = np.array([*(rule.label for rule in rules), default])
     return RuleList(conditions, Outcomes(label, scores, np.zeros(scores.shape, np.intp)))

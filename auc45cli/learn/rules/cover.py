@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from auc45cli.arrays import Bools, Floats, Ints, offsets
+from auc45cli.arrays import Bools, Floats, Ints, run_offsets
 from auc45cli.data.dataset import Dataset
 from auc45cli.model.conditions import Condition, Conditions
 
@@ -31,8 +31,8 @@ class Cover:
         counts = np.bincount(labels, minlength=data.n_classes)
         n_words = counts // 64 + 1
         self.data, self.rows, self.class_weights = data, rows, class_weights
-        self._first_word = offsets(n_words)
-        self._bit = np.arange(len(rows)) + (64 * self._first_word - offsets(counts))[labels]
+        self._first_word = run_offsets(n_words)
+        self._bit = np.arange(len(rows)) + (64 * self._first_word - run_offsets(counts))[labels]
         self._padded = np.zeros(64 * n_words.sum(), np.intp)  # The row under each bit.
         self._padded[self._bit] = rows
         self._values: dict[int, Floats] = {}

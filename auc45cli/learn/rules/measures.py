@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints, run_firsts, shares
+from auc45cli.arrays import TINY, Bools, Floats, Ints, is_run_start, normalize
 from auc45cli.learn.pruning.pessimistic import estimated_errors
 from auc45cli.learn.rules.cover import Cover, DraftRule
 from auc45cli.learn.search.criteria import split_info
@@ -60,12 +60,12 @@ class C45Measure:
     def _condition_bits(self) -> Floats:
         """For each column, the bits to name it and one of its values."""
         data, value_bits = self.cover.data, []
-        for levels, values in zip(data.levels, data.values, strict=True):
+        for levels, values in zip(data.n_categories, data.values, strict=True):
             ordered = np.sort(np.nan_to_num(values.take(self.cover.rows), nan=np.inf))
-            counts = np.diff(np.flatnonzero(run_firsts(ordered)), append=len(ordered))
+            counts = np.diff(np.flatnonzero(is_run_start(ordered)), append=len(ordered))
             numeric = 1 + log2(len(counts)) / 2 if len(counts) > 1 else 0
-            value_bits.append(split_info(shares(counts)).sum() if levels else numeric)
-        bits: Floats = split_info(shares(np.array(value_bits, float))).sum() + np.array(value_bits)
+            value_bits.append(split_info(normalize(counts)).sum() if levels else numeric)
+        bits: Floats = split_info(normalize(np.array(value_bits, float))).sum() + np.array(value_bits)
         return bits
 
     def rule_costs(self, rules: Sequence[DraftRule]) -> Floats:

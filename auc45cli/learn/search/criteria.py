@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Floats, Ints, shares
+from auc45cli.arrays import TINY, Floats, Ints, normalize
 
 FEW_CLASSES = 10  # With more, nothing is done for each pair of classes, or for each class at each cut.
 BASELINE = 0.5  # The AUC of a single node, whatever its label.
@@ -80,7 +80,7 @@ class Criterion:
     @cached_property
     def mix(self) -> Floats:
         """Each node's class shares, had the root's classes been equally common."""
-        return shares(self.whole * self.per_root_class, axis=0)
+        return normalize(self.whole * self.per_root_class, axis=0)
 
     @cached_property
     def per_root_class(self) -> Floats:
@@ -128,7 +128,7 @@ class Criterion:
 
     def chance_spread(self) -> Floats:
         """The scale of TPR - FPR for a useless test at each node: sqrt(1/P + 1/N) with two classes."""
-        spread: Floats = np.sqrt(2 * (shares(self._pair_weights, axis=0) * self._per_class).sum(axis=0))
+        spread: Floats = np.sqrt(2 * (normalize(self._pair_weights, axis=0) * self._per_class).sum(axis=0))
         return spread
 
 

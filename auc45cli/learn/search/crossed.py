@@ -5,29 +5,29 @@ On the rows that chose them, such a column can part the classes by memory alone.
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Floats, Ints, cross_count
+from auc45cli.arrays import TINY, Floats, Ints, crosstab
+from auc45cli.learn.folds import halves
 from auc45cli.learn.search.criteria import Criterion
 from auc45cli.learn.search.keys import tally
 from auc45cli.learn.search.nominal import best_values
-from auc45cli.learn.search.ranks import Ranks
+from auc45cli.learn.search.ranks import RankedColumns
 from auc45cli.learn.search.segments import Segments
 from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import halves
 
 
-def crossed_gain(ranks: Ranks, column: int, frontier: Frontier, settings: Settings) -> Floats:
+def crossed_gain(ranks: RankedColumns, column: int, frontier: Frontier, settings: Settings) -> Floats:
     """[nodes]. Each half of a node's rows groups the values for the other or, in time, the earlier for the later."""
     data, flow, n_halves = ranks.data, frontier.flow, 2 * frontier.n_nodes
     half = flow.moved(2 * flow.node + halves(data, flow))
-    weights = cross_count(half.node, frontier.labels, (n_halves, data.n_classes), flow.weight).T.copy()
+    weights = crosstab(half.node, frontier.labels, (n_halves, data.n_classes), flow.weight).T.copy()
     criterion = Criterion(frontier.criterion.name, weights, frontier.criterion.root.repeat(2, axis=1))
     divided = Frontier(half, frontier.labels, criterion)
     best = best_values(Segments(tally(ranks, np.array([column]), divided), divided, settings))
     bins = best.bins
 
     # A value that the other half lacks takes its larger branch, as an unseen one does.
-    branch = cross_count(bins.segment, bins.branch, (n_halves, 2), bins.size).argmax(axis=1)[bins.segment ^ 1]
+    branch = crosstab(bins.segment, bins.branch, (n_halves, 2), bins.size).argmax(axis=1)[bins.segment ^ 1]
     keys: Ints = bins.segment * ranks.n_codes[column] + bins.code
     wanted = (bins.segment ^ 1) * ranks.n_codes[column] + bins.code
     twin = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
@@ -35,7 +35,7 @@ def crossed_gain(ranks: Ranks, column: int, frontier: Frontier, settings: Settin
 
     every = np.arange(n_halves)
     sides, as_chosen = (
-        np.array([cross_count(bins.segment, grouping, (n_halves, 2), own) for own in bins.weights])
+        np.array([crosstab(bins.segment, grouping, (n_halves, 2), own) for own in bins.weights])
         for grouping in (branch, bins.branch)
     )
     gain = criterion.impurity(weights, every) - sum(criterion.impurity(sides[..., side], every) for side in (0, 1))

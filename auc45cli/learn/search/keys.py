@@ -3,12 +3,12 @@
 import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, sum_by
-from auc45cli.learn.search.ranks import Ranks
+from auc45cli.learn.search.ranks import RankedColumns
 from auc45cli.learn.search.sparse import SparseBlock
 from auc45cli.learn.search.tally import Frontier, Tally
 
 
-def tally(ranks: Ranks, columns: Ints, frontier: Frontier, sparse: SparseBlock | None = None) -> Tally:
+def tally(ranks: RankedColumns, columns: Ints, frontier: Frontier, sparse: SparseBlock | None = None) -> Tally:
     """Count the keys when few are possible, and sort them otherwise.
 
     `columns` is a block of columns, which may be `sparse`, or, as [1, nodes], each node's own column.
@@ -33,7 +33,7 @@ def tally(ranks: Ranks, columns: Ints, frontier: Frontier, sparse: SparseBlock |
 
 
 def _every_key(
-    ranks: Ranks, columns: Ints, frontier: Frontier, code_bits: int, class_bits: int
+    ranks: RankedColumns, columns: Ints, frontier: Frontier, code_bits: int, class_bits: int
 ) -> tuple[Ints, Floats | None]:
     """One for each row in each column, and their weights."""
     flow, column_span = frontier.flow, frontier.n_nodes << (code_bits + class_bits)

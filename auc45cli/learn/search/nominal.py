@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints, first_best, run_firsts, shares, sum_by
+from auc45cli.arrays import TINY, Bools, Floats, Ints, is_run_start, normalize, run_argmax, sum_by
 from auc45cli.learn.search.criteria import split_info
 from auc45cli.learn.search.ranks import MISSING
 from auc45cli.learn.search.segments import Best, Bins, Segments
@@ -49,7 +49,7 @@ def _two_groups(segments: Segments, segment: Ints, code: Ints, counts: Floats) -
     left = ordered.cumsum(axis=1) - ordered - (segments.before_known - segments.missing).take(segment, axis=1)
     right = (segments.known + segments.missing).take(segment, axis=1) - left
     n_segments = segments.tally.n_segments
-    won = first_best(segments.merit(segment, left, right), segment, n_segments, segments.settings.tolerance)
+    won = run_argmax(segments.merit(segment, left, right), segment, n_segments, segments.settings.tolerance)
     found, left, right = segment[won], left[:, won], right[:, won]
     cut = np.zeros(n_segments, np.intp)
     cut[found] = won
@@ -62,7 +62,7 @@ def _two_groups(segments: Segments, segment: Ints, code: Ints, counts: Floats) -
 def _leaning(segments: Segments, segment: Ints, counts: Floats) -> Floats:
     """Where each bin lies along the direction in which its segment's class shares vary most."""
     if len(counts) == 2:
-        second: Floats = shares(counts, axis=0)[1]
+        second: Floats = normalize(counts, axis=0)[1]
         return second
     criterion, node = segments.criterion, segments.node[segment]
     whole = criterion.whole[:, node]
@@ -70,10 +70,10 @@ def _leaning(segments: Segments, segment: Ints, counts: Floats) -> Floats:
         root = np.maximum(criterion.root[:, node], TINY)
         counts, whole = counts / root, whole / root
     size = counts.sum(axis=0)
-    deviation = shares(counts, axis=0) - shares(whole, axis=0)
-    first = run_firsts(segment)
+    deviation = normalize(counts, axis=0) - normalize(whole, axis=0)
+    first = is_run_start(segment)
     run, starts = np.cumsum(first) - 1, np.flatnonzero(first)
-    axis = deviation[:, first_best(size * (deviation**2).sum(axis=0), run, len(starts), 1e-9)]
+    axis = deviation[:, run_argmax(size * (deviation**2).sum(axis=0), run, len(starts), 1e-9)]
     for _ in range(_POWER_STEPS):
         leaning: Floats = (deviation * axis[:, run]).sum(axis=0)
         axis = np.add.reduceat(deviation * (size * leaning), starts, axis=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, first_best, run_firsts, run_max, unfold
+from auc45cli.arrays import Bools, Floats, Ints, expand_runs, is_run_start, run_argmax, run_max
 from auc45cli.learn.search.criteria import FEW_CLASSES
 from auc45cli.learn.search.ranks import MISSING
 from auc45cli.learn.search.segments import WEIGHT_TOLERANCE, Best, Segments
@@ -36,7 +36,7 @@ def best_thresholds(
     handicap = settings.chance_penalty * chance if settings.winner_only and not smoothing else None
     cut, segment = _promising_cuts(segments, penalty, window, handicap)
     merit, missing_right = _score(segments, segment, *_sides(segments, segment, cut, cut))
-    won = first_best(merit, segment, tally.n_segments, settings.tolerance)
+    won = run_argmax(merit, segment, tally.n_segments, settings.tolerance)
     won = won[merit[won] > penalty[segment[won]] + settings.tolerance]
     if smoothing:
         peak = merit[won]
@@ -132,9 +132,9 @@ def _promising_cuts(segments: Segments, floor: Floats, window: Floats, handicap:
         lengths = high - low
         if lengths.sum() * tally.n_classes < _WORTH_PROBING or lengths.sum() < 2 * stride * len(lengths):
             continue
-        stretch, step = unfold((lengths - 1) // stride + 1)
+        stretch, step = expand_runs((lengths - 1) // stride + 1)
         probe = tally.bin_start(low[stretch] + step * stride)
-        new = run_firsts(probe)
+        new = is_run_start(probe)
         stretch, low = stretch[new], probe[new]
         segment, high = segment[stretch], np.minimum(np.append(low[1:], len(tally.keys)), high[stretch])
         merit, _ = _score(segments, segment, *_sides(segments, segment, low, low))
@@ -146,7 +146,7 @@ def _promising_cuts(segments: Segments, floor: Floats, window: Floats, handicap:
         ceiling, _ = _score(segments, segment, *_sides(segments, segment, low, high), ceiling=True)
         alive = ceiling >= floor[segment] - 2 * tolerance
         low, high, segment = low[alive], high[alive], segment[alive]
-    stretch, step = unfold(high - low)
+    stretch, step = expand_runs(high - low)
     cut = low[stretch] + step
     real = np.flatnonzero(tally.starts_bin(cut))
     return cut[real], segment[stretch[real]]

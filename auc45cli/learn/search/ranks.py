@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, run_firsts
+from auc45cli.arrays import Floats, Ints, is_run_start
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.search.sparse import SparseBlock, sparse_blocks
-from auc45cli.threads import in_order
+from auc45cli.threads import parallel_map
 
 MISSING = 0  # The code of a missing value. Known values count from 1.
 WORTH_THREADS = 2**17  # Fewer array elements than this are done before a thread has started.
 
 
 @dataclass(frozen=True)
-class Ranks:
+class RankedColumns:
     data: Dataset
     codes: Ints  # [columns, rows]. A value's rank among the distinct ones, or its category.
     n_codes: Ints  # [columns]. MISSING counts as one.
@@ -25,19 +25,19 @@ class Ranks:
     def by_kind(self) -> tuple[Ints, Ints]:
         """The ordered columns and the nominal ones, each from the fewest codes up, so that neighbours are alike."""
         by_width = np.argsort(self.n_codes, kind="stable")
-        is_nominal = self.data.levels[by_width] > 0
+        is_nominal = self.data.n_categories[by_width] > 0
         return by_width[~is_nominal], by_width[is_nominal]
 
     @cached_property
     def sparse(self) -> list[SparseBlock]:
         return [block for kind in self.by_kind for block in sparse_blocks(self.codes, kind)]
 
-    def of(self, columns: Ints) -> "Ranks":
+    def of(self, columns: Ints) -> "RankedColumns":
         """Just these columns, which are in order."""
         if len(columns) == len(self.codes):
             return self
-        data = replace(self.data, values=self.data.values[columns], levels=self.data.levels[columns])
-        return Ranks(data, self.codes[columns], self.n_codes[columns], [self.examples[at] for at in columns])
+        data = replace(self.data, values=self.data.values[columns], n_categories=self.data.n_categories[columns])
+        return RankedColumns(data, self.codes[columns], self.n_codes[columns], [self.examples[at] for at in columns])
 
     def value(self, column: Ints, code: Ints) -> Floats:
         """The values that some codes of ordered columns stand for."""
@@ -49,12 +49,12 @@ class Ranks:
         return values
 
 
-def rank_columns(data: Dataset, jobs: int | None) -> Ranks:
-    widest = max(len(data) * (not data.levels.all()), data.levels.max(initial=0))
+def rank_columns(data: Dataset, jobs: int | None) -> RankedColumns:
+    widest = max(len(data) * (not data.n_categories.all()), data.n_categories.max(initial=0))
     codes = np.zeros(data.values.shape, np.min_scalar_type(widest))
 
     def code(column: int) -> Ints:
-        if data.levels[column]:
+        if data.n_categories[column]:
             codes[column] = np.fmax(data.values[column] + 1, MISSING)
             return np.empty(0, np.intp)
         if (small := _small_integers(data.values[column])) is not None:  # Counting beats sorting.
@@ -63,13 +63,13 @@ def rank_columns(data: Dataset, jobs: int | None) -> Ranks:
             codes[column] = np.cumsum(holder >= 0).take(small)
             return holder[holder >= 0]
         order, ordered = _sort_known(data.values[column])
-        new = run_firsts(ordered)
+        new = is_run_start(ordered)
         codes[column][order] = np.cumsum(new, dtype=codes.dtype)
         examples: Ints = order.astype(codes.dtype)[new]
         return examples
 
-    examples = list(in_order(code, range(len(codes)), jobs if len(data) * 8 > WORTH_THREADS else 1))
-    return Ranks(data, codes, data.levels + np.array([len(rows) + 1 for rows in examples]), examples)
+    examples = list(parallel_map(code, range(len(codes)), jobs if len(data) * 8 > WORTH_THREADS else 1))
+    return RankedColumns(data, codes, data.n_categories + np.array([len(rows) + 1 for rows in examples]), examples)
 
 
 def _small_integers(values: Floats) -> Ints | None:

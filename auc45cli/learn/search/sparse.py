@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import Ints, offsets
+from auc45cli.arrays import Ints, run_offsets
 
 _MOST_SHARE = 0.15  # Of a column's rows, that have another value.
 _LEAST_CELLS = 2**19  # In all such columns. With fewer, the usual way is as quick.
@@ -25,7 +25,7 @@ class SparseBlock:
     def cells_of(self, rows: Ints) -> tuple[Ints, Ints]:
         """How many unusual cells each of these rows has, and which they are, end to end."""
         lengths = self.lengths.take(rows)
-        cells = (self.starts.take(rows) - offsets(lengths)).repeat(lengths)
+        cells = (self.starts.take(rows) - run_offsets(lengths)).repeat(lengths)
         cells += np.arange(len(cells))
         return lengths, cells
 
@@ -51,4 +51,4 @@ def _block(codes: Ints, columns: Ints, usual: Ints) -> SparseBlock:
     own = codes[columns]
     row, place = np.divmod(np.flatnonzero((own != usual[:, None]).T), len(columns))
     lengths = np.bincount(row, minlength=codes.shape[1])
-    return SparseBlock(columns, usual, lengths, offsets(lengths), place, own[place, row].astype(np.intp))
+    return SparseBlock(columns, usual, lengths, run_offsets(lengths), place, own[place, row].astype(np.intp))

@@ -10,13 +10,13 @@ from auc45cli.learn.search.crossed import crossed_gain
 from auc45cli.learn.search.keys import tally
 from auc45cli.learn.search.nominal import best_values
 from auc45cli.learn.search.numeric import CHANCE_OF_MANY, best_thresholds
-from auc45cli.learn.search.ranks import MISSING, WORTH_THREADS, Ranks
+from auc45cli.learn.search.ranks import MISSING, WORTH_THREADS, RankedColumns
 from auc45cli.learn.search.segments import Best, Segments
 from auc45cli.learn.search.sparse import SparseBlock
 from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import Settings
 from auc45cli.model.tree import LEAF
-from auc45cli.threads import in_order
+from auc45cli.threads import parallel_map
 
 _BLOCK_KEYS = 2**20  # Columns are searched together up to this many keys: few calls, yet still in cache.
 _WORTH_SPARSE = 10  # Rows for each class at each node. With fewer, working out the usual value's weights saves nothing.
@@ -43,11 +43,11 @@ class ColumnTests:
         return 0.0 if best.penalty is None else float(best.penalty[segment])
 
 
-def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Settings) -> ColumnTests:
+def auc_split(ranks: RankedColumns, frontier: Frontier, root_rows: Ints, settings: Settings) -> ColumnTests:
     """AUCsplit, for all the nodes of a level. `root_rows` counts the training rows of each node's tree."""
     large = len(frontier.flow) * len(ranks.codes) > 2 * WORTH_THREADS
     blocks = list(
-        in_order(
+        parallel_map(
             lambda block: (block[0], _search(ranks, block[0], frontier, settings, sparse=block[1])),
             _blocks(ranks, frontier),
             settings.jobs if large else 1,
@@ -61,15 +61,15 @@ def auc_split(ranks: Ranks, frontier: Frontier, root_rows: Ints, settings: Setti
 
     merit = gain
     if settings.chance_penalty:
-        merit = _less_chance(gain, chance, ranks.data.levels, frontier.criterion, settings)
+        merit = _less_chance(gain, chance, ranks.data.n_categories, frontier.criterion, settings)
     if settings.many_values and not settings.multiway:
         merit, least = merit.copy(), _MEMORY_MARGIN * frontier.criterion.chance_spread()
-        for column in np.flatnonzero(ranks.data.levels > settings.many_values).tolist():
+        for column in np.flatnonzero(ranks.data.n_categories > settings.many_values).tolist():
             crossed = np.minimum(crossed_gain(ranks, column, frontier, settings), gain[column])
             merit[column] = np.where(crossed > least, crossed - settings.chance_penalty * least, np.nan)
     eligible = (gain > settings.tolerance) & ~np.isnan(merit)
     if settings.column_by == "filtered-ratio":
-        eligible &= _at_least_average(merit, ranks.data.levels[:, None] >= _MANY_VALUED * root_rows)
+        eligible &= _at_least_average(merit, ranks.data.n_categories[:, None] >= _MANY_VALUED * root_rows)
     merit = np.where(eligible, merit if settings.column_by == "gain" else auc_gain_ratio(merit, info), -np.inf)
     first = (merit >= merit.max(axis=0) - settings.tolerance).argmax(axis=0)
     return ColumnTests(blocks, gain, info, merit, np.where(eligible.any(axis=0), first, LEAF))
@@ -89,9 +89,9 @@ def _less_chance(gain: Floats, chance: Floats, levels: Ints, criterion: Criterio
     )
 
 
-def smoothed(ranks: Ranks, frontier: Frontier, chosen: Ints, settings: Settings) -> Best | None:
+def smoothed(ranks: RankedColumns, frontier: Frontier, chosen: Ints, settings: Settings) -> Best | None:
     """Search each node's chosen column again, if it is ordered, for a steadier threshold. Segments are nodes."""
-    ordered = (chosen != LEAF) & (ranks.data.levels[chosen] == 0)
+    ordered = (chosen != LEAF) & (ranks.data.n_categories[chosen] == 0)
     if not settings.smoothing or not ordered.any():
         return None
     kept = np.flatnonzero(ordered.take(frontier.flow.node))
@@ -113,7 +113,7 @@ def _at_least_average(gain: Floats, many_valued: Bools) -> Bools:
     return passes
 
 
-def _blocks(ranks: Ranks, frontier: Frontier) -> list[tuple[Ints, SparseBlock | None]]:
+def _blocks(ranks: RankedColumns, frontier: Frontier) -> list[tuple[Ints, SparseBlock | None]]:
     """Group columns of one kind and of like width."""
     n_rows, is_dense = len(frontier.flow), np.ones(len(ranks.codes), bool)
     sparse = ranks.sparse if n_rows >= _WORTH_SPARSE * frontier.criterion.whole.size else []
@@ -128,7 +128,7 @@ def _blocks(ranks: Ranks, frontier: Frontier) -> list[tuple[Ints, SparseBlock | 
 
 
 def _search(
-    ranks: Ranks,
+    ranks: RankedColumns,
     columns: Ints,
     frontier: Frontier,
     settings: Settings,
@@ -138,7 +138,7 @@ def _search(
 ) -> Best:
     data, flow = ranks.data, frontier.flow
     segments = Segments(tally(ranks, columns, frontier, sparse), frontier, settings)
-    if data.levels[columns].all():
+    if data.n_categories[columns].all():
         return best_values(segments)
     if settings.directions:
         segments.direction = np.array(settings.directions)[columns].repeat(frontier.n_nodes)

@@ -6,7 +6,7 @@ terms, so running sums give every cut's impurity.
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, first_best, run_firsts, run_max
+from auc45cli.arrays import Floats, Ints, is_run_start, run_argmax, run_max
 from auc45cli.learn.search.criteria import SUMMED
 from auc45cli.learn.search.segments import Segments
 
@@ -40,8 +40,8 @@ def swept_cuts(segments: Segments) -> tuple[Ints, Ints]:
     earlier = _earlier_in_class(tally.labels, cell, scaled)
     rows, share = before_cuts(weight), before_cuts(weight * balance.take(cell))
     sizes, merit = share if is_auc else rows, np.full(len(cut), -np.inf)
-    has_gaps = segments.missing.any() and not segments.settings.blend_missing
-    for gaps_left, gaps_right in ((1, 0), (0, 1)) if has_gaps else ((0, 0),):
+    has_missing = segments.missing.any() and not segments.settings.blend_missing
+    for gaps_left, gaps_right in ((1, 0), (0, 1)) if has_missing else ((0, 0),):
         left, right = missing * gaps_left, known + missing * gaps_right  # Before the first known value.
         on_left, on_right = left.take(cell) + earlier, right.take(cell) - earlier
         left_terms = term(left).sum(axis=0).take(own) + before_cuts(term(on_left + scaled) - term(on_left))
@@ -56,7 +56,7 @@ def swept_cuts(segments: Segments) -> tuple[Ints, Ints]:
             fits &= segments.is_enough(own, base_rows + sign * rows, base_share + sign * share)
         np.maximum(merit, -lost, out=merit, where=fits)
     if is_auc:
-        kept = first_best(merit, own, tally.n_segments, _ROUNDING)
+        kept = run_argmax(merit, own, tally.n_segments, _ROUNDING)
     else:
         kept = np.flatnonzero(merit > (run_max(merit, own, tally.n_segments) - _ROUNDING * segments.size).take(own))
     return cut[kept], own[kept]
@@ -66,7 +66,7 @@ def _earlier_in_class(labels: Ints, cell: Ints, weight: Floats) -> Floats:
     """For each key, the weight of those before it in its own cell: its class and segment."""
     order = labels.argsort(kind="stable")
     ordered = weight.take(order)
-    running, starts = ordered.cumsum() - ordered, np.flatnonzero(run_firsts(cell.take(order)))
+    running, starts = ordered.cumsum() - ordered, np.flatnonzero(is_run_start(cell.take(order)))
     earlier = np.empty(len(order))
     earlier[order] = running - running.take(starts).repeat(np.diff(starts, append=len(order)))
     return np.maximum(earlier, 0)

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, cross_count, run_firsts
+from auc45cli.arrays import Bools, Floats, Ints, crosstab, is_run_start
 from auc45cli.learn.search.criteria import FEW_CLASSES, Criterion
 from auc45cli.learn.search.ranks import MISSING
-from auc45cli.model.tree import Flow
+from auc45cli.model.tree import RoutedRows
 
 _WORTH_BITMAPS = 2**16  # From this many keys on, counting bits beats a running sum.
 
@@ -21,7 +21,7 @@ _WORTH_BITMAPS = 2**16  # From this many keys on, counting bits beats a running 
 class Frontier:
     """The nodes of one level that are still to be split, and their rows."""
 
-    flow: Flow
+    flow: RoutedRows
     labels: Ints  # [rows in the flow]
     criterion: Criterion
     _stems: dict[tuple[int, type], Ints] = field(default_factory=dict)
@@ -80,7 +80,7 @@ class Tally:
 
     @cached_property
     def bin_starts(self) -> Ints:
-        return np.flatnonzero(run_firsts(self.keys >> self.class_bits))
+        return np.flatnonzero(is_run_start(self.keys >> self.class_bits))
 
     @cached_property
     def bounds(self) -> tuple[Ints, Ints, Ints]:
@@ -140,7 +140,7 @@ class Tally:
         """`before`, in one pass over the keys however many the classes are."""
         edges, place = np.unique(position, return_inverse=True)
         stretch = np.arange(len(edges) + 1).repeat(np.diff(edges, prepend=0, append=len(self.keys)))
-        counts = cross_count(stretch, self.labels, (len(edges) + 1, self.n_classes), self.weights)
+        counts = crosstab(stretch, self.labels, (len(edges) + 1, self.n_classes), self.weights)
         return np.ascontiguousarray(counts.cumsum(axis=0).take(place, axis=0).T)
 
     @cached_property
@@ -177,7 +177,7 @@ class Tally:
 
     @cached_property
     def _bin_bitmap(self) -> "_Bitmaps":
-        return _Bitmaps([run_firsts(self.keys >> self.class_bits)])
+        return _Bitmaps([is_run_start(self.keys >> self.class_bits)])
 
 
 class _Bitmaps:

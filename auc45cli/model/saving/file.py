@@ -10,10 +10,10 @@ from auc45cli.files import replacing
 from auc45cli.limits import MAX_MODEL_BYTES
 from auc45cli.model.saving.migrations import migrated
 from auc45cli.model.saving.records import FORMAT, VERSION, ModelRecord
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 
 
-def save_model(model: Trained, path: str | os.PathLike[str]) -> None:
+def save_model(model: TrainedModel, path: str | os.PathLike[str]) -> None:
     """One line for each key."""
     record = ModelRecord.of(model).model_dump(mode="json")
     lines = [f'"{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in record.items() if value is not None]
@@ -24,7 +24,7 @@ def save_model(model: Trained, path: str | os.PathLike[str]) -> None:
         stream.write(content)
 
 
-def load_model(path: str | os.PathLike[str]) -> Trained:
+def load_model(path: str | os.PathLike[str]) -> TrainedModel:
     try:
         with open(path, "rb") as stream:
             content = b"" if os.fstat(stream.fileno()).st_size > MAX_MODEL_BYTES else stream.read(MAX_MODEL_BYTES)
@@ -35,7 +35,7 @@ def load_model(path: str | os.PathLike[str]) -> Trained:
     return parse_model(content, str(path))
 
 
-def parse_model(content: bytes, name: str) -> Trained:
+def parse_model(content: bytes, name: str) -> TrainedModel:
     try:
         record = json.loads(content)
     except (ValueError, RecursionError):

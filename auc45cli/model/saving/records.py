@@ -7,15 +7,15 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from auc45cli.arrays import Ints
-from auc45cli.data.schema import Schema, count_levels
+from auc45cli.data.schema import Schema, count_categories
 from auc45cli.errors import require
 from auc45cli.model.classifier import Classifier, Cutoff, RuleList, TreeClassifier
 from auc45cli.model.conditions import Condition
 from auc45cli.model.outcomes import Outcomes
 from auc45cli.model.profile import Profile
 from auc45cli.model.scorecard import MOST_WRITTEN_POINTS, Line, Scorecard
-from auc45cli.model.trained import Trained
-from auc45cli.model.tree import BLEND, LEAF, Tests, Tree
+from auc45cli.model.trained import TrainedModel
+from auc45cli.model.tree import BLEND, LEAF, Splits, Tree
 
 FORMAT: Final = "auc45-model"
 VERSION: Final = 2
@@ -61,9 +61,9 @@ class _TreeRecord(_Record):
 
     @classmethod
     def of(cls, classifier: TreeClassifier) -> Self:
-        tests = classifier.tree.tests
+        tests = classifier.tree.splits
         return cls(
-            **{name: getattr(tests, name).tolist() for name in Tests.__annotations__ if name != "threshold"},
+            **{name: getattr(tests, name).tolist() for name in Splits.__annotations__ if name != "threshold"},
             threshold=[value if np.isfinite(value) else None for value in tests.threshold.tolist()],
             weights=classifier.tree.weights.tolist(),
             class_weights=classifier.class_weights.tolist(),
@@ -86,9 +86,9 @@ class _TreeRecord(_Record):
         )
         require({len(self.class_weights), *map(len, self.weights)} == {len(schema.classes)}, "a node lacks a class")
         require(max(self.column) < len(schema.columns), "a test is of no column")
-        whole = {name: np.array(getattr(self, name), np.intp) for name in Tests.__annotations__ if name != "threshold"}
-        tests = Tests(**whole, threshold=np.array(self.threshold, float))
-        n_values = np.where(tests.column == LEAF, 0, schema.levels[tests.column])
+        whole = {name: np.array(getattr(self, name), np.intp) for name in Splits.__annotations__ if name != "threshold"}
+        tests = Splits(**whole, threshold=np.array(self.threshold, float))
+        n_values = np.where(tests.column == LEAF, 0, schema.n_categories[tests.column])
         tests.threshold[(tests.column != LEAF) & (n_values == 0) & np.isnan(tests.threshold)] = np.inf
         tree = Tree(tests, np.array(self.weights, float))
         _check_tree(tree, n_values)
@@ -99,7 +99,7 @@ class _TreeRecord(_Record):
 
 def _check_tree(tree: Tree, n_values: Ints) -> None:
     """The invariants that routing relies on. `n_values` is the number of categories of each node's column."""
-    tests, inner = tree.tests, tree.tests.column != LEAF
+    tests, inner = tree.splits, tree.splits.column != LEAF
     ordered = inner & (n_values == 0)
     right_branches = np.where(ordered, tests.branches == 2, np.where(inner, tests.branches >= 2, tests.branches == 0))
     require(right_branches.all(), "a node has the wrong number of branches")
@@ -133,7 +133,7 @@ class _ConditionRecord(_Record):
 
     def condition(self, schema: Schema) -> Condition:
         require(self.column < len(schema.columns), "a condition is on no column")
-        n_values = count_levels(schema.columns[self.column])
+        n_values = count_categories(schema.columns[self.column])
         if self.values is None:
             require(not n_values and not self.negated, "a condition on categories lists none")
             return Condition(self.column, self.missing, self.low, self.high)
@@ -185,7 +185,7 @@ class ModelRecord(_Record):
     scorecard: _ScorecardRecord | None = None
 
     @classmethod
-    def of(cls, model: Trained) -> Self:
+    def of(cls, model: TrainedModel) -> Self:
         classifier, tree, rules = model.classifier, None, None
         if isinstance(classifier, RuleList):
             rules = [[_ConditionRecord.of(one) for one in rule] for rule in classifier.conditions]
@@ -211,15 +211,15 @@ class ModelRecord(_Record):
         self.model()
         return self
 
-    def model(self) -> Trained:
+    def model(self) -> TrainedModel:
         require(len(self.class_counts) == len(self.table.classes), "the class counts lack a class")
         classifier, counts = self._classifier(), np.array(self.class_counts)
         for profile in self.profiles:
             require(profile.column in classifier.columns(), "a profile is of no used column")
-            n_values = count_levels(self.table.columns[profile.column])
+            n_values = count_categories(self.table.columns[profile.column])
             require((profile.categories is None) == (n_values == 0), "a profile is of the wrong kind")
             require(all(0 <= one < n_values for one in profile.categories or ()), "a profile has an unknown category")
-        return Trained(self.algorithm, self.settings, self.policy, self.table, classifier, counts, self.profiles)
+        return TrainedModel(self.algorithm, self.settings, self.policy, self.table, classifier, counts, self.profiles)
 
     def _classifier(self) -> Classifier:
         outcomes = self.outcomes.outcomes(len(self.table.classes))

@@ -6,7 +6,7 @@ from html import escape
 
 from rich.cells import cell_len
 
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 from auc45cli.render.diagram import Box, boxes
 
 _INNER, _POSITIVE, _EDGE = "#ffffff", "#fcdcd4", "#8a94a0"
@@ -17,7 +17,7 @@ _WRAP_LEAF, _WRAP_INNER, _WRAP_OUTLINE = 44, 28, 70  # Characters. Inner boxes s
 _PAGE_WIDTH = 1150  # Pixels. A tree that would fan out further is drawn as an outline.
 
 
-def _fill(model: Trained, box: Box) -> str:
+def _fill(model: TrainedModel, box: Box) -> str:
     if box.label is None:
         return _INNER
     if model.schema.positive is not None:
@@ -39,7 +39,7 @@ def _lines(box: Box, width: int | None = None) -> list[tuple[str, str]]:
     ]
 
 
-def dot(model: Trained) -> str:
+def dot(model: TrainedModel) -> str:
     lines = [
         "digraph model {",
         f'  rankdir=LR; ordering=out; edge [color="{_EDGE}"];',
@@ -106,7 +106,7 @@ def _indented(found: list[Box]) -> list[_Placed]:
     return list(placed.values())
 
 
-def svg(model: Trained, *, full: bool, most: int | None = None) -> str:
+def svg(model: TrainedModel, *, full: bool, most: int | None = None) -> str:
     found = boxes(model, full=full, most=most)
     placed = _fanned(found)
     if max(one.x + one.width for one in placed) > _PAGE_WIDTH:

@@ -5,9 +5,14 @@ import inspect
 from types import ModuleType
 
 from auc45cli.data.cells import dates, numbers, spelling
+from auc45cli.data.kinds.date import Date
+from auc45cli.data.kinds.number import Number
+from auc45cli.data.kinds.ordinal import Ordinal
+from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.schema import Column
 from auc45cli.model.conditions import Condition
 from auc45cli.model.scorecard import Scorecard
-from auc45cli.model.trained import Rule, Trained
+from auc45cli.model.trained import Rule, TrainedModel
 from auc45cli.model.wording import printable
 
 _HEAD = '''"""A decision model exported by auc45. The model is at the end, after the code that reads cells.
@@ -19,12 +24,12 @@ It raises ValueError for a cell that it cannot read.
 '''
 
 
-def python(model: Trained) -> str:
+def python(model: TrainedModel) -> str:
     """The module begins with a copy of the very readers that `predict` uses."""
     schema, used = model.schema, sorted(model.classifier.columns())
     readers, values = [], []
     for at in used:
-        reader, arguments = schema.columns[at].python(f"row[{schema.columns[at].name!r}]", schema.spelling)
+        reader, arguments = _reader_source(schema.columns[at], schema.spelling)
         readers.append(f"read_{at} = {reader}")
         values.append(f"    x{at} = read_{at}({arguments})")
     lines = [
@@ -42,6 +47,18 @@ def python(model: Trained) -> str:
     return "\n".join([_HEAD, *standard, *bodies, "", *lines, ""])
 
 
+def _reader_source(column: Column, spelling: Spelling) -> tuple[str, str]:
+    """Return the source code that creates a column's reader, and the arguments that it is called with for a row."""
+    (input_column,) = column.input_columns
+    cell = f"row[{input_column!r}]"
+    if isinstance(column, Number):
+        return f"NumberReader{column.reader_arguments(spelling)!r}", f"{cell}, decimal"
+    if isinstance(column, Date):
+        return f"DateReader({column.pattern!r}, {spelling.na!r})", f"{cell}, date_order or {column.order!r}"
+    reader_class = "RankReader" if isinstance(column, Ordinal) else "CategoryReader"
+    return f"{reader_class}({column.values!r}, {spelling.case_sensitive}, {spelling.na!r})", cell
+
+
 def _parted(module: ModuleType) -> tuple[list[str], str]:
     """A module's imports, and its source below them."""
     source = inspect.getsource(module)
@@ -49,7 +66,7 @@ def _parted(module: ModuleType) -> tuple[list[str], str]:
     return list(map(ast.unparse, imports)), "\n".join(source.split("\n")[imports[-1].end_lineno :])
 
 
-def _first_that_holds(model: Trained) -> list[str]:
+def _first_that_holds(model: TrainedModel) -> list[str]:
     *tested, last = model.all_rules
     lines = [line for rule in tested for line in _if(rule, _answer(rule))]
     return [*lines, f"    {_answer(last)}"]
@@ -59,7 +76,7 @@ def _answer(rule: Rule) -> str:
     return "return " + repr({"prediction": rule.label, "score": rule.score, "rule": rule.id})
 
 
-def _adding(model: Trained, card: Scorecard) -> list[str]:
+def _adding(model: TrainedModel, card: Scorecard) -> list[str]:
     positive, negative = (model.schema.classes[label] for label in (card.positive, 1 - card.positive))
     return [
         "    points = 0",

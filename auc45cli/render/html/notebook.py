@@ -3,19 +3,19 @@
 from html import escape
 
 from auc45cli.metrics.evaluation import Evaluation
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
 from auc45cli.render.exports.pictures import svg
-from auc45cli.render.figures import headline_grid, size_text
+from auc45cli.render.figures import headline_table, size_text
 
 _MOST_BRANCHES = 100
 
 
-def notebook_html(model: Trained, estimate: Evaluation | None) -> str:
+def notebook_html(model: TrainedModel, estimate: Evaluation | None) -> str:
     title = printable(f"{model.algorithm} for {model.schema.target.name}")
     parts = [f"<p><b>{escape(title)}</b>: {escape(size_text(model))}</p>"]
     if estimate:
-        grid = headline_grid(estimate)
+        grid = headline_table(estimate)
         rows = (
             "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
             for tag, cells in [("th", grid.titles), *(("td", row) for row in grid.rows)]

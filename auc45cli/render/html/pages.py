@@ -7,27 +7,27 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.experiment.record import TrainingRecord
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.scorecard import Scorecard
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
 from auc45cli.render.exports.pictures import svg
 from auc45cli.render.figures import (
-    Grid,
-    confusion_grid,
+    TextTable,
+    confusion_table,
     cost_text,
-    headline_grid,
-    operating_grid,
-    per_class_grid,
-    periods_grid,
-    rules_grid,
+    headline_table,
+    operating_table,
+    per_class_table,
+    periods_table,
+    rules_table,
     size_text,
 )
 from auc45cli.render.html import charts
 from auc45cli.render.rules import rule_notes
-from auc45cli.render.scorecard import form_grid, lines_grid, threshold_text, totals_grid
+from auc45cli.render.scorecard import form_table, lines_table, threshold_text, totals_table
 from auc45cli.render.terminal.search import measure_name
 from auc45cli.render.terminal.training import assumptions, importance_text
 
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 class Section:
     title: str
     remark: str
-    grids: Sequence[Grid] = ()
+    grids: Sequence[TextTable] = ()
     charts: Sequence[str] = ()  # SVG, already escaped.
     diagram: str = ""
     footnote: str = ""  # Below the grids.
@@ -55,7 +55,12 @@ def _page(title: str, facts: Sequence[tuple[str, str]], warnings: Sequence[str],
 
 
 def model_page(
-    model: Trained, record: TrainingRecord | None, figures: Evaluation | None, figures_title: str, *, full: bool = False
+    model: TrainedModel,
+    record: TrainingRecord | None,
+    figures: Evaluation | None,
+    figures_title: str,
+    *,
+    full: bool = False,
 ) -> str:
     sections = []
     pruning = (
@@ -64,15 +69,16 @@ def model_page(
         else []
     )
     if figures:
-        grids = [confusion_grid(figures, numbered=len(figures.classes) > 6), headline_grid(figures)]
+        grids = [confusion_table(figures, numbered=len(figures.classes) > 6), headline_table(figures)]
         if figures.positive is None:
-            grids.append(per_class_grid(figures))
+            grids.append(per_class_table(figures))
         if figures["operating_points"]:
-            grids.append(operating_grid(figures))
+            grids.append(operating_table(figures))
         if figures.periods:
-            grids.append(periods_grid(figures))
+            grids.append(periods_table(figures))
         remark = (
-            f"{figures.method}, {count(figures.rows, 'row')}. AUC is (1 + TPR - FPR) / 2; ROC AUC ranks the scores."
+            f"{figures.method}, {count_noun(figures.rows, 'row')}. "
+            "AUC is (1 + TPR - FPR) / 2; ROC AUC ranks the scores."
         )
         sections.append(
             Section(
@@ -93,25 +99,27 @@ def model_page(
     return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections)
 
 
-def _rule_sections(model: Trained, *, full: bool) -> list[Section]:
-    picture, grid = svg(model, full=full), rules_grid(model, model.all_rules)
+def _rule_sections(model: TrainedModel, *, full: bool) -> list[Section]:
+    picture, grid = svg(model, full=full), rules_table(model, model.all_rules)
     return [
         Section(model.form.capitalize(), f"{size_text(model)}. Counts are of the training rows.", diagram=picture),
         Section("Rules", "Counted on the training rows.", [grid], footnote=" ".join(rule_notes(model))),
     ]
 
 
-def _card_sections(model: Trained, card: Scorecard, *, full: bool) -> list[Section]:
+def _card_sections(model: TrainedModel, card: Scorecard, *, full: bool) -> list[Section]:
     remark = f"Write in the points of each line that holds, and add them up. {threshold_text(model, card)}"
-    grids, notes = [form_grid(model), totals_grid(model, card, full=full)], " ".join(rule_notes(model))
+    grids, notes = [form_table(model), totals_table(model, card, full=full)], " ".join(rule_notes(model))
     return [
         Section(f"Scorecard: {printable(model.schema.target.name)}", remark, grids, footnote=notes, is_form=True),
-        Section("Lines", "Counted on the training rows. The rate is the share that are positive.", [lines_grid(model)]),
+        Section(
+            "Lines", "Counted on the training rows. The rate is the share that are positive.", [lines_table(model)]
+        ),
     ]
 
 
 def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
-    from auc45cli.render.study.comparison import comparison_tables, sets_grid
+    from auc45cli.render.study.comparison import comparison_tables, sets_table
     from auc45cli.render.study.ranks import REMARK, rank_diagram
 
     sections = [Section(title, remark, [grid]) for title, remark, grid in comparison_tables(summary)]
@@ -119,5 +127,5 @@ def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
         sections.insert(
             0, Section("Critical difference", REMARK, charts=[charts.critical_difference(rank_diagram(summary))])
         )
-    title = f"{count(len(summary.algorithms), 'algorithm')} on {count(len(summary.results), 'data set')}"
-    return _page(title, [], errors, [*sections, Section("Sets", "What was assumed about each.", [sets_grid(summary)])])
+    title = f"{count_noun(len(summary.algorithms), 'algorithm')} on {count_noun(len(summary.results), 'data set')}"
+    return _page(title, [], errors, [*sections, Section("Sets", "What was assumed about each.", [sets_table(summary)])])

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from auc45cli.data import arrow
-from auc45cli.model.predicting import Predictor
+from auc45cli.model.predicting import BatchPredictor
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_texts, cells_to_write, ended, joined, quoted_where
 from auc45cli.render.predictions.passing import Passing
@@ -57,11 +57,11 @@ def _arff_quoted(texts: arrow.Array) -> arrow.Array:
     return quoted_where(texts, r"""[\x00-\x20,{}%'"\\]|^(\?|<null>|)$|^@""", "'", _ARFF_ESCAPES)
 
 
-def write_arff(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
+def write_arff(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> None:
     """The header must list every category, so the rows wait in a temporary file until all are known."""
     source, schema = predictor.source, predictor.model.schema
     attributes = [
-        _Attribute(own.name, not one.values, one.gaps, dict.fromkeys(one.values), own.arff_type)
+        _Attribute(own.name, not one.values, one.missing_markers, dict.fromkeys(one.values), own.arff_type)
         for own, one in zip(source.fields, Passing.all_of(predictor), strict=True)
     ]
     for usual, name in predictor.model.added_names(source.names, explain=explain).items():

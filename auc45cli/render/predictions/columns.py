@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from auc45cli.arrays import Ints
-from auc45cli.model.predicting import Predicted
-from auc45cli.model.trained import Trained
+from auc45cli.model.predicting import PredictedBatch
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.tree import BLEND
 from auc45cli.render.predictions.reasons import reasons
 
@@ -18,7 +18,7 @@ class Added:
     index: Ints  # [rows]. Each row's answer.
 
 
-def added_columns(model: Trained, done: Predicted, explain: bool, *, typed: bool = False) -> Added:
+def added_columns(model: TrainedModel, done: PredictedBatch, explain: bool, *, typed: bool = False) -> Added:
     """Predictions are text unless they are `typed`."""
     classes = model.schema.typed_classes if typed else model.schema.classes
     answers, n_outcomes = done.answers, len(model.classifier.outcomes.label)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import IO
 
 from auc45cli.data import arrow
-from auc45cli.model.predicting import Predicted, Predictor
+from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_texts, cells_to_write, ended, joined, quoted_where
 
 
-def write_delimited(predictor: Predictor, stream: IO[bytes], explain: bool, separator: str | None = None) -> None:
+def write_delimited(predictor: BatchPredictor, stream: IO[bytes], explain: bool, separator: str | None = None) -> None:
     """Rows that already have this separator, or any if none is given, go out as they were typed."""
     source, model = predictor.source, predictor.model
     mark = separator or source.separator or ","
@@ -27,7 +27,7 @@ def write_delimited(predictor: Predictor, stream: IO[bytes], explain: bool, sepa
         ]
         return joined(quoted, mark)
 
-    def finish(done: Predicted) -> bytes:
+    def finish(done: PredictedBatch) -> bytes:
         batch, added = done.batch, added_columns(model, done, explain)
         endings = ended(line([as_texts(column) for column in added.columns.values()]))
         records = batch.records() if as_typed and batch.records else line(cells_to_write(batch))

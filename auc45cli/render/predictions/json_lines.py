@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 
 from auc45cli.data import arrow
 from auc45cli.data.source import Batch
-from auc45cli.model.predicting import Predicted, Predictor
+from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_json, cells_to_write, joined, quoted_where
 from auc45cli.render.predictions.passing import TRUTH, Passing
 
 
-def write_json_lines(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
+def write_json_lines(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> None:
     """Rows of JSON go out as they were typed. Of other text, the first rows show which columns are numbers."""
     source, model = predictor.source, predictor.model
     names, passing = model.added_names(source.names, explain=explain), Passing.all_of(predictor)
@@ -25,7 +25,7 @@ def write_json_lines(predictor: Predictor, stream: IO[bytes], explain: bool) -> 
             return map(_typed_values, batch.typed.columns, cells_to_write(batch))
         return map(_values, passing, batch.columns.values(), forms)
 
-    def finish(done: Predicted) -> bytes:
+    def finish(done: PredictedBatch) -> bytes:
         if not len(done.batch):
             return b""
         batch, added = done.batch, added_columns(model, done, explain, typed=True)

@@ -10,11 +10,11 @@ from pyarrow import parquet
 
 from auc45cli.data import arrow
 from auc45cli.data.streams.compression import Borrowed
-from auc45cli.model.predicting import Predicted, Predictor
+from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_texts
 from auc45cli.render.predictions.passing import TRUTH, Passing
-from auc45cli.threads import in_order
+from auc45cli.threads import parallel_map
 
 _GROUP_CELLS = 2**20
 _LABELS = {"text": pa.string(), "bool": pa.bool_(), "int": pa.int64(), "float": pa.float64()}
@@ -23,7 +23,7 @@ _NUMBERS = (pa.int64(), pa.float64())
 _MOMENTS = (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
-def write_parquet(predictor: Predictor, stream: IO[bytes], explain: bool) -> None:
+def write_parquet(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> None:
     """Columns keep their types. Text takes the first type that fits all its cells."""
     source, model = predictor.source, predictor.model
     names = model.added_names(source.names, explain=explain)
@@ -31,7 +31,7 @@ def write_parquet(predictor: Predictor, stream: IO[bytes], explain: bool) -> Non
         "prediction": _LABELS[model.schema.class_type]
     }
 
-    def added(done: Predicted) -> list[arrow.Array]:
+    def added(done: PredictedBatch) -> list[arrow.Array]:
         found = added_columns(model, done, explain)
         index = arrow.from_numpy(found.index)
         return [as_texts(column).cast(types[usual]).take(index) for usual, column in found.columns.items()]
@@ -45,17 +45,17 @@ def write_parquet(predictor: Predictor, stream: IO[bytes], explain: bool) -> Non
 
 
 def _write_with_types(
-    predictor: Predictor,
+    predictor: BatchPredictor,
     stream: IO[bytes],
     titles: list[str],
     added_types: list[Any],
-    added: Callable[[Predicted], list[arrow.Array]],
+    added: Callable[[PredictedBatch], list[arrow.Array]],
 ) -> None:
     """The rows wait in a temporary file until every cell has been seen."""
     passing = Passing.all_of(predictor)
     found: list[set[Any]] = [set() for _ in passing]  # The types of each column's batches.
 
-    def look(done: Predicted) -> tuple[list[arrow.Array], list[Any]]:
+    def look(done: PredictedBatch) -> tuple[list[arrow.Array], list[Any]]:
         columns = [one.texts(cells) for one, cells in zip(passing, done.batch.columns.values(), strict=True)]
         return [*columns, *added(done)], list(map(_narrowest_type, passing, columns))
 
@@ -73,7 +73,7 @@ def _write_with_types(
                     seen.add(kind)
         body.seek(0)
         types = [*(_common_type(kinds - {pa.null()}) for kinds in found), *added_types]
-        _write(stream, titles, types, in_order(typed, pa.ipc.open_stream(body), predictor.jobs))
+        _write(stream, titles, types, parallel_map(typed, pa.ipc.open_stream(body), predictor.jobs))
 
 
 def _narrowest_type(column: Passing, texts: arrow.Array) -> Any:

@@ -9,7 +9,7 @@ from auc45cli.data import arrow
 from auc45cli.data.cells.numbers import NO_UNIT, NumberReader
 from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER
 from auc45cli.data.kinds.number import Number
-from auc45cli.model.predicting import Predictor
+from auc45cli.model.predicting import BatchPredictor
 
 _PLAIN = r"^-?(0|[1-9]\d{0,14})(MARK\d+)?([eE][-+]?\d{1,2})?$"  # As JSON spells a number, and as a float holds it.
 TRUTH = r"^(?i:true|false)$"
@@ -19,14 +19,14 @@ TRUTH = r"^(?i:true|false)$"
 class Passing:
     """One column of text on its way from the input to the output."""
 
-    predictor: Predictor
+    predictor: BatchPredictor
     values: tuple[str, ...]  # The categories that the file or the model knows.
     is_text: bool  # Whether the file or the model says so, whatever its cells look like.
-    gaps: list[str]
+    missing_markers: list[str]
     reader: NumberReader | None  # If the model knows it as bare numbers, however they are spelt.
 
     @staticmethod
-    def all_of(predictor: Predictor) -> list["Passing"]:
+    def all_of(predictor: BatchPredictor) -> list["Passing"]:
         schema, found = predictor.model.schema, []
         trained = {column.name: column for column in (*schema.columns, schema.target)}
         for field in predictor.source.fields:
@@ -45,7 +45,7 @@ class Passing:
         """With null for a gap. Spaces round a field of delimited text are no part of it."""
         trimmed = pc.utf8_trim_whitespace(cells)
         kept = trimmed if self.predictor.source.separator else cells
-        return pc.if_else(pc.is_in(trimmed, arrow.texts(self.gaps)), arrow.text(None), kept)
+        return pc.if_else(pc.is_in(trimmed, arrow.texts(self.missing_markers)), arrow.text(None), kept)
 
     def numbers(self, texts: arrow.Array) -> arrow.Array:
         """Each as JSON spells a number, or null if it is none."""

@@ -4,13 +4,13 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.model.classifier import TreeClassifier
-from auc45cli.model.predicting import Predicted
-from auc45cli.model.trained import Trained
+from auc45cli.model.predicting import PredictedBatch
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.tree import BLEND, at_root
 from auc45cli.model.wording import is_like_training, name_text
 
 
-def reasons(model: Trained, done: Predicted) -> tuple[list[str], Ints]:
+def reasons(model: TrainedModel, done: PredictedBatch) -> tuple[list[str], Ints]:
     """Some texts, and for each row the index of its reason among them.
 
     Plain wording could be untrue of a value unlike any in training, so such a row gets exact wording.
@@ -19,7 +19,7 @@ def reasons(model: Trained, done: Predicted) -> tuple[list[str], Ints]:
     return _lines_that_apply(model, done, unlike) if model.card else _rules_that_answer(model, done, unlike)
 
 
-def _lines_that_apply(model: Trained, done: Predicted, unlike: dict[int, Bools]) -> tuple[list[str], Ints]:
+def _lines_that_apply(model: TrainedModel, done: PredictedBatch, unlike: dict[int, Bools]) -> tuple[list[str], Ints]:
     applied, lines = done.answers.applied, model.all_rules
     exact = np.zeros(len(applied), bool)
     for line, holds in zip(lines, applied.T, strict=True):
@@ -35,7 +35,7 @@ def _lines_that_apply(model: Trained, done: Predicted, unlike: dict[int, Bools])
     return texts, index
 
 
-def _rules_that_answer(model: Trained, done: Predicted, unlike: dict[int, Bools]) -> tuple[list[str], Ints]:
+def _rules_that_answer(model: TrainedModel, done: PredictedBatch, unlike: dict[int, Bools]) -> tuple[list[str], Ints]:
     index = model.rule_ids[done.answers.outcome] - 1
     ids, blended = np.flatnonzero(np.bincount(index + 1)[1:]), np.flatnonzero(done.answers.outcome == BLEND)
     texts = [model.all_rules[at].premise(plain=True) for at in ids.tolist()]
@@ -61,7 +61,7 @@ def _blending_column(classifier: TreeClassifier, values: Floats, rows: Ints) -> 
     tree, flow = classifier.tree, at_root(rows)
     column = np.zeros(values.shape[1], np.intp)
     while len(flow):
-        branch = tree.tests.branch_of(flow, values)
-        column[flow.row] = tree.tests.column[flow.node]
+        branch = tree.splits.branch_of(flow, values)
+        column[flow.row] = tree.splits.column[flow.node]
         flow = flow.moved(tree.first_child[flow.node] + branch).where(branch != BLEND)
     return column[rows]

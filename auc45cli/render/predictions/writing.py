@@ -7,7 +7,7 @@ from typing import IO
 from auc45cli.data.streams.compression import split_compression
 from auc45cli.errors import UsageError
 from auc45cli.file_names import PARQUET_SUFFIXES, check_suffix
-from auc45cli.model.predicting import Predictor
+from auc45cli.model.predicting import BatchPredictor
 from auc45cli.options import RowFormat
 
 _BY_SUFFIX: dict[str, RowFormat] = {
@@ -26,7 +26,9 @@ def format_of(output: str, given: RowFormat | None) -> RowFormat | None:
     return given or named
 
 
-def write_rows(predictor: Predictor, plain: IO[bytes], output: str, *, format: RowFormat | None, explain: bool) -> None:
+def write_rows(
+    predictor: BatchPredictor, plain: IO[bytes], output: str, *, format: RowFormat | None, explain: bool
+) -> None:
     compression = split_compression(output)[1]
     with compression.open(plain, "wb") if compression else nullcontext(plain) as stream:
         if format == "arff":

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.experiment.study.summary import Summary
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import Grid, fixed
+from auc45cli.render.figures import TextTable, format_fixed
 from auc45cli.render.markup import csv_text, json_text, markdown_table, markdown_text
 from auc45cli.render.study.latex import fits, latex_diagram, latex_tables
 from auc45cli.render.study.ranks import REMARK, rank_diagram
@@ -18,7 +18,7 @@ from auc45cli.render.terminal.page import Page
 _CELL_WIDTH = 16  # Characters that one algorithm's column needs on a terminal.
 
 
-def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str, Grid]]:
+def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str, TextTable]]:
     """(title, remark, table)"""
     algorithms, results = summary.algorithms, summary.results
     folds = sorted({summary.sets[name]["folds"] for name in results})
@@ -41,10 +41,11 @@ def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str
         return rows
 
     scores = by_set(
-        lambda result: f"{fixed(result.mean)} {sign} {fixed(result.deviation)}", lambda mean: fixed(mean["mean"])
+        lambda result: f"{format_fixed(result.mean)} {sign} {format_fixed(result.deviation)}",
+        lambda mean: format_fixed(mean["mean"]),
     )
     if summary.friedman:
-        scores.append(["Mean rank", *(fixed(summary.mean_ranks[one], 2) for one in algorithms)])
+        scores.append(["Mean rank", *(format_fixed(summary.mean_ranks[one], 2) for one in algorithms)])
     best = {
         (row, algorithms.index(one) + 1)
         for row, name in enumerate(results)
@@ -53,26 +54,27 @@ def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str
     }
 
     def cost(result: Any) -> str:
-        return f"{fixed(result.leaves, 1)} / {result.seconds:.2f}"
+        return f"{format_fixed(result.leaves, 1)} / {result.seconds:.2f}"
 
     tables = [
         (
             METRICS[summary.metric],
             f"mean and standard deviation over {design}",
-            Grid(["Set", *algorithms], scores, bold=best),
+            TextTable(["Set", *algorithms], scores, bold=best),
         ),
-        ("Size and time", "leaves / seconds, for one fold", Grid(["Set", *algorithms], by_set(cost, cost))),
+        ("Size and time", "leaves / seconds, for one fold", TextTable(["Set", *algorithms], by_set(cost, cost))),
     ]
     if summary.pairs:
         tables.append(_pairs(summary))
     return tables
 
 
-def _pairs(summary: Summary) -> tuple[str, str, Grid]:
+def _pairs(summary: Summary) -> tuple[str, str, TextTable]:
     remark = "wins by fold; corrected resampled t-test, with Holm's correction"
     if test := summary.friedman:
         remark = (
-            f"{count(len(summary.ranked), 'set')}; Friedman's test, as Iman and Davenport's F = {test.statistic:.2f}, "
+            f"{count_noun(len(summary.ranked), 'set')}; "
+            f"Friedman's test, as Iman and Davenport's F = {test.statistic:.2f}, "
             f"p = {test.p:.2g}; exact Wilcoxon signed-rank tests, with Holm's correction"
         )
         remark += f"; {summary.too_few_sets}" if summary.too_few_sets else ""
@@ -80,7 +82,7 @@ def _pairs(summary: Summary) -> tuple[str, str, Grid]:
         [
             f"{pair.one} vs {pair.other}",
             f"{pair.wins}-{pair.ties}-{pair.losses}",
-            fixed(pair.statistic, 2),
+            format_fixed(pair.statistic, 2),
             f"{pair.p:.2g}",
             f"{pair.p_holm:.2g}",
             pair.better or ("too few sets" if summary.too_few_sets else "neither"),
@@ -90,18 +92,18 @@ def _pairs(summary: Summary) -> tuple[str, str, Grid]:
     return (
         "Pairs",
         remark,
-        Grid(
+        TextTable(
             ["Pair", "W-T-L", "Signed ranks" if summary.friedman else "t", "p", "Holm p", "Better at 5%"], rows, (0, 5)
         ),
     )
 
 
-def sets_grid(summary: Summary) -> Grid:
+def sets_table(summary: Summary) -> TextTable:
     rows = [
         [name, f"{one['rows']:,}", one["target"], one["positive"] or "(many classes)", ", ".join(one["ignored"])]
         for name, one in summary.sets.items()
     ]
-    return Grid(
+    return TextTable(
         ["Set", "Rows", "Target", "Positive", "Set aside"], [list(map(printable, row)) for row in rows], (0, 2, 3, 4)
     )
 
@@ -136,11 +138,11 @@ def comparison_text(summary: Summary, per_fold: pd.DataFrame, errors: list[str],
     if format == "latex":
         return _as_latex(summary)
     page.heading("Sets")
-    page.grid(sets_grid(summary))
+    page.table(sets_table(summary))
     for title, remark, grid in comparison_tables(summary, "±" if page.unicode else "+-"):
         page.heading(title, remark)
         for part in grid.parts(max(1, (page.width - _CELL_WIDTH) // _CELL_WIDTH)) if title != "Pairs" else [grid]:
-            page.grid(part)
+            page.table(part)
     return str(page)
 
 
@@ -158,7 +160,7 @@ def _as_latex(summary: Summary) -> str:
                 for row in grid.rows
                 if not side or mark in "".join(row[1:])
             ]
-            half = Grid(grid.titles, rows, bold=set() if side else grid.bold)
+            half = TextTable(grid.titles, rows, bold=set() if side else grid.bold)
             tables.append(latex_tables(half, f"{title}: {remark.replace((' and ', ' / ')[at].join(names), name)}."))
     diagram = [latex_diagram(rank_diagram(summary), REMARK)] if summary.pairs else []
     return "\n".join([*tables, *diagram])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from auc45cli.render.figures import Grid
+from auc45cli.render.figures import TextTable
 from auc45cli.render.study.ranks import RankDiagram
 
 _PAGE, _BETWEEN = 38.0, 0.6  # Ems of \footnotesize: the text's width, and that between two columns.
@@ -33,12 +33,12 @@ def latex_text(text: str) -> str:
     return text.translate(_SPECIAL)
 
 
-def fits(grid: Grid) -> bool:
+def fits(grid: TextTable) -> bool:
     """Whether it is narrow enough for one table."""
     return _room_for_words(grid) >= _LEAST_WORDS * len(grid.left)
 
 
-def latex_tables(grid: Grid, caption: str) -> str:
+def latex_tables(grid: TextTable, caption: str) -> str:
     """Several, if it is too wide or too long for one."""
     widest = next((most for most in range(len(grid.titles) - 1, 0, -1) if all(map(fits, grid.parts(most)))), 1)
     parts = [page for part in ([grid] if fits(grid) else grid.parts(widest)) for page in _pages(part, caption)]
@@ -58,7 +58,7 @@ def _title_lines(title: str) -> list[str]:
     return re.split(_BREAKS, title) if len(title) > _SHORT_TITLE else [title]
 
 
-def _widths(grid: Grid) -> list[float]:
+def _widths(grid: TextTable) -> list[float]:
     """Of the columns, with their titles broken into several lines."""
     return [
         max(
@@ -69,19 +69,19 @@ def _widths(grid: Grid) -> list[float]:
     ]
 
 
-def _room_for_words(grid: Grid) -> float:
+def _room_for_words(grid: TextTable) -> float:
     figures = sum(width for at, width in enumerate(_widths(grid)) if at not in grid.left)
     return _PAGE - figures - _BETWEEN * len(grid.titles)
 
 
-def _wrapped_widths(grid: Grid) -> dict[int, float]:
+def _wrapped_widths(grid: TextTable) -> dict[int, float]:
     """Those of the columns of words, if they have to wrap."""
     widths = {at: width for at, width in enumerate(_widths(grid)) if at in grid.left}
     scale = _room_for_words(grid) / sum(widths.values())
     return {at: width * scale for at, width in widths.items()} if scale < 1 else {}
 
 
-def _pages(grid: Grid, caption: str) -> Iterator[Grid]:
+def _pages(grid: TextTable, caption: str) -> Iterator[TextTable]:
     wrapped, starts = _wrapped_widths(grid), [0]
     lines = head = max(len(_title_lines(title)) for title in grid.titles) + 1 + _width(caption) * 1.5 / _PAGE
     for row, cells in enumerate(grid.rows):
@@ -91,10 +91,10 @@ def _pages(grid: Grid, caption: str) -> Iterator[Grid]:
         lines += own
     for start, stop in pairwise([*starts, len(grid.rows)]):
         bold = {(row - start, column) for row, column in grid.bold if start <= row < stop}
-        yield Grid(grid.titles, grid.rows[start:stop], grid.left, bold)
+        yield TextTable(grid.titles, grid.rows[start:stop], grid.left, bold)
 
 
-def _table(grid: Grid, caption: str) -> str:
+def _table(grid: TextTable, caption: str) -> str:
     wrapped, widths = _wrapped_widths(grid), _widths(grid)
     spare = _room_for_words(grid) - sum(widths[at] for at in grid.left)
     has_room = sum(max(_width(title) - width, 0) for title, width in zip(grid.titles, widths, strict=True)) <= spare

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
 from auc45cli.render.figures import (
-    Grid,
-    confusion_grid,
+    TextTable,
+    confusion_table,
     cost_text,
-    headline_grid,
-    operating_grid,
-    per_class_grid,
-    periods_grid,
-    rate,
+    format_rate,
+    headline_table,
+    operating_table,
+    per_class_table,
+    periods_table,
 )
 from auc45cli.render.terminal.page import Page
 
@@ -27,13 +27,15 @@ _MOST_NAME = 36  # Characters of a class's name that a wide matrix makes room fo
 def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool, trade: bool = False) -> None:
     """`trade` adds the other operating points."""
     positive = f"; positive is {printable(figures.positive)}" if full and figures.positive is not None else ""
-    page.heading(title, f"{printable(figures.method)}, {count(figures.rows, 'row')}{positive}")
+    page.heading(title, f"{printable(figures.method)}, {count_noun(figures.rows, 'row')}{positive}")
     _show_matrix(page, figures)
     page.line()
-    page.grid(headline_grid(figures))
+    page.table(headline_table(figures))
     if full:
         page.line(
-            ", ".join(f"{METRICS[name]} {rate(figures[name])}" for name in ("pr_auc", "g_mean", "mcc", "error_rate"))
+            ", ".join(
+                f"{METRICS[name]} {format_rate(figures[name])}" for name in ("pr_auc", "g_mean", "mcc", "error_rate")
+            )
         )
     if cost := cost_text(figures):
         page.line(cost)
@@ -41,29 +43,29 @@ def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool, 
         page.line((note, "dim"))
     if figures.positive is None:
         page.line()
-        page.grid(per_class_grid(figures, averages=full))
+        page.table(per_class_table(figures, averages=full))
     if trade and figures["operating_points"]:
         page.line()
-        page.grid(operating_grid(figures))
+        page.table(operating_table(figures))
     if figures.periods:
         page.line()
-        page.grid(periods_grid(figures))
+        page.table(periods_table(figures))
 
 
 def _show_matrix(page: Page, figures: Evaluation) -> None:
     """With many classes, number the columns and show as many at a time as fit."""
-    grid = confusion_grid(figures)
+    grid = confusion_table(figures)
     if len(figures.classes) == 2 or sum(_widths(grid)) <= 80:
-        page.grid(grid)
+        page.table(grid)
         return
-    grid = confusion_grid(figures, numbered=True)
+    grid = confusion_table(figures, numbered=True)
     first, *widths = _widths(grid)
     grid = replace(grid, rows=[["." if cell == "0" else cell for cell in row] for row in grid.rows])
     for part in grid.parts(max(1, (page.width - min(first, _MOST_NAME)) // max(widths))):
-        page.grid(part)
+        page.table(part)
 
 
-def _widths(grid: Grid) -> list[int]:
+def _widths(grid: TextTable) -> list[int]:
     return [max(map(len, column)) + 2 for column in zip(grid.titles, *grid.rows, strict=True)]
 
 
@@ -75,7 +77,7 @@ def show_roc(page: Page, figures: Evaluation) -> None:
         page.heading("ROC curve", "undefined: the rows are all of one class")
         return
     point, trace, upright, across, corner = "●•│─└" if page.unicode else "O*|-+"
-    page.heading("ROC curve", f"area {rate(figures.roc_auc)}; {point} is the model's own operating point")
+    page.heading("ROC curve", f"area {format_rate(figures.roc_auc)}; {point} is the model's own operating point")
     fpr = np.linspace(0, 1, 20 * _PLOT_COLUMNS)
     tpr = np.mean([np.interp(fpr, curve.fpr, curve.tpr) for curve in curves], axis=0)
     canvas = np.full((_PLOT_ROWS, _PLOT_COLUMNS), " ")

@@ -3,12 +3,12 @@
 import numpy as np
 
 from auc45cli.model.scorecard import Scorecard
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import class_text
 from auc45cli.render.diagram import boxes
-from auc45cli.render.figures import rules_grid, size_text
+from auc45cli.render.figures import rules_table, size_text
 from auc45cli.render.rules import wording_notes
-from auc45cli.render.scorecard import lines_grid, threshold_text, totals_grid
+from auc45cli.render.scorecard import lines_table, threshold_text, totals_table
 from auc45cli.render.terminal.page import Page
 
 _FEWEST_BRANCHES = 6
@@ -16,7 +16,7 @@ _RULES_FRAME = 5  # The lines round the rules: a blank, the heading, two of titl
 _MOST_RULE_LINES = 12
 
 
-def show_model(page: Page, model: Trained, *, room: int | None, full: bool) -> None:
+def show_model(page: Page, model: TrainedModel, *, room: int | None, full: bool) -> None:
     """With no limit of `room`, every branch is shown that leads to more than one class."""
     notes = page.fresh()
     for note in wording_notes(model):
@@ -40,7 +40,7 @@ def show_model(page: Page, model: Trained, *, room: int | None, full: bool) -> N
     page.extend(notes)
 
 
-def model_text(model: Trained) -> str:
+def model_text(model: TrainedModel) -> str:
     """The model alone, with no limit on its lines."""
     page = Page()
     if model.form == "tree":
@@ -50,16 +50,16 @@ def model_text(model: Trained) -> str:
     return str(page).replace("; --full shows every leaf", "").replace("; --full shows each", "").rstrip("\n")
 
 
-def _show_card(page: Page, model: Trained, card: Scorecard, *, full: bool) -> None:
+def _show_card(page: Page, model: TrainedModel, card: Scorecard, *, full: bool) -> None:
     page.heading("Scorecard", size_text(model))
     if card.lines:
-        page.grid(lines_grid(model))
+        page.table(lines_table(model))
     page.line((threshold_text(model, card), "bold"))
     page.heading("Totals", "counted on the training rows" if full else "on the training rows; --full shows each")
-    page.grid(totals_grid(model, card, full=full))
+    page.table(totals_table(model, card, full=full))
 
 
-def _fit_tree(page: Page, model: Trained, room: int) -> None:
+def _fit_tree(page: Page, model: TrainedModel, room: int) -> None:
     """Branches may wrap, so draw fewer and fewer until they fit."""
     for most in range(max(room, _FEWEST_BRANCHES), _FEWEST_BRANCHES - 1, -1):
         _show_tree(drawn := page.fresh(), model, full=False, most=most)
@@ -69,7 +69,7 @@ def _fit_tree(page: Page, model: Trained, room: int) -> None:
     page.extend(drawn)
 
 
-def _fit_rules(page: Page, model: Trained, most_lines: int, end: int) -> None:
+def _fit_rules(page: Page, model: TrainedModel, most_lines: int, end: int) -> None:
     for most in range(max(most_lines, 0), -1, -1):
         _show_rules(drawn := page.fresh(), model, most)
         if len(page) + len(drawn) < end:
@@ -79,7 +79,7 @@ def _fit_rules(page: Page, model: Trained, most_lines: int, end: int) -> None:
         page.extend(drawn)
 
 
-def _show_tree(page: Page, model: Trained, *, full: bool, most: int | None) -> None:
+def _show_tree(page: Page, model: TrainedModel, *, full: bool, most: int | None) -> None:
     shown = boxes(model, full=full, most=most)
     folded = "; --full shows every leaf" if any(len(box.rules) > 1 for box in shown) else ""
     page.heading("Tree", f"{model.algorithm}: {size_text(model)}{folded}")
@@ -99,7 +99,7 @@ def _show_tree(page: Page, model: Trained, *, full: bool, most: int | None) -> N
         page.line((stem, "dim"), box.lines[0], *verdict, indent="".join(guides))
 
 
-def _show_rules(page: Page, model: Trained, most_lines: int | None) -> None:
+def _show_rules(page: Page, model: TrainedModel, most_lines: int | None) -> None:
     """A list's rules, but of a tree only the best for the positive class. One is always shown."""
     positive, rules = model.schema.positive_label, model.all_rules
     if model.is_list:
@@ -114,6 +114,6 @@ def _show_rules(page: Page, model: Trained, most_lines: int | None) -> None:
         page.heading("Rules", f"for {class_text(positive)}, on the training rows; TPR and FPR are cumulative")
     lines = np.cumsum([len(rule.conditions) for rule in rules])
     shown = rules if most_lines is None else rules[: max(1, int((lines <= most_lines).sum()))]
-    page.grid(rules_grid(model, shown))
+    page.table(rules_table(model, shown))
     if len(shown) < len(rules):
         page.line((f"... and {len(rules) - len(shown):,} more, which `auc45 rules` prints.", "dim"))

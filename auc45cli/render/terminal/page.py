@@ -10,7 +10,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from auc45cli.render.figures import Grid
+from auc45cli.render.figures import TextTable
 
 UNLIMITED = 10**7  # The width off a terminal, where nothing is wrapped.
 # Rich is slow, so a table with more rows is laid out plainly. The second is for one with no long words to wrap.
@@ -82,7 +82,7 @@ class Page:
         for label, text in pairs:
             self.line((label.ljust(width), "bold"), text, indent=" " * width)
 
-    def grid(self, grid: Grid) -> None:
+    def table(self, grid: TextTable) -> None:
         """Columns of words may wrap; columns of figures do not."""
         if len(grid.rows) > (_MOST_RICH_ROWS if any(grid.left) else _MOST_RICH_FIGURES):
             self._plain_table([grid.titles, *grid.rows], grid.left)

@@ -1,11 +1,11 @@
 """How the tree came about: the tables of `--show-splits`, and the candidates of `--verbose`."""
 
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.experiment.record import TrainingRecord
-from auc45cli.learn.growth.watch import Offer
-from auc45cli.model.trained import Trained
+from auc45cli.learn.growth.monitor import Offer
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import conjunction, printable
-from auc45cli.render.figures import Grid, fixed
+from auc45cli.render.figures import TextTable, format_fixed
 from auc45cli.render.terminal.page import Page
 
 _MOST_BRANCHES = 12
@@ -41,7 +41,7 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
         if search.offers:
             titles = ["", "Best test", "Classes", *search.offers[0].figures]
             bold = {(row, at) for row, offer in enumerate(search.offers) if offer.chosen for at in range(len(titles))}
-            page.grid(Grid(titles, [_offer_row(model, offer) for offer in search.offers], (1, 2), bold))
+            page.table(TextTable(titles, [_offer_row(model, offer) for offer in search.offers], (1, 2), bold))
         offered = {offer.column for offer in search.offers}
         if idle := [printable(column.name) for at, column in enumerate(model.schema.columns) if at not in offered]:
             page.line((f"No valid test: {', '.join(idle)}.", "dim"))
@@ -57,7 +57,7 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
         page.facts((title, meanings[title]) for title in ("Best test", "Classes", *figures))
 
 
-def _offer_row(model: Trained, offer: Offer) -> list[str]:
+def _offer_row(model: TrainedModel, offer: Offer) -> list[str]:
     branches = [
         (one, weights) for one, weights in zip(offer.branches, offer.weights.tolist(), strict=True) if any(weights)
     ]
@@ -69,7 +69,7 @@ def _offer_row(model: Trained, offer: Offer) -> list[str]:
         "*" if offer.chosen else "",
         "\n".join(tests),
         counts,
-        *(fixed(value, 4) for value in offer.figures.values()),
+        *(format_fixed(value, 4) for value in offer.figures.values()),
     ]
 
 
@@ -84,7 +84,7 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
     sizing, measure = record.sizing, measure_name(record)
     page.heading("Grow, prune, validate")
     parts = ("line", "lines") if record.model.card else ("leaf", "leaves")
-    facts = [("Grow", f"{count(record.grown_leaves, *parts)} on {count(sizing.grow_rows, 'row')}")]
+    facts = [("Grow", f"{count_noun(record.grown_leaves, *parts)} on {count_noun(sizing.grow_rows, 'row')}")]
     if not sizing.candidates:
         how = {"pessimistic": "by C4.5's error estimates", "weakest-link": "at a fixed price for each leaf"}
         pruned = f"{how.get(record.settings.pruner, 'without validation')}, to {record.model.leaves:,}"
@@ -93,16 +93,25 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
     page.facts(
         [
             *facts,
-            ("Prune", f"{count(len(sizing.candidates), 'candidate' if record.model.card else 'nested candidate')}"),
+            (
+                "Prune",
+                f"{count_noun(len(sizing.candidates), 'candidate' if record.model.card else 'nested candidate')}",
+            ),
             ("Validate", f"on {sizing.method}"),
         ]
     )
     rows = [
-        [f"{one.leaves:,}", fixed(one.grow), fixed(one.valid), fixed(one.merit, 4), "<- chosen" if one.chosen else ""]
+        [
+            f"{one.leaves:,}",
+            format_fixed(one.grow),
+            format_fixed(one.valid),
+            format_fixed(one.merit, 4),
+            "<- chosen" if one.chosen else "",
+        ]
         for one in sizing.candidates
     ]
     bold = {(row, at) for row, one in enumerate(sizing.candidates) if one.chosen for at in range(5)}
-    page.grid(Grid([parts[1].title(), f"Grow {measure}", f"Validation {measure}", "Merit", ""], rows, (4,), bold))
+    page.table(TextTable([parts[1].title(), f"Grow {measure}", f"Validation {measure}", "Merit", ""], rows, (4,), bold))
     merit = f"what picks the size: validation {measure}"
     if record.model.card:
         merit = "less the Brier score and a cost for each line. The second card has learnt from a forest too"

@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.experiment.record import TrainingRecord
-from auc45cli.model.trained import Trained
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import class_text, printable
-from auc45cli.options import describe_terms
+from auc45cli.options import format_as_flags
 from auc45cli.render.terminal.evaluation import show_evaluation
 from auc45cli.render.terminal.model import show_model
 from auc45cli.render.terminal.page import Page
@@ -50,21 +50,21 @@ def assumptions(record: TrainingRecord) -> list[tuple[str, str]]:
     kinds = Counter(column.kind for column in schema.columns)
     *most, last = (f"{n:,} {kind}" for kind, n in kinds.items())
     columns = f"{', '.join(most)} and {last}" if most else last
-    data = [f"{record.name}: {count(total, 'row')}", f"{columns} {'columns' if kinds.total() > 1 else 'column'}"]
+    data = [f"{record.name}: {count_noun(total, 'row')}", f"{columns} {'columns' if kinds.total() > 1 else 'column'}"]
     if schema.positive is None:
         target = f"{len(counts)} classes, from {min(counts):,} to {max(counts):,} rows; --positive picks one"
     else:
         rare, other = counts[schema.positive], 1 - schema.positive
         name = class_text(schema.classes[schema.positive])
-        target = f"positive is {name} ({count(rare, 'row')}, {100 * rare / total:.3g}%)"
+        target = f"positive is {name} ({count_noun(rare, 'row')}, {100 * rare / total:.3g}%)"
         target += f", against {class_text(schema.classes[other])} ({counts[other]:,})"
     facts = [
         ("Data", ", ".join(data)),
         ("Target", f"{schema.target.name}: {target}"),
-        ("Aim", describe_terms(model.policy)),
+        ("Aim", format_as_flags(model.policy)),
         ("Read", _some(record.notes)),
         ("Set aside", _some([f"{name} ({why})" for name, why in schema.ignored.items()])),
-        ("Left out", f"{count(record.unlabelled, 'row')} with no label" if record.unlabelled else ""),
+        ("Left out", f"{count_noun(record.unlabelled, 'row')} with no label" if record.unlabelled else ""),
     ]
     return [(label, printable(text)) for label, text in facts if text]
 
@@ -75,7 +75,7 @@ def _some(items: list[str]) -> str:
     return "; ".join(items)
 
 
-def importance_text(model: Trained, most: int | None = None) -> str:
+def importance_text(model: TrainedModel, most: int | None = None) -> str:
     shares = [
         f"{printable(name)} {'<1%' if share < 0.005 else f'{share:.0%}'}" for name, share in model.importance().items()
     ]

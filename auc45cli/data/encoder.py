@@ -19,8 +19,8 @@ from auc45cli.data.kinds.date import DATE_ORDER, Date
 from auc45cli.data.kinds.number import DECIMAL, Number
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.schema import Schema
-from auc45cli.data.source import Batch, Source, Wanted
-from auc45cli.errors import DataError, all_or_faults, listing, quoted, suggestion
+from auc45cli.data.source import Batch, ReadRequest, Source
+from auc45cli.errors import DataError, map_collecting_errors, quoted, quoted_list, suggest_name
 from auc45cli.options import Options, as_texts
 
 
@@ -46,7 +46,7 @@ class Encoder:
         needed = list(self.columns.values())
         self._costs = [self._cost_column(one) if isinstance(one, str) else float(one) for one in costs]
         self._names = Matcher(source.names)
-        found = all_or_faults(
+        found = map_collecting_errors(
             self.columns.values(),
             lambda column: self._find(column.name, "the model needs" if column in needed else "holds the costs"),
         )
@@ -74,7 +74,7 @@ class Encoder:
             advice = f"It has no header, and {len(names)} columns where training had {len(self.schema.names)}."
         else:
             others = [one for one in names if one not in self.schema.names]  # Only these can be it, misspelt.
-            advice = suggestion(name, others).replace("Choose from", "It has") if others else ""
+            advice = suggest_name(name, others).replace("Choose from", "It has") if others else ""
         raise DataError(f"{self.source.name} has no column {quoted(name)}, which {why}. {advice}".rstrip())
 
     def _target(self) -> int:
@@ -82,18 +82,18 @@ class Encoder:
             return self.source.locate(given, "target")[0]
         return self._find(self.schema.target.name, "holds the true labels")
 
-    def wanted(self, *, target: bool = False, everything: bool = False) -> Wanted:
+    def wanted(self, *, target: bool = False, everything: bool = False) -> ReadRequest:
         positions = sorted({*self.position.values(), *([self._target()] if target else [])}) or [0]
         # With nothing but predictors, a row of blanks is a row of gaps; with a label or key blank too, it is no row.
         only_predictors = {column.name for column in self.schema.columns}.issuperset(self.source.names)
-        return Wanted(
+        return ReadRequest(
             range(len(self.source.fields)) if everything else positions,
             as_typed=everything,
             is_exhaustive=everything,
             blank_rows=only_predictors,
         )
 
-    def settle(self, first: Batch, wanted: Wanted) -> None:
+    def settle(self, first: Batch, wanted: ReadRequest) -> None:
         """Settle the conventions, and ask for plain numbers to be parsed as such from now on."""
         source, own = self.source, self.schema.spelling
         numbers = {at: one for at, one in self.columns.items() if isinstance(one, Number)}
@@ -146,7 +146,7 @@ class Encoder:
                 if isinstance(column, Ordinal):
                     values[index, values[index] == reader.unseen] = np.nan
 
-        all_or_faults(self.columns if len(batch) else (), fill)
+        map_collecting_errors(self.columns if len(batch) else (), fill)
         return Encoded(values, +unseen)
 
     def labels(self, batch: Batch) -> Ints:
@@ -156,7 +156,7 @@ class Encoder:
             [reader(word if reader(word) != reader.unseen else without_full_stop(word)) for word in cells.words], float
         )
         if (codes == reader.unseen).any():
-            known = listing(self.schema.target.values)
+            known = quoted_list(self.schema.target.values)
             raise cells.fault(
                 codes == reader.unseen,
                 f"is a label that the model never saw; it knows {known}. --na marks one as missing.",
@@ -182,8 +182,8 @@ def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:
     parts = []
     for batch in batches:
         values, labels = encoder.encode(batch).values, encoder.labels(batch)
-        rows = Dataset(values[: len(schema.columns)], schema.levels, labels, len(schema.classes), schema.positive)
+        rows = Dataset(values[: len(schema.columns)], schema.n_categories, labels, len(schema.classes), schema.positive)
         parts.append(replace(rows, costs=encoder.costs(batch, values, labels)).take(np.flatnonzero(labels >= 0)))
     if not any(map(len, parts)):
         raise DataError(f"{source.name} has no rows with a label.")
-    return reduce(Dataset.followed_by, parts)
+    return reduce(Dataset.with_test_rows, parts)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, shares, sum_by
+from auc45cli.arrays import Floats, Ints, normalize, sum_by
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.cards.examples import Examples
-from auc45cli.learn.cards.lines import Test
-from auc45cli.learn.cards.logistic import Fit, chance, fit_logistic
+from auc45cli.learn.scorecards.examples import Examples
+from auc45cli.learn.scorecards.lines import Test
+from auc45cli.learn.scorecards.logistic import Fit, fit_logistic, sigmoid
 from auc45cli.learn.settings import Settings
 from auc45cli.model.conditions import Condition
 from auc45cli.model.outcomes import Outcomes
@@ -19,7 +19,7 @@ _CAUTION = 1.15  # A positive counts for this much more, since new ones score lo
 
 
 @dataclass(frozen=True, eq=False)
-class DraftCard:
+class DraftScorecard:
     """A scorecard that has no threshold yet."""
 
     lines: tuple[Line, ...]
@@ -28,13 +28,13 @@ class DraftCard:
     rows: Ints  # What it was fitted on.
 
     @staticmethod
-    def scored(lines: tuple[Line, ...], totals: Ints, weights: Floats, rows: Ints) -> "DraftCard":
+    def scored(lines: tuple[Line, ...], totals: Ints, weights: Floats, rows: Ints) -> "DraftScorecard":
         """Each point multiplies the odds by one factor, fitted to some rows' totals and [2, rows] weights."""
         every = np.arange(sum(line.points for line in lines) + 1) / max((line.points for line in lines), default=1)
         by_total = np.array([sum_by(totals, own, len(every)) for own in weights])
         fit, gained = fit_logistic(every[None], by_total), (_CAUTION * by_total[1] - by_total[0])[:0:-1].cumsum()
         best = len(every) - int(np.append(0, gained).round(12).argmax())
-        return DraftCard(lines, fit.coefficients @ fit.terms, best, rows)
+        return DraftScorecard(lines, fit.coefficients @ fit.terms, best, rows)
 
     def first_total_with(self, log_odds: float) -> int:
         """One past the greatest if no total is so likely. A row with no points is never flagged."""
@@ -44,19 +44,19 @@ class DraftCard:
         return total_points(self.lines, data.values, rows)
 
     def scorecard(self, threshold: int, data: Dataset) -> Scorecard:
-        positive, prior = data.positive or 0, shares(data.class_weights(self.rows))
-        scores = shares(chance(self.log_odds[:, None] * np.where(np.arange(2) == positive, 1, -1)) * prior)
+        positive, prior = data.positive or 0, normalize(data.class_totals(self.rows))
+        scores = normalize(sigmoid(self.log_odds[:, None] * np.where(np.arange(2) == positive, 1, -1)) * prior)
         label = np.where(np.arange(len(scores)) >= threshold, positive, 1 - positive)
         outcomes = Outcomes(label, scores, np.zeros(scores.shape, np.intp))
         return Scorecard(self.lines, threshold, positive, outcomes, np.zeros((len(self.lines), 2), np.intp))
 
 
-def draft_card(tests: tuple[Test, ...], fit: Fit, examples: Examples, rows: Ints, settings: Settings) -> DraftCard:
+def draft_card(tests: tuple[Test, ...], fit: Fit, examples: Examples, rows: Ints, settings: Settings) -> DraftScorecard:
     data, signed = examples.ranks.data, zip(tests, _whole_points(fit, settings.rounding_loss).tolist(), strict=True)
     lines = tuple(Line(test.sides[points > 0], abs(points)) for test, points in signed if points)
     totals = total_points(lines, data.values)
     literal = [replace(line, condition=_literal(line.condition, examples)) for line in lines]
-    return DraftCard.scored(_in_reading_order(literal), totals, examples.weights, rows)
+    return DraftScorecard.scored(_in_reading_order(literal), totals, examples.weights, rows)
 
 
 def _whole_points(fit: Fit, rounding_loss: float) -> Ints:
@@ -76,7 +76,7 @@ def _literal(condition: Condition, examples: Examples) -> Condition:
     """On the table's own column. A card is filled in by hand, so a gap or a new category gets just what it says."""
     data, column = examples.ranks.data, int(examples.columns[condition.column])
     missing = condition.missing and bool(np.isnan(data.values[condition.column]).any())
-    n_values = data.levels[condition.column]
+    n_values = data.n_categories[condition.column]
     if column in examples.risks and condition.values is None:
         passes, n_values = condition.holds(examples.risks[column]), len(examples.risks[column])
         listed = frozenset(np.flatnonzero(passes != passes.all()).tolist())

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from auc45cli.arrays import Floats, Ints, cross_count, run_firsts, sum_by
+from auc45cli.arrays import Floats, Ints, crosstab, is_run_start, sum_by
 from auc45cli.data.dataset import Dataset
-from auc45cli.errors import count
+from auc45cli.errors import count_noun
 from auc45cli.learn.settings import Settings
-from auc45cli.model.tree import Flow, at_root
+from auc45cli.model.tree import RoutedRows, at_root
 
 TRAINING_FOLDS = 5
 _LARGE = 2_000_000  # Cells. From here on, every extra tree is felt.
@@ -57,36 +57,40 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class InnerFold:
     """A fold within one training: a tree that is grown only to be tested."""
 
     sample: Sample
     held: Ints
-    judges: tuple[int, ...]  # The trials that make its choices for it, so that its own rows do not flatter it.
+    validating_folds: tuple[
+        int, ...
+    ]  # The trials that make its choices for it, so that its own rows do not flatter it.
     is_reported: bool  # Whether its answers are part of the estimate, in which no row counts twice.
 
 
 @dataclass(frozen=True)
 class TrainingPlan:
     final: Sample  # The model's.
-    trials: list[Trial] = field(default_factory=list)
+    inner_folds: list[InnerFold] = field(default_factory=list)
     method: str = "none"
     reuses_tree: bool = False  # Whether the model takes its tests from the trials' one tree.
 
     @property
     def on_final_tree(self) -> list[Sample]:
         """The trials' samples that only prune the model's own tree."""
-        return [trial.sample for trial in self.trials if trial.sample.grow is self.final.grow]
+        return [trial.sample for trial in self.inner_folds if trial.sample.grow is self.final.grow]
 
     @property
     def to_grow(self) -> list[Sample]:
         """The first gives the model its tests."""
-        of_trials = list(dict.fromkeys(trial.sample for trial in self.trials if trial.sample not in self.on_final_tree))
-        return of_trials if self.reuses_tree else [self.final, *of_trials]
+        of_inner_folds = list(
+            dict.fromkeys(trial.sample for trial in self.inner_folds if trial.sample not in self.on_final_tree)
+        )
+        return of_inner_folds if self.reuses_tree else [self.final, *of_inner_folds]
 
 
 @dataclass(frozen=True)
-class Splitter:
+class FoldSplitter:
     """Stratified or, if the rows have times, from earlier to later. No group is both learnt from and tested on.
 
     Its plans depend on the labels, the groups, the times and the seed alone, so every algorithm gets the same.
@@ -105,7 +109,7 @@ class Splitter:
         counts = data.class_counts()
         if data.groups is not None:
             pairs = np.sort(data.groups * data.n_classes + data.labels)
-            counts = np.bincount(pairs[run_firsts(pairs)] % data.n_classes, minlength=data.n_classes)
+            counts = np.bincount(pairs[is_run_start(pairs)] % data.n_classes, minlength=data.n_classes)
         return int(np.sort(counts)[-2])
 
     @property
@@ -140,29 +144,36 @@ class Splitter:
         is_ample = self.minority >= _ABUNDANT and settings.valid_fraction >= 0.2
         if is_ample and len(final.validation) and self.data.times is None:
             return self._on_validation_part(final, settings.valid_fraction)
-        plan, trials = self._training_folds(), list[Trial]()
+        plan, inner_folds = self._training_folds(), list[InnerFold]()
         is_small = len(self.data) <= _FEW_ROWS and self.data.values.size <= _FEW_CELLS and self.minority < _PLENTY
         is_repeated = is_small and settings.validation == "folds" and self.data.times is None
         for repeat in range(settings.fold_repeats if is_repeated else 1):
             folds = (replace(self, seed=[*np.ravel(self.seed), repeat])._training_folds() if repeat else plan).folds
-            distinct, first = {fold.train_parts: fold for fold in folds}, len(trials)
+            distinct, first = {fold.train_parts: fold for fold in folds}, len(inner_folds)
             samples = {parts: self._sample(fold.train, settings) for parts, fold in distinct.items()}
             for at, fold in enumerate(folds):
-                judges = tuple(first + judge for judge in self._judges(at, len(folds)))
-                trials.append(
-                    Trial(samples[fold.train_parts], fold.held, judges, is_reported=bool(judges) and not repeat)
+                validating_folds = tuple(first + judge for judge in self._judges(at, len(folds)))
+                inner_folds.append(
+                    InnerFold(
+                        samples[fold.train_parts],
+                        fold.held,
+                        validating_folds,
+                        is_reported=bool(validating_folds) and not repeat,
+                    )
                 )
-        if len(trials) < 2:
+        if len(inner_folds) < 2:
             return TrainingPlan(final)
         reuses = settings.reuse_tree and settings.validation == "folds" and self.minority >= _ABUNDANT
-        return TrainingPlan(final, trials, plan.method, reuses_tree=reuses and len(samples) == 1)
+        return TrainingPlan(final, inner_folds, plan.method, reuses_tree=reuses and len(samples) == 1)
 
     def _on_validation_part(self, final: Sample, share: float) -> TrainingPlan:
         """Each half of it tests the model's tree at the size that the other chooses, so no second tree is grown."""
         half = halves(replace(self.data, in_date_order=False), at_root(final.validation))
         parts = [final.validation[half == side] for side in (0, 1)]
-        trials = [Trial(Sample(final.grow, parts[1 - at]), parts[at], (1 - at,), is_reported=True) for at in (0, 1)]
-        return TrainingPlan(final, trials, f"{share * 100:.3g}% holdout")
+        inner_folds = [
+            InnerFold(Sample(final.grow, parts[1 - at]), parts[at], (1 - at,), is_reported=True) for at in (0, 1)
+        ]
+        return TrainingPlan(final, inner_folds, f"{share * 100:.3g}% holdout")
 
     def _training_folds(self) -> Plan:
         is_large = self.data.values.size >= _LARGE
@@ -198,7 +209,7 @@ class Splitter:
     def _sample(self, rows: Ints, settings: Settings) -> Sample:
         if settings.validation != "holdout":
             return Sample(rows)
-        within = Splitter(replace(self.data, values=self.data.values[:0]).take(rows), self.seed)
+        within = FoldSplitter(replace(self.data, values=self.data.values[:0]).take(rows), self.seed)
         plan = within.holdout(settings.valid_fraction) if within.minority >= _LEAST_TO_DIVIDE else None
         return Sample(rows) if plan is None else Sample(rows[plan.folds[0].train], rows[plan.folds[0].held])
 
@@ -219,17 +230,17 @@ class Splitter:
             order = rng.permutation(len(data))
             return order[data.labels.astype(np.uint8).take(order).argsort(kind="stable")], None
         _, group = np.unique(data.groups, return_inverse=True)
-        counts = cross_count(group, data.labels, (int(group.max()) + 1, data.n_classes))
+        counts = crosstab(group, data.labels, (int(group.max()) + 1, data.n_classes))
         rarest = np.where(counts > 0, counts.sum(axis=0), np.inf).argmin(axis=1)
         large_first = -counts[np.arange(len(counts)), rarest]
         return np.lexsort((rng.random(len(counts)), large_first, rarest)), group
 
 
 def _periods(n_periods: int) -> str:
-    return f"{count(n_periods, 'period')}, each tested after training on the rows before it"
+    return f"{count_noun(n_periods, 'period')}, each tested after training on the rows before it"
 
 
-def halves(data: Dataset, flow: Flow) -> Ints:
+def halves(data: Dataset, flow: RoutedRows) -> Ints:
     """0 or 1 for each row of a flow: about half of each node's, by time if the rows have an order, else by group."""
     if data.times is not None or data.in_date_order:
         times, n_nodes = (

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count
+from auc45cli.arrays import Floats, Ints, crosstab
 from auc45cli.learn.growth.branches import make_tests
 from auc45cli.learn.growth.grow import Level
 from auc45cli.learn.growth.thresholds import lower_to_values
 from auc45cli.learn.search.criteria import BASELINE, auc_gain_ratio
 from auc45cli.learn.search.split import ColumnTests, auc_split
 from auc45cli.model.conditions import Condition, Conditions, branch_conditions, merged
-from auc45cli.model.tree import LEAF, Tests
+from auc45cli.model.tree import LEAF, Splits
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class NodeSearch:
 
 
 @dataclass
-class Watcher:
+class GrowthMonitor:
     progress: Callable[[str], None] = field(default=lambda _: None)
     show_levels: int = 0
     searches: list[NodeSearch] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Watcher:
         """`is_first` says that root 0 is the model's tree; `columns`, that it is grown on just these."""
         self.progress(f"Growing: depth {level.depth + 1}, {len(level.frontier.flow):,} rows still to place")
         if is_first:
-            self.grown_leaves += int(np.maximum(level.tests.branches[level.root == 0] - 1, 0).sum())
+            self.grown_leaves += int(np.maximum(level.splits.branches[level.root == 0] - 1, 0).sum())
             if level.depth < self.show_levels:
                 self._record(level, np.arange(len(level.ranks.codes)) if columns is None else columns)
 
@@ -65,7 +65,7 @@ class Watcher:
             tests = self._placed(make_tests(found, np.where(valid, column, LEAF), level.ranks, level.settings), level)
             below = tests.descend(flow.where(valid[flow.node]), level.ranks.data.values)
             shape = len(tests.child_owner), level.ranks.data.n_classes
-            weights = cross_count(below.node, level.ranks.data.labels[below.row], shape, below.weight)
+            weights = crosstab(below.node, level.ranks.data.labels[below.row], shape, below.weight)
             for node in np.flatnonzero(valid).tolist():
                 own = weights[tests.child_owner == node]
                 figures, chosen = self._figures(level, found, column, node), bool(level.offered.chosen[node] == column)
@@ -73,7 +73,7 @@ class Watcher:
                 offers[node].append(Offer(real, branches, own, figures, chosen))
 
         paths, self._paths = self._paths, {}
-        winners = self._placed(level.tests, level)
+        winners = self._placed(level.splits, level)
         for node in mine:
             path = paths[int(level.place[node])]
             taken = (
@@ -85,9 +85,9 @@ class Watcher:
                 NodeSearch(level.depth, path, level.frontier.criterion.whole[:, node], offers[node], taken)
             )
             for branch, condition in enumerate(taken):
-                self._paths[int(level.tests.child_start[node]) + branch] = merged(path, condition)
+                self._paths[int(level.splits.child_start[node]) + branch] = merged(path, condition)
 
-    def _placed(self, tests: Tests, level: Level) -> Tests:
+    def _placed(self, tests: Splits, level: Level) -> Splits:
         assert self._rows is not None
         return (
             lower_to_values(tests, level.ranks.data.values, self._rows)
@@ -99,7 +99,7 @@ class Watcher:
         criterion, settings = level.frontier.criterion, level.settings
         gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, level.offered.merit))
         penalty, ratio = level.offered.penalty(column, node), {}
-        if settings.cut_penalty and not level.ranks.data.levels.all():
+        if settings.cut_penalty and not level.ranks.data.n_categories.all():
             ratio = {"Penalty": penalty}
         if settings.column_by != "gain" or settings.impurity == "auc":
             ratio |= {"Split info": float(info), "Ratio": float(auc_gain_ratio(gain - penalty, info))}

@@ -28,7 +28,7 @@ class Fit:
         return gains
 
 
-def chance(log_odds: Floats) -> Floats:
+def sigmoid(log_odds: Floats) -> Floats:
     probability: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
     return probability
 
@@ -40,14 +40,14 @@ def fit_logistic(terms: Floats, weights: Floats, start: Floats | None = None) ->
     if start is not None:
         coefficients[: len(start)] = start
     for _ in range(_MOST_STEPS):
-        fitted = chance(coefficients @ terms)
+        fitted = sigmoid(coefficients @ terms)
         curvature = size * fitted * (1 - fitted)
         hessian = (terms * curvature) @ terms.T + np.diag(ridge)
         step = np.linalg.solve(hessian, terms @ (weights[1] - size * fitted) - ridge * coefficients)
         coefficients += step / max(1, np.abs(step).max() / _LONGEST_STEP)
         if np.abs(step).max() < _CLOSE:
             break
-    fitted = chance(coefficients @ terms)
+    fitted = sigmoid(coefficients @ terms)
     chances = np.array([1 - fitted, fitted])
     loss = ridge @ coefficients**2 / 2 - (weights * np.log(chances)).sum()
     return Fit(terms, coefficients, weights * chances[::-1], curvature, hessian, float(loss))

@@ -12,15 +12,15 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.cards.examples import Examples, balanced_weights, real_examples, with_teacher
-from auc45cli.learn.cards.lines import add_lines
-from auc45cli.learn.cards.logistic import chance, fit_logistic
-from auc45cli.learn.cards.points import DraftCard, draft_card
-from auc45cli.learn.growth.watch import Watcher
+from auc45cli.learn.folds import TrainingPlan
+from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.scorecards.examples import Examples, balanced_weights, real_examples, with_teacher
+from auc45cli.learn.scorecards.lines import add_lines
+from auc45cli.learn.scorecards.logistic import fit_logistic, sigmoid
+from auc45cli.learn.scorecards.points import DraftScorecard, draft_card
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import TrainingPlan
-from auc45cli.learn.validate import Candidate, Chosen, Sizing
-from auc45cli.threads import in_order
+from auc45cli.learn.validate import Candidate, Selection, SizeSelection
+from auc45cli.threads import parallel_map
 
 _LUCK = 3.0  # The log likelihood that a useless column's best line seldom gains.
 _DOUBT = 1.0  # Standard errors by which the proven card must lead.
@@ -28,44 +28,49 @@ _MOST_TILT = 4.0  # In log odds.
 _MOST_ROWS = 5000  # Of each class, to compare the cards on.
 
 
-def choose_cards(data: Dataset, plan: TrainingPlan, settings: Settings, watcher: Watcher) -> Chosen[DraftCard]:
+def choose_cards(
+    data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthMonitor
+) -> Selection[DraftScorecard]:
     """Each trial takes the kind of card that its judges choose."""
     samples = plan.to_grow
 
-    def grow(at: int) -> list[DraftCard]:
-        watcher.progress(f"Adding lines: scorecard {at + 1} of {len(samples)}")
+    def grow(at: int) -> list[DraftScorecard]:
+        monitor.progress(f"Adding lines: scorecard {at + 1} of {len(samples)}")
         return _cards(data, samples[at].grow, settings, np.random.default_rng([settings.seed, at]))
 
-    cards = dict(zip(samples, in_order(grow, range(len(samples)), settings.jobs), strict=True))
-    final, of_trials = cards[plan.final], [cards[trial.sample] for trial in plan.trials]
-    watcher.grown_leaves = max(len(card.lines) for card in final)
-    if len(final) == 1 or not plan.trials:
-        return Chosen(final[-1], [own[-1] for own in of_trials], Sizing(len(data)))
-    held = [data.thinned(trial.held, _MOST_ROWS) for trial in plan.trials]
-    log_odds = [_log_odds(own, data, rows) for own, rows in zip(of_trials, held, strict=True)]
+    cards = dict(zip(samples, parallel_map(grow, range(len(samples)), settings.jobs), strict=True))
+    final, of_inner_folds = cards[plan.final], [cards[trial.sample] for trial in plan.inner_folds]
+    monitor.grown_leaves = max(len(card.lines) for card in final)
+    if len(final) == 1 or not plan.inner_folds:
+        return Selection(final[-1], [own[-1] for own in of_inner_folds], SizeSelection(len(data)))
+    held = [data.subsample(trial.held, _MOST_ROWS) for trial in plan.inner_folds]
+    log_odds = [_log_odds(own, data, rows) for own, rows in zip(of_inner_folds, held, strict=True)]
 
-    def results(judges: Sequence[int]) -> tuple[Floats, Floats]:
+    def results(validating_folds: Sequence[int]) -> tuple[Floats, Floats]:
         """[cards] each: their AUCs and their merits."""
-        weights = balanced_weights(data, np.concatenate([held[judge] for judge in judges]))
-        pooled = np.hstack([log_odds[judge] for judge in judges])
-        lines = np.mean([[len(card.lines) for card in of_trials[judge]] for judge in judges], axis=0)
+        weights = balanced_weights(data, np.concatenate([held[judge] for judge in validating_folds]))
+        pooled = np.hstack([log_odds[judge] for judge in validating_folds])
+        lines = np.mean([[len(card.lines) for card in of_inner_folds[judge]] for judge in validating_folds], axis=0)
         return _aucs(pooled, weights), _merits(pooled, weights) - settings.leaf_cost * lines
 
-    (valid, merits), rows = results(range(len(held))), data.thinned(plan.final.grow, _MOST_ROWS)
+    (valid, merits), rows = results(range(len(held))), data.subsample(plan.final.grow, _MOST_ROWS)
     best, own = int(merits.argmax()), _aucs(_log_odds(final, data, rows), balanced_weights(data, rows))
     candidates = [
         Candidate(len(card.lines), float(own[at]), float(valid[at]), float(merits[at]), at == best)
         for at, card in enumerate(final)
     ]
-    chosen = [of_trials[at][int(results(trial.judges or [at])[1].argmax())] for at, trial in enumerate(plan.trials)]
-    return Chosen(final[best], chosen, Sizing(len(data), plan.method, candidates))
+    chosen = [
+        of_inner_folds[at][int(results(trial.validating_folds or [at])[1].argmax())]
+        for at, trial in enumerate(plan.inner_folds)
+    ]
+    return Selection(final[best], chosen, SizeSelection(len(data), plan.method, candidates))
 
 
-def _cards(data: Dataset, rows: Ints, settings: Settings, rng: np.random.Generator) -> list[DraftCard]:
+def _cards(data: Dataset, rows: Ints, settings: Settings, rng: np.random.Generator) -> list[DraftScorecard]:
     """The proven card, the taught one, or both in that order."""
     real, is_pruned = real_examples(data, rows, settings, rng), settings.validation != "none"
 
-    def card_from(examples: Examples, price: float) -> DraftCard:
+    def card_from(examples: Examples, price: float) -> DraftScorecard:
         card = draft_card(*add_lines(examples, price, settings), examples, rows, settings)
         if not settings.policy.terms or not card.lines:
             return card
@@ -77,7 +82,7 @@ def _cards(data: Dataset, rows: Ints, settings: Settings, rng: np.random.Generat
 
     if settings.distil and not is_pruned:
         return [card_from(with_teacher(real, rng), settings.line_price)]
-    luck = (_LUCK + log(len(data.levels))) * 2 * float((real.weights**2).sum()) if is_pruned else 0
+    luck = (_LUCK + log(len(data.n_categories))) * 2 * float((real.weights**2).sum()) if is_pruned else 0
     proven = card_from(real, max(settings.line_price, luck))
     if not settings.distil:
         return [proven]
@@ -87,7 +92,7 @@ def _cards(data: Dataset, rows: Ints, settings: Settings, rng: np.random.Generat
     return [proven, proven if is_perfect else card_from(with_teacher(real, rng), settings.line_price)]
 
 
-def _log_odds(cards: list[DraftCard], data: Dataset, rows: Ints) -> Floats:
+def _log_odds(cards: list[DraftScorecard], data: Dataset, rows: Ints) -> Floats:
     """[cards, rows]"""
     return np.array([card.log_odds[card.totals(data, rows)] for card in cards])
 
@@ -103,7 +108,7 @@ def _merits(log_odds: Floats, weights: Floats) -> Floats:
     for own in log_odds:
         constant, slope = fit_logistic(own[None], weights).coefficients
         calibrated = constant + slope * own if slope > 0 else 0 * own
-        losses.append((weights * chance(np.array([calibrated, -calibrated])) ** 2).sum(axis=0))
+        losses.append((weights * sigmoid(np.array([calibrated, -calibrated])) ** 2).sum(axis=0))
     proven, taught = losses
     error = np.sqrt(((proven - taught) ** 2).sum())
     return -np.array([proven.sum() + _DOUBT * error, taught.sum()])

@@ -1,7 +1,7 @@
-"""A model as one SQL query. Each column's kind says how its cells are read; each rule is one flat WHEN."""
+"""A model as one SQL query. Each rule is one flat WHEN."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import zip_longest
 from textwrap import indent
@@ -10,22 +10,37 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
 from auc45cli.model.scorecard import Scorecard
-from auc45cli.model.trained import Trained
-from auc45cli.render.exports.engines import Engine, Steps, ValueType
+from auc45cli.model.trained import TrainedModel
+from auc45cli.render.exports.sql.categories import category_keys, category_sql, ordinal_sql
+from auc45cli.render.exports.sql.dates import date_sql
+from auc45cli.render.exports.sql.engines import Engine, Steps, ValueType
+from auc45cli.render.exports.sql.numbers import number_sql
 
+# Each kind of column has a function that writes the SQL to read it.
+_COLUMN_READERS: dict[str, Callable[..., str]] = {
+    "numeric": number_sql,
+    "date": date_sql,
+    "nominal": category_sql,
+    "ordinal": ordinal_sql,
+}
 _Step = tuple[str, str, ValueType]  # A name, and its expression.
 _Layer = Sequence[_Step]  # Steps that do not depend on each other.
 
 
-def sql(model: Trained, table: str, engine: Engine) -> str:
+def sql(model: TrainedModel, table: str, engine: Engine) -> str:
     schema, steps, value = model.schema, [], {}
     prefixes = _prefixes(model)
     for at in prefixes:
         column = schema.columns[at]
-        own = Steps(engine, column.name, prefix=prefixes[at])
-        value[at] = own.add("", column.sql(own, schema.spelling), "text" if column.kind == "nominal" else "number")
+        (input_column,) = column.input_columns
+        own = Steps(engine, input_column, prefix=prefixes[at])
+        value[at] = own.add(
+            "",
+            _COLUMN_READERS[column.kind](column, own, schema.spelling),
+            "text" if column.kind == "nominal" else "number",
+        )
         steps.append(own.steps)
-    keys = {at: one.sql_keys(schema.spelling) for at in value if isinstance(one := schema.columns[at], Category)}
+    keys = {at: category_keys(one, schema.spelling) for at in value if isinstance(one := schema.columns[at], Category)}
 
     @cache
     def test(condition: Condition) -> str:
@@ -55,7 +70,7 @@ def sql(model: Trained, table: str, engine: Engine) -> str:
     return _FORMS[engine.form](engine, table, layers, added) + ";\n"
 
 
-def _first(model: Trained, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
+def _first(model: TrainedModel, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
     """The step that finds the rule, and the added columns.
 
     A tree's rules leave no row out, so the last needs no test, just as a list's default has none.
@@ -69,7 +84,7 @@ def _first(model: Trained, premises: list[str], engine: Engine) -> tuple[_Step, 
     }
 
 
-def _adding(model: Trained, card: Scorecard, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
+def _adding(model: TrainedModel, card: Scorecard, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
     """The step that adds up the points, and the added columns."""
     step = "auc45_total"
     terms = [f"CASE WHEN {one} THEN {line.points} ELSE 0 END" for one, line in zip(premises, card.lines, strict=True)]
@@ -95,7 +110,7 @@ def _comment(text: str) -> str:
     return " /* " + re.sub(r"[^\w .,:+<>=-]", "_", text) + " */"
 
 
-def _prefixes(model: Trained) -> dict[int, str]:
+def _prefixes(model: TrainedModel) -> dict[int, str]:
     """For each used column, a name for its value that reads like its own, and begins no other name."""
     prefixes, taken = {}, [name.lower() for name in model.schema.names if name.startswith("_")]
     for at in sorted(model.classifier.columns()):

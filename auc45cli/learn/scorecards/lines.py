@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auc45cli.arrays import Floats, sum_by
-from auc45cli.learn.cards.examples import Examples
-from auc45cli.learn.cards.logistic import Fit, fit_logistic
 from auc45cli.learn.growth.branches import make_tests
+from auc45cli.learn.scorecards.examples import Examples
+from auc45cli.learn.scorecards.logistic import Fit, fit_logistic
 from auc45cli.learn.search.criteria import Criterion
 from auc45cli.learn.search.split import auc_split
 from auc45cli.learn.search.tally import Frontier

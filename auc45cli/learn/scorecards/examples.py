@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, cross_count, shares
+from auc45cli.arrays import Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.folds import halves
 from auc45cli.learn.growth.teacher import promising_columns, taught_rows
-from auc45cli.learn.search.ranks import Ranks, rank_columns
+from auc45cli.learn.search.ranks import RankedColumns, rank_columns
 from auc45cli.learn.settings import Settings
-from auc45cli.learn.splitter import halves
 from auc45cli.model.tree import at_root
 
 _MADE_UP = 5000
@@ -23,7 +23,7 @@ _MOST_ROWS, _MOST_ROWS_WITH_TEACHER = 25_000, 3000  # Of each class.
 class Examples:
     """The real rows come first."""
 
-    ranks: Ranks
+    ranks: RankedColumns
     columns: Ints  # Which of the table's columns these are.
     weights: Floats  # [2, rows]. As a negative and as a positive. Each sums to a half.
     n_real: int
@@ -47,29 +47,31 @@ def with_teacher(real: Examples, rng: np.random.Generator) -> Examples:
         return real
     data, positive = real.ranks.data, real.ranks.data.positive or 0
     values, votes = taught_rows(real.ranks, np.arange(real.n_real), _MADE_UP, rng)
-    votes = shares(shares(votes**_SHARPNESS).T[[1 - positive, positive]])
-    weights = shares(np.hstack([real.n_rare * shares(real.weights), _TEACHERS_WORTH * votes])) / 2
-    both = Dataset(np.hstack([data.values, values]), data.levels, weights.argmax(axis=0), 2, 1)
+    votes = normalize(normalize(votes**_SHARPNESS).T[[1 - positive, positive]])
+    weights = normalize(np.hstack([real.n_rare * normalize(real.weights), _TEACHERS_WORTH * votes])) / 2
+    both = Dataset(np.hstack([data.values, values]), data.n_categories, weights.argmax(axis=0), 2, 1)
     return replace(real, ranks=rank_columns(both, 1), weights=weights)
 
 
 def balanced_weights(data: Dataset, rows: Ints) -> Floats:
     """[2, rows]: as a negative and as a positive. Each sums to a half."""
     is_positive = data.labels[rows] == data.positive
-    return shares(np.array([~is_positive, is_positive]) * (1.0 if data.weights is None else data.weights[rows])) / 2
+    return normalize(np.array([~is_positive, is_positive]) * (1.0 if data.weights is None else data.weights[rows])) / 2
 
 
 def _with_risks_for_categories(data: Dataset, settings: Settings) -> tuple[Dataset, dict[int, Floats]]:
     """A column of many categories could recall its own rows. So a row gets its category's risk in the other half."""
-    many, risks = np.flatnonzero(data.levels > (settings.many_values or np.inf)), {}
+    many, risks = np.flatnonzero(data.n_categories > (settings.many_values or np.inf)), {}
     every = np.arange(len(data))
     half, weights = halves(data, at_root(every)), balanced_weights(data, every)
     prior = _PRIOR_ROWS * 0.5 / max(data.class_counts().min(), 1)
     for column in many.tolist():
-        values, n_values = data.values[column], int(data.levels[column])
+        values, n_values = data.values[column], int(data.n_categories[column])
         known = np.flatnonzero(~np.isnan(values))
         category = values[known].astype(np.intp)
-        sums = np.array([cross_count(half[known], category, (2, n_values), own[known]) for own in weights])
-        values[known] = shares(sums + prior, axis=0)[1, 1 - half[known], category]
-        risks[column] = shares(sums.sum(axis=1) + prior, axis=0)[1]
-    return replace(data, levels=np.where(np.isin(np.arange(len(data.levels)), many), 0, data.levels)), risks
+        sums = np.array([crosstab(half[known], category, (2, n_values), own[known]) for own in weights])
+        values[known] = normalize(sums + prior, axis=0)[1, 1 - half[known], category]
+        risks[column] = normalize(sums.sum(axis=1) + prior, axis=0)[1]
+    return replace(
+        data, n_categories=np.where(np.isin(np.arange(len(data.n_categories)), many), 0, data.n_categories)
+    ), risks
