@@ -1,6 +1,7 @@
-"""Every option that shapes a result, declared once: its type, its range, its flag and what it means.
+"""This module declares each option that affects a result: its type, its range, its flag and its help text.
 
-The commands, the API and the estimator all take theirs from here, through `keywords`. None means not given.
+The commands, the API and the scikit-learn estimator all take their options from here, through `keywords`.
+An option whose value is None was not given.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,11 +15,18 @@ from auc45cli.registry import Algorithm
 
 @dataclass(frozen=True)
 class Flag:
-    """How the command line shows an option."""
+    """A Flag says how the command line shows an option."""
 
-    metavar: str | None = None
-    short: str | None = None
-    has_opposite: bool = False  # Whether there is a --no- form too.
+    metavar: str | None = None  # The placeholder for the option's value in `--help`. A switch has none.
+    short: str | None = None  # The option's one-letter spelling, such as "-t".
+    has_opposite: bool = False  # True if the option also has a spelling that begins with `--no-`.
+
+
+@dataclass(frozen=True)
+class Help:
+    """A Help holds the text that `--help` and the API's docstrings show for an option."""
+
+    text: str
 
 
 ExportFormat: TypeAlias = Literal["sql", "python", "dot", "svg"]
@@ -26,223 +34,317 @@ RowFormat: TypeAlias = Literal["csv", "tsv", "arff", "jsonl", "parquet"]
 Dialect: TypeAlias = Literal[
     "standard", "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake", "tsql"
 ]
-COMPARED = ("auc45", "c45", "c45-cost", "gini")  # By default.
+COMPARED = ("auc45", "c45", "c45-cost", "gini")  # The algorithms that `compare` runs by default.
 
-Text: TypeAlias = str | int | float  # A number stands for its own spelling.
+Text: TypeAlias = str | int | float  # A number is converted to text, so 3 means "3".
 Texts: TypeAlias = Text | Sequence[Text]
 _Column: TypeAlias = Annotated[Text | None, Flag("COLUMN")]
 _Columns: TypeAlias = Annotated[Texts | None, Flag("COLUMN")]
 _Count: TypeAlias = Annotated[int | None, Field(ge=1), Flag("N")]
+_Rate: TypeAlias = Annotated[float | None, Field(gt=0, le=1)]
+_Cost: TypeAlias = Annotated[float | str | None, Flag("X|COLUMN")]
 
 
 class TargetOption(TypedDict, total=False):
-    target: Annotated[Text | None, Flag("COLUMN", "-t")]
-    """The column of labels: a name, or a position from 1. By default the declared output, else the last column."""
+    """This option names the column to predict."""
+
+    target: Annotated[
+        Text | None,
+        Flag("COLUMN", "-t"),
+        Help(
+            "Predict this column. Give its name, or its position from 1. "
+            "The default is the output that the file declares, or else the last column."
+        ),
+    ]
 
 
 class PositiveOption(TypedDict, total=False):
-    positive: Annotated[object, Flag("LABEL")]
-    """The class to find; by default the rarer of two. Of more classes, it stands against the rest."""
+    """This option names the positive class."""
+
+    positive: Annotated[
+        object,
+        Flag("LABEL"),
+        Help("Find this class. All other classes count as negative. With two classes, the default is the rarer one."),
+    ]
 
 
 class AlgorithmOption(TypedDict, total=False):
-    algorithm: Annotated[Algorithm | None, Flag("NAME", "-a")]
-    """auc45 (the default), auc45-paper, auc45-distilled, scorecard, c45, c45-cost, id3 or gini."""
+    """This option names the learning algorithm."""
+
+    algorithm: Annotated[
+        Algorithm | None,
+        Flag("NAME", "-a"),
+        Help("Learn with auc45 (the default), auc45-paper, auc45-distilled, scorecard, c45, c45-cost, id3 or gini."),
+    ]
 
 
 class ColumnOptions(TypedDict, total=False):
-    ignore: _Columns
-    """Columns to leave out. Give several, or put commas between them."""
-    keep: _Columns
-    """Columns to use although they look like keys, names or dates."""
-    nominal: _Columns
-    """Columns of codes to read as categories."""
-    ordinal: Annotated[Texts | Mapping[str, Sequence[Text]] | None, Flag("COLUMN[=A,B,C]")]
-    """Categories that have an order: the declared or natural one (A1, A2, A10), or as in size=small,medium,large."""
-    numeric: _Columns
-    """Columns to read as numbers, although they have leading zeros or many words."""
-    weight: _Column
-    """The column of row weights for training."""
-    group: _Columns
-    """Keep rows that share this column's value in one fold. Of several columns, rows must share all."""
-    time: _Column
-    """The column of dates or numbers that puts the rows in order. Trees are then always tested on later rows."""
-    case_sensitive: bool | None
-    """Keep Yes and yes, 1 and 1.0, apart."""
+    """These options say how training uses each column."""
+
+    ignore: Annotated[_Columns, Help("Leave out these columns. Repeat the option, or put commas between the names.")]
+    keep: Annotated[_Columns, Help("Use these columns even if they look like keys, names or dates.")]
+    nominal: Annotated[_Columns, Help("Read these columns as categories, even if their values are numbers.")]
+    ordinal: Annotated[
+        Texts | Mapping[str, Sequence[Text]] | None,
+        Flag("COLUMN[=A,B,C]"),
+        Help(
+            "Read this column as ordered categories. Give the order, as in size=small,medium,large. "
+            "The default is the order that the file declares, or else natural order (A1, A2, A10)."
+        ),
+    ]
+    numeric: Annotated[_Columns, Help("Read these columns as numbers, even if they have leading zeros or many words.")]
+    weight: Annotated[_Column, Help("Take each training row's weight from this column.")]
+    group: Annotated[_Columns, Help("Keep rows in the same fold if they have the same values in all of these columns.")]
+    time: Annotated[
+        _Column, Help("Order the rows by this column of dates or numbers, and always test a model on later rows.")
+    ]
+    case_sensitive: Annotated[bool | None, Help("Treat Yes and yes, or 1 and 1.0, as different values.")]
 
 
 class BudgetOptions(TypedDict, total=False):
-    rule_list: bool | None
-    """Make the model an ordered list of simplified rules."""
-    max_rules: _Count
-    """Make the best rule list of at most this many rules and a default; or a scorecard of so many lines, not 12."""
-    max_leaves: _Count
-    """Make the best tree of at most this many leaves."""
-    max_depth: Annotated[int | None, Field(ge=0), Flag("N")]
-    """The most tests on a path."""
-    max_fpr: Annotated[float | None, Field(gt=0, le=1), Flag("X")]
-    """Find the most positives at a false positive rate of at most this."""
-    max_flagged: Annotated[float | None, Field(gt=0, le=1), Flag("SHARE")]
-    """Find the most positives while flagging at most this share of the rows, such as 0.02."""
-    min_precision: Annotated[float | None, Field(gt=0, le=1), Flag("X")]
-    """Find the most positives while at least this share of the flagged rows are positive."""
+    """These options set the model's form, and limit its size and how many rows it predicts positive."""
+
+    rule_list: Annotated[bool | None, Help("Make the model an ordered list of simplified rules.")]
+    max_rules: Annotated[
+        _Count,
+        Help(
+            "Make the best rule list that has at most this many rules, plus a default rule. "
+            "For a scorecard, this limits the lines, and the default is 12."
+        ),
+    ]
+    max_leaves: Annotated[_Count, Help("Make the best tree that has at most this many leaves.")]
+    max_depth: Annotated[
+        int | None, Field(ge=0), Flag("N"), Help("Allow at most this many tests between the root and a leaf.")
+    ]
+    max_fpr: Annotated[
+        _Rate, Flag("X"), Help("Find as many positives as possible with a false positive rate of at most this.")
+    ]
+    max_flagged: Annotated[
+        _Rate,
+        Flag("SHARE"),
+        Help("Find as many positives as possible, but predict positive for at most this share of rows, such as 0.02."),
+    ]
+    min_precision: Annotated[
+        _Rate,
+        Flag("X"),
+        Help("Find as many positives as possible while at least this share of the positive predictions are right."),
+    ]
 
 
 class CostOptions(TypedDict, total=False):
-    cost_miss: Annotated[float | str | None, Flag("X|COLUMN")]
-    """What a missed positive costs: a number, or the column that says. 1 if only --cost-alarm is given."""
-    cost_alarm: Annotated[float | str | None, Flag("X|COLUMN")]
-    """What a false alarm costs: a number, or the column that says. 1 if only --cost-miss is given."""
+    """These options give the cost of each kind of error."""
+
+    cost_miss: Annotated[
+        _Cost,
+        Help("Set the cost of a missed positive, as a number or a column. It is 1 if you give only --cost-alarm."),
+    ]
+    cost_alarm: Annotated[
+        _Cost, Help("Set the cost of a false alarm, as a number or a column. It is 1 if you give only --cost-miss.")
+    ]
 
 
 class RulesOption(TypedDict, total=False):
-    from_rules: Annotated[object, Flag("FILE")]
-    """Learn nothing: take the model from these rules, as `auc45 rules --format text` prints them."""
+    """This option takes the model from a file of rules."""
+
+    from_rules: Annotated[
+        object,
+        Flag("FILE"),
+        Help("Use these rules as the model, and learn nothing. Write them as `auc45 rules --format text` prints them."),
+    ]
 
 
 class LearnOptions(TypedDict, total=False):
-    min_leaf: _Count
-    """The fewest rows in a branch."""
-    no_prune: bool | None
-    """Keep the tree as it was grown."""
-    criterion: Annotated[Literal["gain-ratio", "gain"] | None, Flag("NAME")]
-    """For c45: gain-ratio (the default) or gain."""
-    confidence: Annotated[float | None, Field(gt=0, le=0.5), Flag("X")]
-    """For c45: a lower value prunes more; 0.25 by default."""
-    valid_fraction: Annotated[float | None, Field(gt=0, le=0.9), Flag("X")]
-    """For auc45-paper: the share of rows to validate on; a third by default."""
-    increasing: _Columns
-    """For scorecard: columns whose higher values may never lower the risk."""
-    decreasing: _Columns
-    """For scorecard: columns whose higher values may never raise the risk."""
-    seed: Annotated[int | None, Field(ge=0), Flag("N")]
-    """For the folds and all else that is random; 0 by default."""
+    """These options tune the learning algorithm."""
+
+    min_leaf: Annotated[_Count, Help("Require at least this many rows in a branch.")]
+    no_prune: Annotated[bool | None, Help("Keep the whole tree, and do not prune it.")]
+    criterion: Annotated[
+        Literal["gain-ratio", "gain"] | None,
+        Flag("NAME"),
+        Help("For c45, choose splits by gain-ratio (the default) or gain."),
+    ]
+    confidence: Annotated[
+        float | None,
+        Field(gt=0, le=0.5),
+        Flag("X"),
+        Help("For c45, set the confidence level of pruning. A lower value prunes more. The default is 0.25."),
+    ]
+    valid_fraction: Annotated[
+        float | None,
+        Field(gt=0, le=0.9),
+        Flag("X"),
+        Help("For auc45-paper, validate on this share of the rows. The default is a third."),
+    ]
+    increasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns lower the risk.")]
+    decreasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns raise the risk.")]
+    seed: Annotated[
+        int | None, Field(ge=0), Flag("N"), Help("Seed the folds and every other random choice. The default is 0.")
+    ]
 
 
 class JobsOption(TypedDict, total=False):
-    jobs: Annotated[int | None, Field(ge=1), Flag("N", "-j")]
-    """How many cores to use. The result does not depend on it."""
+    """This option limits how much work runs in parallel."""
+
+    jobs: Annotated[
+        int | None, Field(ge=1), Flag("N", "-j"), Help("Use this many cores. The result does not depend on it.")
+    ]
 
 
 class CellOptions(TypedDict, total=False):
-    na: Annotated[Texts | None, Flag("TEXT")]
-    """More spellings of a missing value, such as -999."""
-    decimal: Annotated[Literal[".", ","] | None, Flag("CHAR")]
-    """The decimal mark, a point or a comma, if that is in doubt."""
-    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, Flag("ORDER")]
-    """dmy, mdy or ymd, for dates such as 01/02/2024."""
+    """These options say how to read the text of a cell."""
+
+    na: Annotated[Texts | None, Flag("TEXT"), Help("Also read this text, such as -999, as a missing value.")]
+    decimal: Annotated[
+        Literal[".", ","] | None,
+        Flag("CHAR"),
+        Help("Set the decimal mark to a point or a comma, if the file could mean either."),
+    ]
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        Flag("ORDER"),
+        Help("Read dates such as 01/02/2024 in this order of day, month and year: dmy, mdy or ymd."),
+    ]
 
 
 class FileOptions(TypedDict, total=False):
-    header: Annotated[bool | None, Flag(has_opposite=True)]
-    """Whether the first row holds names, if that is in doubt."""
-    separator: Annotated[str | None, Flag("CHAR")]
-    """What separates the fields: a character, tab or space."""
-    encoding: Annotated[str | None, Flag("NAME")]
-    """The file's encoding, such as utf-8 or cp1252, if it is detected wrongly."""
-    sheet: Annotated[Text | None, Flag("NAME")]
-    """The sheet of a workbook."""
+    """These options say how to read a file as a table."""
+
+    header: Annotated[
+        bool | None,
+        Flag(has_opposite=True),
+        Help("Say whether the first row holds the column names, if the file does not make that clear."),
+    ]
+    separator: Annotated[
+        str | None, Flag("CHAR"), Help("Split the fields at this character. You can also write tab or space.")
+    ]
+    encoding: Annotated[
+        str | None, Flag("NAME"), Help("Set the file's encoding, such as utf-8 or cp1252, if it is detected wrongly.")
+    ]
+    sheet: Annotated[Text | None, Flag("NAME"), Help("Read this sheet of a workbook.")]
 
 
 class BetaOption(TypedDict, total=False):
-    beta: Annotated[float | None, Field(gt=0, lt=1e6), Flag("X")]
-    """Also give F-beta, at this beta."""
+    """This option adds the F-beta score to an evaluation."""
+
+    beta: Annotated[float | None, Field(gt=0, lt=1e6), Flag("X"), Help("Also report the F-beta score for this beta.")]
 
 
 class FoldsOption(TypedDict, total=False):
-    cv: Annotated[int | None, Field(ge=2), Flag("K")]
-    """The number of folds of cross-validation; 10 by default."""
+    """This option sets the number of cross-validation folds."""
+
+    cv: Annotated[int | None, Field(ge=2), Flag("K"), Help("Cross-validate with this many folds. The default is 10.")]
 
 
 class TestOption(TypedDict, total=False):
-    test: Annotated[object, Flag("FILE")]
-    """Take the figures from these labelled rows, which play no part in training."""
+    """This option gives a separate test set."""
+
+    test: Annotated[object, Flag("FILE"), Help("Test the model on these labelled rows. Training does not use them.")]
 
 
 class HoldoutOption(TypedDict, total=False):
-    holdout: Annotated[float | None, Field(gt=0, lt=1), Flag("X")]
-    """Test on this share of the rows, in place of folds."""
+    """This option replaces cross-validation with one split into training rows and test rows."""
+
+    holdout: Annotated[
+        float | None, Field(gt=0, lt=1), Flag("X"), Help("Test on this share of the rows, and do not cross-validate.")
+    ]
 
 
-# The groups in the order of `--help`, each with the title of its panel.
+# This maps each group of options to the title of its panel in `--help`, which lists the groups in this order.
 PANELS: dict[type, str] = {
-    TargetOption: "Target", PositiveOption: "Target",
-    FoldsOption: "Testing", HoldoutOption: "Testing", TestOption: "Testing", BetaOption: "Testing",
+    TargetOption: "Target",
+    PositiveOption: "Target",
+    FoldsOption: "Testing",
+    HoldoutOption: "Testing",
+    TestOption: "Testing",
+    BetaOption: "Testing",
     ColumnOptions: "Columns",
-    BudgetOptions: "Size and budgets", CostOptions: "Size and budgets", RulesOption: "Learning",
-    AlgorithmOption: "Learning", LearnOptions: "Learning",
-    CellOptions: "Reading", FileOptions: "Reading",
+    BudgetOptions: "Size and budgets",
+    CostOptions: "Size and budgets",
+    RulesOption: "Learning",
+    AlgorithmOption: "Learning",
+    LearnOptions: "Learning",
+    CellOptions: "Reading",
+    FileOptions: "Reading",
     JobsOption: "Running",
-}  # fmt: skip
+}
 
 
 class PredictOptions(CellOptions, FileOptions, JobsOption, total=False):
-    """For applying a model."""
+    """These options apply when a model predicts new rows."""
 
 
 class RecountOptions(PredictOptions, TargetOption, total=False):
-    """For applying a model to labelled rows."""
+    """These options apply when a model's rules are counted on new labelled rows."""
 
 
 class ScoreOptions(RecountOptions, BetaOption, CostOptions, total=False):
-    """For measuring a model on labelled rows."""
+    """These options apply when a trained model is evaluated on labelled rows."""
 
 
 class EstimatorOptions(
     PositiveOption, ColumnOptions, BudgetOptions, CostOptions, LearnOptions, CellOptions, JobsOption, total=False
 ):
-    """For learning from arrays that are already in memory."""
+    """These options apply when the scikit-learn estimator learns from arrays in memory."""
 
 
 class FitOptions(ColumnOptions, BudgetOptions, CostOptions, LearnOptions, PredictOptions, total=False):
-    """For learning from a file or a DataFrame."""
+    """These options apply when a model is learnt from a file or a DataFrame."""
 
 
 class TrainOptions(FitOptions, BetaOption, TestOption, RulesOption, total=False):
-    """For learning, with an estimate."""
+    """These options apply when training also estimates how the model does on unseen rows."""
 
 
 class CompareOptions(FitOptions, BetaOption, FoldsOption, total=False):
-    """For cross-validating several algorithms."""
+    """These options apply when several algorithms are cross-validated."""
 
 
 class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, RulesOption, total=False):
-    """For resampling one algorithm."""
+    """These options apply when one algorithm is evaluated by resampling."""
 
 
 class Task(TargetOption, PositiveOption, AlgorithmOption, total=False):
-    """The three that the API also takes by position."""
+    """The API also takes these three options by position."""
 
 
 class ModelOptions(Task, FitOptions, RulesOption, total=False):
-    """For the commands that train a model only to print it."""
+    """These options belong to the commands that train a model only to print it."""
 
 
 class TrainCommandOptions(Task, TrainOptions, total=False):
-    """For the `train` command."""
+    """These options belong to the `train` command."""
 
 
 class Options(Task, EvaluateOptions, total=False):
-    """All of them: what the layers below are handed."""
+    """This dictionary can hold every option. The layers below the API receive their options in it."""
 
 
 def flag_name(option: str) -> str:
+    """Return an option's spelling on the command line, such as `--max-fpr` for `max_fpr`."""
     return "--" + option.replace("_", "-")
 
 
-def format_as_flags(terms: Mapping[str, float | str]) -> str:
-    """A policy as its flags."""
-    return " ".join(f"{flag_name(name)} {one if isinstance(one, str) else f'{one:g}'}" for name, one in terms.items())
+def format_as_flags(values: Mapping[str, float | str]) -> str:
+    """Return options as they would be typed on the command line, such as `--max-fpr 0.05`."""
+    words = []
+    for name, value in values.items():
+        words.append(flag_name(name))
+        words.append(value if isinstance(value, str) else f"{value:g}")
+    return " ".join(words)
 
 
 def as_text(value: object) -> str:
-    """In an ASCII locale, Python hands over the UTF-8 bytes of an argument as surrogates."""
+    """Return an option's value as text.
+
+    In an ASCII locale, Python passes the UTF-8 bytes of a command-line argument as surrogates, which are decoded here.
+    """
     return str(value).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
 
 
 def as_texts(values: Texts | None) -> tuple[str, ...]:
-    """One value stands for a list of one."""
+    """Return the values of a repeatable option as a tuple of strings. A single value gives a tuple of one."""
     if values is None:
         return ()
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(map(as_text, values if several else [values]))  # type: ignore[arg-type]
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return tuple(map(as_text, values))
+    return (as_text(values),)

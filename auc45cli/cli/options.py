@@ -8,7 +8,7 @@ import typer
 
 from auc45cli.errors import UsageError
 from auc45cli.file_names import check_suffix
-from auc45cli.keywords import Option, keyword, unpacked
+from auc45cli.keywords import Option, keyword_parameter, parameters_and_options
 from auc45cli.options import flag_name
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -55,9 +55,9 @@ Report = Annotated[
 
 def with_options(command: Command) -> Command:
     """Show Typer each option that the command's `**options` stands for."""
-    own, options = unpacked(command)
+    own, options = parameters_and_options(command)
     declared = {option.name: _typer_annotation(option) for option in options}
-    parameters = [*own, *(keyword(name, annotation) for name, annotation in declared.items())]
+    parameters = [*own, *(keyword_parameter(name, annotation) for name, annotation in declared.items())]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command
 

@@ -1,12 +1,15 @@
 """As a real process: pipes, terminals, signals, locales and imports."""
 
+import compileall
 import os
 import pty
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -171,3 +174,24 @@ def test_closed_streams(model, write, tmp_path):
     for line in ("auc45 train <&-", f"auc45 train {PIMA} >&-", f"auc45 predict {PIMA} -m {model} >&-"):
         run = shell(line, tmp_path)
         assert (run.returncode, run.stderr.count("\n"), run.stderr[:13]) == (1, 1, "auc45: error:")
+
+
+def test_the_commands_run_from_bytecode_without_source_files(tmp_path):
+    package = tmp_path / "auc45cli"
+    shutil.copytree(Path(auc45cli.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    assert compileall.compile_dir(package, legacy=True, quiet=1)
+    for source in list(package.rglob("*.py")):
+        source.unlink()
+
+    def output_of(*command):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path), "COLUMNS": "200"}
+        run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr
+        return run.stdout
+
+    imported_file = output_of(sys.executable, "-c", "import auc45cli; print(auc45cli.__file__)").strip()
+    assert Path(imported_file).samefile(package / "__init__.pyc")
+    assert output_of(*COMMAND, "--version") == f"auc45 {auc45cli.__version__}\n"
+    assert "Make the best tree that has at most this many leaves." in output_of(*COMMAND, "train", "--help")
+    output_of(*COMMAND, "train", DATASETS / "cheat.csv", "-m", "model.json")
+    assert auc45cli.load(tmp_path / "model.json").algorithm == "auc45"
