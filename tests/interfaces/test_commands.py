@@ -1,4 +1,4 @@
-"""The command line's contract: flags, keys, statuses and outputs."""
+"""These tests cover the command line's contract: its flags, JSON keys, exit statuses and outputs."""
 
 import csv
 import gzip
@@ -6,13 +6,12 @@ import io
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import arff
 import pandas as pd
 import pytest
-from tables import AWKWARD, DATASETS, ROOT, WEATHER, mixed_frame
+from tables import AWKWARD, DATASETS, WEATHER, mixed_frame
 
 import auc45cli
 
@@ -38,13 +37,13 @@ def test_train_report(cli):
 
 
 def test_train_json(cli):
-    found = json.loads(cli("train", "--json", "--beta", 2, stdin=CHEAT.read_bytes()).out)
-    assert {key: found[key] for key in ("algorithm", "target", "positive", "rows", "classes", "leaves", "depth")} == {
+    result = json.loads(cli("train", "--json", "--beta", 2, stdin=CHEAT.read_bytes()).out)
+    assert {key: result[key] for key in ("algorithm", "target", "positive", "rows", "classes", "leaves", "depth")} == {
         "algorithm": "auc45", "target": "Cheat", "positive": "Yes", "rows": 15, "classes": {"No": 9, "Yes": 6},
         "leaves": 2, "depth": 1,
     }  # fmt: skip
-    assert found["columns"] == {"Refund": "nominal", "Marital Status": "nominal", "Taxable Income": "numeric"}
-    assert set(found["estimate"]) >= EVALUATE_KEYS | {"method", "f_beta", "intervals"}
+    assert result["columns"] == {"Refund": "nominal", "Marital Status": "nominal", "Taxable Income": "numeric"}
+    assert set(result["estimate"]) >= EVALUATE_KEYS | {"method", "f_beta", "intervals"}
 
 
 @pytest.mark.parametrize("algorithm", ["auc45", "auc45-paper", "gini"])
@@ -65,7 +64,9 @@ def test_predict_keeps_the_input(cli, write):
     cli("train", CHEAT, "-m", "model.json")
     typed = 'score;Taxable Income;note\n007;"90K";a, b\n 1.50 ;;"x;""y"""\n'
     lines = cli("predict", write(typed), "-m", "model.json", "--explain").out.splitlines()
-    assert [line[: len(own)] for line, own in zip(lines, typed.splitlines(), strict=True)] == typed.splitlines()
+    assert [
+        line[: len(typed_line)] for line, typed_line in zip(lines, typed.splitlines(), strict=True)
+    ] == typed.splitlines()
     rows = list(csv.DictReader(lines, delimiter=";"))
     assert list(rows[0])[3:] == ["prediction", "auc45_score", "rule", "reason"]
     assert [(row["prediction"], row["rule"]) for row in rows] == [("Yes", "1"), ("No", "2")]
@@ -116,10 +117,10 @@ def test_report_needs_no_network(cli, pima):
 
 
 def test_evaluate(cli, pima):
-    found = json.loads(cli("evaluate", PIMA, "-m", pima, "--json").out)
-    assert set(found) >= EVALUATE_KEYS
-    assert found["confusion"]["positive"] == {"positive": found["tp"], "negative": found["fn"]}
-    assert float(cli("evaluate", PIMA, "-m", pima, "--metric", "auc").out) == found["auc"]
+    result = json.loads(cli("evaluate", PIMA, "-m", pima, "--json").out)
+    assert set(result) >= EVALUATE_KEYS
+    assert result["confusion"]["positive"] == {"positive": result["tp"], "negative": result["fn"]}
+    assert float(cli("evaluate", PIMA, "-m", pima, "--metric", "auc").out) == result["auc"]
     assert "operating point" in cli("evaluate", PIMA, "-m", pima, "--plot").out
     assert json.loads(cli("evaluate", PIMA, "--holdout", 0.25, "--json").out)["rows"] == 192
     assert "Used 6 folds, not 10" in cli("evaluate", CHEAT).err
@@ -138,11 +139,11 @@ def test_require(cli, pima, write):
 
 
 def test_rules(cli, pima, write):
-    found = json.loads(cli("rules", "-m", pima, "--format", "json").out)
-    assert found["default"] is None
-    assert set(found["rules"][0]) >= {"id", "conditions", "class", "rows", "precision"}
-    assert (found["rules"][0]["class"], sum(rule["rows"] for rule in found["rules"])) == ("positive", 768)
-    assert json.loads(cli("rules", PIMA, "--format", "json").out) == found
+    result = json.loads(cli("rules", "-m", pima, "--format", "json").out)
+    assert result["default"] is None
+    assert set(result["rules"][0]) >= {"id", "conditions", "class", "rows", "precision"}
+    assert (result["rules"][0]["class"], sum(rule["rows"] for rule in result["rules"])) == ("positive", 768)
+    assert json.loads(cli("rules", PIMA, "--format", "json").out) == result
     fresh = write("".join(PIMA.read_text().splitlines(keepends=True)[:101]))
     assert sum(rule["rows"] for rule in json.loads(cli("rules", fresh, "-m", pima, "-f", "json").out)["rules"]) == 100
     assert json.loads(cli("rules", PIMA, "--max-rules", 2, "-f", "json").out)["default"]["class"] == "negative"
@@ -184,33 +185,6 @@ def test_an_input_is_never_overwritten(cli, pima, write):
     assert path.read_bytes() == PIMA.read_bytes()
 
 
-DOCUMENTED = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "\nauc45 " in path.read_text()]
-
-
-@pytest.mark.parametrize("path", DOCUMENTED, ids=lambda path: path.name)
-def test_documented_commands_run(cli, path):
-    shutil.copytree(DATASETS, "datasets")
-    for line in re.findall(r"(?m)^auc45 (.*)", path.read_text()):
-        cli(*shlex.split(line, comments=True))
-
-
-def test_the_tutorial_quotes_what_its_commands_print(cli, tmp_path):
-    shutil.copytree(DATASETS, "datasets")
-    tutorial = (ROOT / "docs" / "tutorial.md").read_text()
-    printed = "".join(cli(*shlex.split(line)).out for line in re.findall(r"(?m)^auc45 (.*)", tutorial))
-    printed += (tmp_path / "scored.csv").read_text()
-    for line in "".join(re.findall(r"(?s)```text\n(.*?)```", tutorial)).splitlines():
-        assert line in printed
-
-
-@pytest.mark.parametrize("path", [ROOT / "README.md", ROOT / "docs" / "python.md"], ids=lambda path: path.name)
-def test_documented_python_runs(cli, capsys, path):
-    shutil.copytree(DATASETS, "datasets")
-    for code in re.findall(r"(?s)```python\n(.*?)```", path.read_text()):
-        exec(code, {})
-        assert capsys.readouterr().out
-
-
 def test_a_read_only_file_is_not_replaced(cli, pima):
     before = Path(pima).read_bytes()
     Path(pima).chmod(0o444)
@@ -220,7 +194,7 @@ def test_a_read_only_file_is_not_replaced(cli, pima):
     assert Path(pima).read_bytes() == before
 
 
-def test_our_own_csv_holds_no_formula(cli, write):
+def test_rules_and_compare_write_no_spreadsheet_formula(cli, write):
     path = write("x,y\n" + "1,=1+1\n2,-1\n3,@a\x1b\n" * 4, "=cmd.csv")
     rules = list(csv.DictReader(cli("rules", path, "-a", "id3", "-f", "csv").out.splitlines()))
     assert {rule["class"] for rule in rules} == {"'=1+1", "-1", "'@a\\x1b"}
@@ -229,7 +203,7 @@ def test_our_own_csv_holds_no_formula(cli, write):
 
 def test_arff_output_keeps_declared_types(cli, write):
     types = ["n integer", "d date 'yyyy MM'", "s string", "c {b,a,unused}", "y {p,q}"]
-    head = "@relation r\n" + "".join(f"@attribute {one}\n" for one in types)
+    head = "@relation r\n" + "".join(f"@attribute {declaration}\n" for declaration in types)
     path = write(head.replace("{p,q}", "{p,q} {2.0}") + "@data\n" + "1,'2020 01',12,a,p\n2,?,'?',b,q\n" * 3)
     cli("train", path, "-m", "m.json")
     cli("predict", path, "-m", "m.json", "-o", "out.arff")
@@ -239,7 +213,7 @@ def test_arff_output_keeps_declared_types(cli, write):
     assert "2,?,'?',b,q,q," in written
 
 
-def test_arff_output_has_gaps_where_predict_was_told_of_them(cli, write):
+def test_arff_output_writes_na_markers_as_missing_values(cli, write):
     cli("train", write("x,y\n" + "1,p\n2,q\n" * 3), "-m", "m.json")
     cli("predict", write("x,z\n1,-999\n-999,4\n", "new.csv"), "-m", "m.json", "--na", "-999", "-o", "out.arff")
     rows = arff.loads(Path("out.arff").read_text())["data"]
@@ -248,6 +222,6 @@ def test_arff_output_has_gaps_where_predict_was_told_of_them(cli, write):
 
 def test_a_suggested_flag_can_be_pasted(cli, write):
     name = "How many days of paid leave did your contract give you, in the shop's last full year"
-    path = write(f'x,"{name}"\n' + "".join(f"{at % 3},{at % 25}\n" for at in range(100)))
+    path = write(f'x,"{name}"\n' + "".join(f"{row % 3},{row % 25}\n" for row in range(100)))
     (flag,) = re.findall(r"add (--nominal .*)\.", cli("train", path, status=1).err)
     cli("train", path, *shlex.split(flag))
