@@ -1,8 +1,10 @@
 PYTHON ?= python3
 ENGINES ?= postgres,mariadb
+SEED ?= 0
+MUTANTS ?= 300
 BIN := .venv/bin
 
-.PHONY: demo test test-sql lint bench quality
+.PHONY: demo test test-sql lint bench quality mutation
 
 demo: .venv/.base  ## Set up, and train on a real set.
 	$(BIN)/auc45 train datasets/car.csv --positive vgood
@@ -25,12 +27,15 @@ bench: .venv/.bench  ## Speed and memory beside the peers. JOBS picks some, as i
 quality: .venv/.bench  ## AUC and size beside the peers. DATA is the folder that holds suite/.
 	$(BIN)/python benchmarks/suite.py $(DATA) auc45 auc45-distilled scorecard 'scorecard max_rules=8' 'auc45 max_rules=5'
 
+mutation: .venv/.dev .venv/.mutation  ## The share of mutants that the tests kill. ONLY is "survivors", or mutants' names.
+	$(BIN)/python benchmarks/mutation.py --seed $(SEED) --mutants $(MUTANTS) $(ONLY)
+
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
 	$(BIN)/python -m compileall -q auc45cli
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: .venv/.base
+.venv/.dev .venv/.bench .venv/.mutation: .venv/.%: .venv/.base
 	$(BIN)/pip install -q -e '.[$*]'
 	touch $@
