@@ -93,7 +93,7 @@ def test_formats(cli, write):
 
     assert "corrected resampled t-test" in output("table")
     assert "| 50%\\_a |" in output("markdown")
-    assert "50\\%\\_a &" in output("latex")
+    assert "{50\\%\\_a} &" in output("latex").replace(r"\hspace{0pt}", "")
     summary, folds = (pd.read_csv(io.StringIO(output(format))) for format in ("csv", "folds"))
     assert summary["mean"].tolist() == pytest.approx(folds.groupby("algorithm").auc.mean().tolist())
 

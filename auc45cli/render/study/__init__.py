@@ -1,1 +1,1 @@
-"""The results of `compare`."""
+"""This package presents the results of `compare`. Start at `comparison`."""

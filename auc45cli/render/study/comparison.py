@@ -1,174 +1,125 @@
-"""`compare`'s results as tables, in each format."""
+"""This module writes the results of a comparison in each output format."""
 
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
-from auc45cli.errors import count_noun
 from auc45cli.experiment.study.summary import Summary
-from auc45cli.metrics.names import METRICS
 from auc45cli.model.wording import printable
-from auc45cli.render.figures import TextTable, format_fixed
+from auc45cli.render.figures import TextTable
 from auc45cli.render.markup import csv_text, json_text, markdown_table, markdown_text
-from auc45cli.render.study.latex import fits, latex_diagram, latex_tables
-from auc45cli.render.study.ranks import REMARK, rank_diagram
+from auc45cli.render.study import tables
+from auc45cli.render.study.latex import comparison_latex
 from auc45cli.render.terminal.page import Page
 
-_CELL_WIDTH = 16  # Characters that one algorithm's column needs on a terminal.
-
-
-def comparison_tables(summary: Summary, sign: str = "±") -> list[tuple[str, str, TextTable]]:
-    """(title, remark, table)"""
-    algorithms, results = summary.algorithms, summary.results
-    folds = sorted({summary.sets[name]["folds"] for name in results})
-    design = f"{folds[0] if len(folds) == 1 else f'{folds[0]}- to {folds[-1]}'}-fold cross-validation"
-    if n_given := sum(summary.sets[name]["given_folds"] for name in results):
-        design += (
-            ", on the sets' own folds" if n_given == len(results) else f", {n_given} of the sets on their own folds"
-        )
-    if summary.repeats > 1:
-        design += f", {summary.repeats} repeats"
-
-    def by_set(show: Any, mean: Any) -> list[list[str]]:
-        rows = [
-            [printable(name), *(show(row[one]) if one in row else "-" for one in algorithms)]
-            for name, row in results.items()
-        ]
-        if len(summary.ranked) > 1:
-            means = (pd.DataFrame([asdict(results[name][one]) for name in summary.ranked]).mean() for one in algorithms)
-            rows.append(["Mean", *map(mean, means)])
-        return rows
-
-    scores = by_set(
-        lambda result: f"{format_fixed(result.mean)} {sign} {format_fixed(result.deviation)}",
-        lambda mean: format_fixed(mean["mean"]),
-    )
-    if summary.friedman:
-        scores.append(["Mean rank", *(format_fixed(summary.mean_ranks[one], 2) for one in algorithms)])
-    best = {
-        (row, algorithms.index(one) + 1)
-        for row, name in enumerate(results)
-        for one, result in results[name].items()
-        if result.best
-    }
-
-    def cost(result: Any) -> str:
-        return f"{format_fixed(result.leaves, 1)} / {result.seconds:.2f}"
-
-    tables = [
-        (
-            METRICS[summary.metric],
-            f"mean and standard deviation over {design}",
-            TextTable(["Set", *algorithms], scores, bold=best),
-        ),
-        ("Size and time", "leaves / seconds, for one fold", TextTable(["Set", *algorithms], by_set(cost, cost))),
-    ]
-    if summary.pairs:
-        tables.append(_pairs(summary))
-    return tables
-
-
-def _pairs(summary: Summary) -> tuple[str, str, TextTable]:
-    remark = "wins by fold; corrected resampled t-test, with Holm's correction"
-    if test := summary.friedman:
-        remark = (
-            f"{count_noun(len(summary.ranked), 'set')}; "
-            f"Friedman's test, as Iman and Davenport's F = {test.statistic:.2f}, "
-            f"p = {test.p:.2g}; exact Wilcoxon signed-rank tests, with Holm's correction"
-        )
-        remark += f"; {summary.too_few_sets}" if summary.too_few_sets else ""
-    rows = [
-        [
-            f"{pair.one} vs {pair.other}",
-            f"{pair.wins}-{pair.ties}-{pair.losses}",
-            format_fixed(pair.statistic, 2),
-            f"{pair.p:.2g}",
-            f"{pair.p_holm:.2g}",
-            pair.better or ("too few sets" if summary.too_few_sets else "neither"),
-        ]
-        for pair in summary.pairs
-    ]
-    return (
-        "Pairs",
-        remark,
-        TextTable(
-            ["Pair", "W-T-L", "Signed ranks" if summary.friedman else "t", "p", "Holm p", "Better at 5%"], rows, (0, 5)
-        ),
-    )
-
-
-def sets_table(summary: Summary) -> TextTable:
-    rows = [
-        [name, f"{one['rows']:,}", one["target"], one["positive"] or "(many classes)", ", ".join(one["ignored"])]
-        for name, one in summary.sets.items()
-    ]
-    return TextTable(
-        ["Set", "Rows", "Target", "Positive", "Set aside"], [list(map(printable, row)) for row in rows], (0, 2, 3, 4)
-    )
+_TERMINAL_COLUMN_WIDTH = 16  # A cell such as "0.912 ± 0.034" needs this many characters, with its padding.
 
 
 def comparison_text(summary: Summary, per_fold: pd.DataFrame, errors: list[str], format: str, page: Page) -> str:
+    """Return the comparison in a format that `compare --format` accepts. Only the table format uses `page`."""
     if format == "json":
-        return json_text(
-            {
-                "metric": summary.metric,
-                "algorithms": summary.algorithms,
-                "repeats": summary.repeats,
-                "sets": summary.sets,
-                "results": _result_records(summary),
-                "mean_ranks": summary.mean_ranks,
-                "test": "friedman" if summary.friedman else "corrected resampled t-test" if summary.pairs else None,
-                "friedman": summary.friedman and asdict(summary.friedman),
-                "critical_difference": summary.critical_difference,
-                "too_few_sets": summary.too_few_sets is not None,
-                "pairs": [asdict(pair) for pair in summary.pairs],
-                "folds": per_fold.to_dict("records"),
-                "errors": errors,
-            }
-        )
-    if format in ("csv", "folds"):
-        records = _result_records(summary) if format == "csv" else per_fold.to_dict("records")
-        return csv_text([list(records[0]), *(list(record.values()) for record in records)])
+        return json_text(_json_record(summary, per_fold, errors))
+    if format == "csv":
+        return _records_as_csv(_result_records(summary))
+    if format == "folds":
+        return _records_as_csv(per_fold.to_dict("records"))
     if format == "markdown":
-        return "\n".join(
-            f"**{title}**: {markdown_text(remark)}\n\n{markdown_table(grid)}"
-            for title, remark, grid in comparison_tables(summary)
-        )
+        return _markdown_report(summary)
     if format == "latex":
-        return _as_latex(summary)
+        return comparison_latex(summary)
+    return _terminal_report(summary, page)
+
+
+def comparison_tables(summary: Summary, plus_minus: str = "±") -> list[tuple[str, str, TextTable]]:
+    """Return the title, the remark and the cells of each table, as plain text for the terminal, Markdown or HTML."""
+    shown = [tables.score_table(summary), tables.size_and_time_table(summary)]
+    if summary.pairs:
+        shown.append(tables.pairs_table(summary))
+    return [(table.title, table.remark, _text_table(table, plus_minus)) for table in shown]
+
+
+def sets_table(summary: Summary) -> TextTable:
+    """Return the table that says how each data set was read."""
+    rows = []
+    for set_name, facts in summary.sets.items():
+        positive = facts["positive"] or "(many classes)"
+        cells = [set_name, f"{facts['rows']:,}", facts["target"], positive, ", ".join(facts["ignored"])]
+        rows.append([printable(cell) for cell in cells])
+    return TextTable(["Set", "Rows", "Target", "Positive", "Ignored"], rows, (0, 2, 3, 4))
+
+
+def _text_table(table: tables.Table, plus_minus: str) -> TextTable:
+    """Format every cell of a table as plain text, and mark the best means as bold."""
+    rows = [[_cell_text(cell, plus_minus) for cell in cells] for cells in table.rows]
+    bold = set()
+    for row, cells in enumerate(table.rows):
+        bold |= {(row, column) for column, cell in enumerate(cells) if tables.is_best(cell)}
+    return TextTable(table.column_titles, rows, table.text_columns, bold)
+
+
+def _cell_text(cell: tables.Cell, plus_minus: str) -> str:
+    if isinstance(cell, tables.Score):
+        return f"{cell.mean} {plus_minus} {cell.deviation}"
+    if isinstance(cell, tables.SizeAndTime):
+        return f"{cell.leaves} / {cell.seconds}"
+    return str(cell)
+
+
+def _terminal_report(summary: Summary, page: Page) -> str:
+    """Return the tables for a terminal. If the algorithms do not fit side by side, they go into several tables."""
     page.heading("Sets")
     page.table(sets_table(summary))
-    for title, remark, grid in comparison_tables(summary, "±" if page.unicode else "+-"):
+    max_algorithms = max(1, page.width // _TERMINAL_COLUMN_WIDTH - 1)  # The names of the sets take one column.
+    for title, remark, table in comparison_tables(summary, "±" if page.unicode else "+-"):
         page.heading(title, remark)
-        for part in grid.parts(max(1, (page.width - _CELL_WIDTH) // _CELL_WIDTH)) if title != "Pairs" else [grid]:
+        parts = [table] if title == "Pairs" else table.parts(max_algorithms)
+        for part in parts:
             page.table(part)
     return str(page)
 
 
-def _as_latex(summary: Summary) -> str:
-    """A table with two figures in each cell becomes two tables, if it would be too wide."""
-    tables, halves = [], {0: (" ± ", "mean", "standard deviation"), 1: (" / ", "leaves", "seconds")}
-    for at, (title, remark, grid) in enumerate(comparison_tables(summary)):
-        if fits(grid) or at not in halves:
-            tables.append(latex_tables(grid, f"{title}: {remark}."))
-            continue
-        mark, *names = halves[at]
-        for side, name in enumerate(names):
-            rows = [
-                [row[0], *([*cell.split(mark), "-"][side] for cell in row[1:])]
-                for row in grid.rows
-                if not side or mark in "".join(row[1:])
-            ]
-            half = TextTable(grid.titles, rows, bold=set() if side else grid.bold)
-            tables.append(latex_tables(half, f"{title}: {remark.replace((' and ', ' / ')[at].join(names), name)}."))
-    diagram = [latex_diagram(rank_diagram(summary), REMARK)] if summary.pairs else []
-    return "\n".join([*tables, *diagram])
+def _markdown_report(summary: Summary) -> str:
+    return "\n".join(
+        f"**{title}**: {markdown_text(remark)}\n\n{markdown_table(table)}"
+        for title, remark, table in comparison_tables(summary)
+    )
 
 
-def _result_records(summary: Summary) -> list[dict[Any, Any]]:
+def _json_record(summary: Summary, per_fold: pd.DataFrame, errors: list[str]) -> dict[str, Any]:
+    """Return the object that `compare --json` prints."""
+    test_name = None
+    if summary.friedman:
+        test_name = "friedman"
+    elif summary.pairs:
+        test_name = "corrected resampled t-test"
+    return {
+        "metric": summary.metric,
+        "algorithms": summary.algorithms,
+        "repeats": summary.repeats,
+        "sets": summary.sets,
+        "results": _result_records(summary),
+        "mean_ranks": summary.mean_ranks,
+        "test": test_name,
+        "friedman": asdict(summary.friedman) if summary.friedman else None,
+        "critical_difference": summary.critical_difference,
+        "too_few_sets": summary.too_few_sets is not None,
+        "pairs": [asdict(pair) for pair in summary.pairs],
+        "folds": per_fold.to_dict("records"),
+        "errors": errors,
+    }
+
+
+def _result_records(summary: Summary) -> list[dict[str, Any]]:
+    """Return a flat record for each algorithm on each data set."""
     return [
-        {"set": name, "algorithm": algorithm, "metric": summary.metric, **asdict(result)}
-        for name, row in summary.results.items()
-        for algorithm, result in row.items()
+        {"set": set_name, "algorithm": algorithm, "metric": summary.metric, **asdict(result)}
+        for set_name, results in summary.results.items()
+        for algorithm, result in results.items()
     ]
+
+
+def _records_as_csv(records: list[dict[str, Any]]) -> str:
+    header = list(records[0])
+    rows = [list(record.values()) for record in records]
+    return csv_text([header, *rows])
