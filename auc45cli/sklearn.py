@@ -90,7 +90,7 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with self.model_.open_predictor(
             self._frame(X, reset=False), {"decimal": self.decimal, "date_order": self.date_order, "jobs": self._jobs()}
         ) as predictor:
-            answers = next(predictor.run(lambda done: done.answers))
+            answers = next(predictor.run(lambda done: done.predictions))
         for warning in predictor.warnings():
             warnings.warn(warning, stacklevel=3)
         return answers.label, answers.scores

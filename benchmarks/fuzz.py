@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["auc45cli"]):
     from auc45cli.data.source import ReadRequest
     from auc45cli.data.streams.text import blocks
     from auc45cli.errors import Auc45Error
-    from auc45cli.model.saving.file import parse_model
+    from auc45cli.model.saving import parse_model
 
 ARFF = b"""% c\n@relation 'r s'\n@attribute a real[0,1]\n@attribute "b c" {x,'y\\'z\\u00e9'} % c
 @attribute d date "yyyy-MM"\n@attribute s string\n@inputs a, d\n@outputs s\n@data\n1,x,2020-01,?,{2}\n{0 1, 3 'q'}\n"""

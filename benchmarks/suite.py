@@ -68,11 +68,12 @@ def score_set(name, path, folds, settings, args):
         estimate = evaluate_predictions(fitted.held_out, training.schema) if fitted.held_out else None
         truth, score = data.labels[held] == data.positive, answers.scores[:, data.positive]
         base_rate = np.mean(data.labels[~held] == data.positive)
+        rules = fitted.classifier.rules(fitted.classifier.formatter(training.schema), data.class_counts())
         rows.append(
             {key: figures[key] for key in ("auc", "roc_auc", "tpr", "fpr", "accuracy")}
             | {
                 "leaves": fitted.classifier.leaves,
-                "conditions": sum(len(conditions) for _, conditions in fitted.classifier.rules()),
+                "conditions": sum(len(rule.conditions) for rule in rules),
                 "estimate_minus_test": estimate.auc - figures.auc if estimate else np.nan,
                 "beats_chance": float(estimate.beats_chance) if estimate else np.nan,
                 "score_over_base_rate": score.mean() / base_rate,

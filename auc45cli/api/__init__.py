@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `Model.save` or `auc45 train -m` wrote."""
-    from auc45cli.model.saving.file import load_model
+    from auc45cli.model.saving import load_model
 
     return Model.of(load_model(path))
 

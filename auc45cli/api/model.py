@@ -11,8 +11,8 @@ import numpy as np
 
 from auc45cli.errors import DataError
 from auc45cli.keywords import check_options, with_option_keywords
-from auc45cli.model.classifier import recounted
-from auc45cli.model.trained import Rule, TrainedModel
+from auc45cli.model.rules import Rule
+from auc45cli.model.trained import TrainedModel
 from auc45cli.options import (
     Dialect,
     ExportFormat,
@@ -58,7 +58,7 @@ class Model(TrainedModel):
         return self.record.estimate if self.record else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from auc45cli.model.saving.file import save_model
+        from auc45cli.model.saving import save_model
 
         save_model(self, path)
 
@@ -123,7 +123,7 @@ class Model(TrainedModel):
             actual, answers, _ = predictor.labelled()
         warn(*predictor.warnings())
         totals = np.bincount(actual, minlength=len(self.schema.classes))
-        return replace(self, classifier=recounted(self.classifier, answers, actual), class_counts=totals)
+        return replace(self, classifier=self.classifier.with_counts(answers, actual), class_counts=totals)
 
     @with_option_keywords
     def drift(self, data: "Data", *, progress: Progress = quiet, **options: Unpack[PredictOptions]) -> dict[str, Any]:
@@ -151,9 +151,12 @@ class Model(TrainedModel):
         return pd.DataFrame(rows, columns=titles).set_index("id")
 
     def __str__(self) -> str:
-        from auc45cli.render.terminal.model import model_text
+        from auc45cli.render.terminal.page import Page
+        from auc45cli.render.views.view import view_of
 
-        return model_text(self)
+        page = Page()
+        view_of(self).show_alone(page)
+        return str(page).rstrip("\n")
 
     def _repr_html_(self) -> str:
         from auc45cli.render.html.notebook import notebook_html
@@ -161,5 +164,7 @@ class Model(TrainedModel):
         return notebook_html(self, self.estimate)
 
     def __repr__(self) -> str:
-        size = f"{len(self.rules)} {'lines' if self.card else 'rules' if self.is_list else 'leaves'}"
+        from auc45cli.render.views.view import view_of
+
+        size = f"{len(self.rules)} {view_of(self).size_nouns[1]}"
         return f"<Model {self.algorithm} for {self.schema.target.name!r}: {size}>"

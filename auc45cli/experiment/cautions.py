@@ -32,12 +32,12 @@ def too_few_warning(splitter: FoldSplitter, figures: Evaluation | None) -> list[
 
 
 def model_warnings(model: TrainedModel, estimate: Evaluation | None) -> list[str]:
-    form, positive = model.form, model.schema.positive
-    flags_nothing = positive is not None and positive not in model.labels_given
+    form, positive = model.classifier.noun, model.schema.positive
+    flags_nothing = positive is not None and positive not in model.classifier.predicted_classes()
     by_chance = estimate is not None and not estimate.beats_chance
     warnings = [_futility(model, estimate)] if model.policy and (flags_nothing or by_chance) else []
     if model.depth == 0:
-        shape = {"tree": "is a single leaf", "rule list": "has no rule but its default"}.get(form, "has no lines")
+        shape = model.classifier.trivial_description
         outcome = (
             "gives every row the same answer and flags nothing" if flags_nothing else "gives every row the same answer"
         )
@@ -53,7 +53,7 @@ def model_warnings(model: TrainedModel, estimate: Evaluation | None) -> list[str
 
 def _futility(model: TrainedModel, estimate: Evaluation | None) -> str:
     """A policy that cannot be met, and what can."""
-    if "cost_miss" in model.policy and len(model.labels_given) == 1:
+    if "cost_miss" in model.policy and len(model.classifier.predicted_classes()) == 1:
         return (
             f"Under {format_as_flags(model.policy)}, nothing was found that costs less than one answer for every row."
         )

@@ -8,7 +8,7 @@ from auc45cli.learn.growth.grow import Level, at_roots, grow_tree
 from auc45cli.learn.search.criteria import BASELINE
 from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import Settings
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 
 _LEAST_ROWS, _LEAST_RARE_ROWS = 30, 3  # In fewer, a column may part the classes by chance.
 _ROWS_A_CATEGORY = 4  # So may one with smaller categories.
@@ -29,6 +29,6 @@ def leaking_columns(classifier: Classifier, data: Dataset) -> list[int]:
     some, levels = data.take(rows), list[Level]()
     grow_tree(rank_columns(some, 1), at_roots(some, [np.arange(len(some))]), _ONE_TEST, levels.append)
     leaks = set(np.flatnonzero(BASELINE + levels[0].offered.gain[:, 0] >= _TOO_GOOD).tolist()) if levels else set()
-    if recall >= _TOO_GOOD and len(classifier.columns()) == 1:  # It may take several tests, as with many classes.
-        leaks |= classifier.columns()
+    if recall >= _TOO_GOOD and len(classifier.used_columns()) == 1:  # It may take several tests, as with many classes.
+        leaks |= classifier.used_columns()
     return sorted(column for column in leaks if data.n_categories[column] * _ROWS_A_CATEGORY <= len(data))

@@ -18,7 +18,7 @@ from auc45cli.learn.growth.monitor import GrowthMonitor, NodeSearch
 from auc45cli.learn.settings import LEARNING_OPTIONS, Settings, algorithm_of, configure
 from auc45cli.learn.validate import SizeSelection
 from auc45cli.metrics.evaluation import Evaluation
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.profile import Profile
 from auc45cli.model.trained import TrainedModel
 from auc45cli.options import Options, as_texts
@@ -87,7 +87,7 @@ def _record(
     progress: Callable[[str], None],
 ) -> TrainingRecord:
     """What follows from a classifier, however it came about."""
-    data, used = training.data, sorted(classifier.columns())
+    data, used = training.data, sorted(classifier.used_columns())
     model = TrainedModel(
         algorithm=algorithm,
         settings={name: _as_saved(value) for name, value in options.items() if name in LEARNING_OPTIONS},
@@ -95,7 +95,7 @@ def _record(
         schema=training.schema,
         classifier=classifier,
         class_counts=data.class_counts(),
-        profiles=tuple(Profile.of(at, data.values[at], is_nominal=bool(data.n_categories[at])) for at in used),
+        profiles=tuple(Profile.from_values(at, data.values[at], is_nominal=bool(data.n_categories[at])) for at in used),
     )
     figures, warnings = None, list(training.warnings)
     if "test" in options:

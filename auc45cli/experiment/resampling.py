@@ -15,7 +15,7 @@ from auc45cli.learn.fit import auc45
 from auc45cli.learn.folds import Fold, FoldSplitter, Plan
 from auc45cli.learn.settings import Settings
 from auc45cli.metrics.evaluation import Evaluation
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 from auc45cli.options import Options
 
 DEFAULT_FOLDS = 10

@@ -17,9 +17,9 @@ from auc45cli.learn.rules.cover import DraftRule
 from auc45cli.learn.scorecards.examples import balanced_weights
 from auc45cli.learn.scorecards.points import DraftScorecard
 from auc45cli.learn.settings import LEARNING_OPTIONS
-from auc45cli.model.classifier import Classifier, recounted
+from auc45cli.model.forms.classifier import Classifier
+from auc45cli.model.forms.scorecard import total_points
 from auc45cli.model.reading import flagged_class, is_scorecard, read_rules, read_scorecard, spellings
-from auc45cli.model.scorecard import total_points
 from auc45cli.options import CostOptions, Options, as_texts, flag_name
 
 _VERDICT = r"(?i)\b(?:then|otherwise|else|always|flag)\s+"
@@ -56,10 +56,10 @@ def _scorecard(text: str, name: str, training: TrainingData) -> tuple[Classifier
     totals = total_points(lines, data.values)
     card = DraftScorecard.scored(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
     answers = card.predict(data.values)
-    warnings = _idle_warning(np.count_nonzero(answers.applied, axis=0), "line")
+    warnings = _idle_warning(np.count_nonzero(answers.matched, axis=0), "line")
     if not (answers.label == data.positive).any():
         warnings.append(f"No row has {count_noun(threshold, 'point')}, so none is flagged.")
-    return recounted(card, answers, data.labels), warnings
+    return card.with_counts(answers, data.labels), warnings
 
 
 def _rule_list(text: str, name: str, training: TrainingData) -> tuple[Classifier, list[str]]:
@@ -69,7 +69,7 @@ def _rule_list(text: str, name: str, training: TrainingData) -> tuple[Classifier
     usual = int(rows.class_counts().argmax()) if schema.positive is None else 1 - schema.positive
     default = rules.pop().label if has_default else usual
     scored = scored_list(rules, default, rows, np.arange(len(rows)))
-    found = recounted(scored, scored.predict(rows.values), rows.labels)
+    found = scored.with_counts(scored.predict(rows.values), rows.labels)
     reached, warnings = found.outcomes.counts.sum(axis=1), []
     if not has_default and reached[-1]:
         outcome = f"{count_noun(int(reached[-1]), 'row')} that no rule holds for get {schema.classes[default]!r}"

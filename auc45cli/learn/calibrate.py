@@ -8,8 +8,8 @@ from auc45cli.arrays import TINY, Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import HeldOut
 from auc45cli.learn.settings import Settings
-from auc45cli.model.classifier import Classifier, recounted
-from auc45cli.model.scorecard import Scorecard
+from auc45cli.model.forms.classifier import Classifier
+from auc45cli.model.forms.scorecard import Scorecard
 
 _POWERS = 2.0 ** np.linspace(-2, 2, 13)  # Above 1 sharpens the scores; below 1 flattens them.
 _MOST_ROWS = 20_000  # Plenty to fit one number.
@@ -22,7 +22,7 @@ _DOUBT = 2.0  # The log loss that doubling or halving the power must save: with 
 def calibrate(classifier: Classifier, data: Dataset, held_out: HeldOut | None, settings: Settings) -> Classifier:
     """Count the real rows at each outcome and, where scores were shrunk, make them probabilities again."""
     answers = classifier.predict(data.values)
-    classifier = recounted(classifier, answers, data.labels)
+    classifier = classifier.with_counts(answers, data.labels)
     outcomes = classifier.outcomes
     if settings.calibrate:
         prior = normalize(data.class_totals(np.arange(len(data))))

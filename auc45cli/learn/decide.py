@@ -14,7 +14,7 @@ from auc45cli.learn.leaves import PrunedTree
 from auc45cli.learn.policies.policy import Stance
 from auc45cli.learn.settings import Settings
 from auc45cli.learn.validate import Selection
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 
 if TYPE_CHECKING:
     from auc45cli.learn.scorecards.points import DraftScorecard

@@ -9,7 +9,7 @@ from auc45cli.arrays import TINY, Floats, Ints, crosstab
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.decide import Decided, HeldOut
 from auc45cli.learn.folds import TrainingPlan
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 
 _MOST_ROWS = 20_000  # Of each class. Plenty to compare two models on.
 

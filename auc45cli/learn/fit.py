@@ -17,7 +17,7 @@ from auc45cli.learn.leaves import PrunedTree
 from auc45cli.learn.pruning.prune import prune
 from auc45cli.learn.settings import Settings
 from auc45cli.learn.validate import Selection, SizeSelection, validate
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 from auc45cli.options import format_as_flags
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Bools, Floats, Ints, normalize
 from auc45cli.learn.search.criteria import max_auc_labels, weighted_impurity
-from auc45cli.model.classifier import TreeClassifier, majority
-from auc45cli.model.outcomes import Outcomes
+from auc45cli.model.forms.classifier import Outcomes
+from auc45cli.model.forms.tree import TreeClassifier, majority_class
 from auc45cli.model.tree import Tree
 
 _JUST_BELOW = 0.98
@@ -54,7 +54,9 @@ class LabelledTree:
         class_weights = np.where(self.mass[0] > 0, self.mass[0] / np.maximum(self.prior, TINY), 1)
         scores = normalize(self.rates[nodes] / class_weights)
         label = (self.label if label is None else label)[nodes]
-        return TreeClassifier(tree, Outcomes(label, scores, np.zeros(scores.shape, np.intp)), class_weights)
+        return TreeClassifier(
+            tree=tree, outcomes=Outcomes(label, scores, np.zeros(scores.shape, np.intp)), class_weights=class_weights
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +80,8 @@ def hidden_false_positives(positives: Floats) -> Floats:
 def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str, shrinkage: float) -> LabelledTree:
     weights = tree.weights
     if labelling == "majority":
-        rates = tree.rates()
-        return LabelledTree(tree, majority(rates), rates, weights / weights[0].sum(), prior, positive or 0)
+        rates = tree.class_shares()
+        return LabelledTree(tree, majority_class(rates), rates, weights / weights[0].sum(), prior, positive or 0)
 
     mass = weights / np.maximum(weights[0], TINY)
     mass /= mass[0].sum()
@@ -91,7 +93,7 @@ def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str,
         unseen = (weights == 0) & (size > 0)[:, None]
         rates = normalize(np.where(unseen, np.minimum(rates, _JUST_BELOW * likeliest_seen), rates))
         by_size = np.argsort(-prior, kind="stable")  # A tie, as at the root, goes to the commonest class.
-        label: Ints = by_size[majority(rates[:, by_size])]
+        label: Ints = by_size[majority_class(rates[:, by_size])]
     else:
         label = max_auc_labels(weights.T, weights[tree.parent].T)
         tied = np.ptp(weights / np.maximum(weights[tree.parent], TINY), axis=1) < 1e-12

@@ -82,7 +82,7 @@ def _on_own_rows(
     price = settings.leaf_price if settings.pruner == "weakest-link" else -np.inf
     sizing = SizeSelection(len(sample.grow))
     if len(sample.validation):
-        prices, held = path.own_prices(), path.labelled.tree.reach(data, sample.validation)
+        prices, held = path.own_prices(), path.labelled.tree.node_weights(data, sample.validation)
         results = _score(path, prices, held, held[0])
         best = valid_trees(results.merit)
         price, method = prices[best], f"{len(sample.validation):,} validation rows"
@@ -93,7 +93,7 @@ def _on_own_rows(
 def _on_folds(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Settings) -> Selection[PrunedTree]:
     """Each trial takes the size that its judges choose."""
     prices = [path.shared_prices() for path in paths[plan.final]]  # [shrinkages]
-    held = [paths[trial.sample][0].labelled.tree.reach(data, trial.held) for trial in plan.inner_folds]
+    held = [paths[trial.sample][0].labelled.tree.node_weights(data, trial.held) for trial in plan.inner_folds]
     expected: Floats = np.mean([weights[0] for weights in held], axis=0)
     results = [  # [trials][shrinkages]
         [_score(path, some, weights, expected) for path, some in zip(paths[trial.sample], prices, strict=True)]
@@ -135,7 +135,7 @@ def _score(path: PruningPath, prices: Floats, held: Floats, expected: Floats) ->
     """`held` is the held-out rows' `reach`, and `expected` the class weights of an average such set of rows."""
     labelled, settings = path.labelled, path.settings
     is_split = np.array([path.is_split(price) for price in prices])  # [candidates, nodes]
-    is_leaf = labelled.tree.leaves_of(is_split)
+    is_leaf = labelled.tree.leaf_mask(is_split)
     leaves = is_leaf.sum(axis=1)
     whole = expected * np.count_nonzero(expected) if settings.aim == "auc" else expected.sum()
     mass = held / np.maximum(whole, TINY)

@@ -1,1 +1,1 @@
-"""Trees, rule lists, and the model file."""
+"""This package holds trained models: their forms, their rules in words, their file, and their use on new rows."""

@@ -1,4 +1,4 @@
-"""What a rule asks of one column, and the conditions along a tree's paths."""
+"""This module defines a rule's condition on one column, and finds the conditions along a tree's paths."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,17 +11,20 @@ from auc45cli.model.tree import Splits, Tree
 
 @dataclass(frozen=True)
 class Condition:
-    """Either a range, low < value <= high, or a set of categories. The empty set means `is missing`."""
+    """A condition asks for either a range, `low < value <= high`, or a set of categories.
+
+    No known value passes an empty set of categories, so that set expresses `is missing` on a column of any kind.
+    """
 
     column: int
     missing: bool  # Whether a missing value passes.
     low: float | None = None
     high: float | None = None
-    values: frozenset[int] | None = None
-    negated: bool = False  # The categories that pass are those not in `values`, unseen ones included.
+    values: frozenset[int] | None = None  # The codes of the categories.
+    negated: bool = False  # If this is set, the categories outside `values` pass, and so do unseen ones.
 
     def holds(self, values: Floats) -> Bools:
-        """Test the values of this condition's column."""
+        """Return whether each value of this condition's column passes."""
         passes = np.ones(len(values), bool)
         if self.values is not None:
             passes = np.isin(values, list(self.values), invert=self.negated)
@@ -31,15 +34,20 @@ class Condition:
             passes &= values <= self.high
         return np.where(np.isnan(values), self.missing, passes)
 
-    def shorter_side(self, n_values: int) -> "Condition":
-        """The same for all known categories, by whichever list of them is shorter: those that pass, or the rest."""
+    def with_shorter_list(self, n_categories: int) -> "Condition":
+        """Return the condition that lists either the passing or the failing categories, whichever are fewer.
+
+        The result agrees with this condition on every known category, but may treat unseen ones differently.
+        """
         if not self.values:
             return self
-        rest = frozenset(range(n_values)) - self.values
-        is_shorter = len(rest) < len(self.values) or (len(rest) == len(self.values) and self.negated)
-        return replace(self, values=rest, negated=not self.negated) if rest and is_shorter else self
+        others = frozenset(range(n_categories)) - self.values
+        # On a tie, the version without a negation is easier to read.
+        is_better = len(others) < len(self.values) or (len(others) == len(self.values) and self.negated)
+        return replace(self, values=others, negated=not self.negated) if others and is_better else self
 
     def __and__(self, other: "Condition") -> "Condition":
+        """Return the condition that holds where both hold. Both must be on the same column."""
         missing = self.missing and other.missing
         if self.values is None and other.values is None:
             low = max((bound for bound in (self.low, other.low) if bound is not None), default=None)
@@ -47,6 +55,7 @@ class Condition:
             if low is None or high is None or low < high:
                 return Condition(self.column, missing, low, high)
         if self.values is None or other.values is None:
+            # The ranges do not overlap, or one of the conditions is `is missing`. No known value passes.
             return Condition(self.column, missing, values=frozenset())
         if self.negated and other.negated:
             return Condition(self.column, missing, values=self.values | other.values, negated=True)
@@ -59,42 +68,54 @@ class Condition:
 Conditions = tuple[Condition, ...]
 
 
-def merged(conditions: Conditions, more: Condition) -> Conditions:
-    """Add a condition, joining it to the one on the same column if there is one."""
-    if all(one.column != more.column for one in conditions):
-        return (*conditions, more)
-    return tuple(one & more if one.column == more.column else one for one in conditions)
+def add_condition(conditions: Conditions, new: Condition) -> Conditions:
+    """Return the conditions with one more. If one is on the same column already, the two are merged."""
+    if all(condition.column != new.column for condition in conditions):
+        return (*conditions, new)
+    return tuple(condition & new if condition.column == new.column else condition for condition in conditions)
 
 
-def branch_conditions(tests: Splits, node: int) -> list[Condition]:
-    """The condition for each branch of a node's test."""
-    column, missing, threshold = int(tests.column[node]), int(tests.missing[node]), float(tests.threshold[node])
+def branch_conditions(splits: Splits, node: int) -> list[Condition]:
+    """Return the condition that leads into each branch of a node."""
+    column = int(splits.column[node])
+    missing_branch = int(splits.missing[node])
+    threshold = float(splits.threshold[node])
     if threshold == np.inf:
         return [Condition(column, False), Condition(column, True, values=frozenset())]
     if not np.isnan(threshold):
-        return [Condition(column, missing == 0, high=threshold), Condition(column, missing == 1, low=threshold)]
-    own = slice(tests.listed_start[node], tests.listed_start[node] + tests.n_listed[node])
-    listed = tests.listed[own].tolist()
-    groups: list[set[int]] = [set() for _ in range(tests.branches[node])]
-    for category, branch in zip(listed, tests.listed_branch[own].tolist(), strict=True):
-        groups[branch].add(category)
-    return [
-        Condition(column, branch == missing, values=frozenset(listed) - group, negated=True)
-        if branch == tests.other[node]
-        else Condition(column, branch == missing, values=frozenset(group))
-        for branch, group in enumerate(groups)
-    ]
+        return [
+            Condition(column, missing_branch == 0, high=threshold),
+            Condition(column, missing_branch == 1, low=threshold),
+        ]
+
+    positions = slice(splits.listed_start[node], splits.listed_start[node] + splits.n_listed[node])
+    listed = splits.listed[positions].tolist()
+    categories_by_branch: list[set[int]] = [set() for _ in range(splits.branches[node])]
+    for category, branch in zip(listed, splits.listed_branch[positions].tolist(), strict=True):
+        categories_by_branch[branch].add(category)
+    conditions = []
+    for branch, categories in enumerate(categories_by_branch):
+        # The branch that takes unlisted categories is described by the categories that it does not take.
+        takes_unlisted = bool(branch == splits.other[node])
+        values = frozenset(listed) - categories if takes_unlisted else frozenset(categories)
+        conditions.append(Condition(column, branch == missing_branch, values=values, negated=takes_unlisted))
+    return conditions
 
 
-def paths(tree: Tree, *, merge: bool = True, is_open: Bools | None = None) -> Iterator[tuple[int, int, Conditions]]:
-    """Each node in reading order, its depth, and the conditions that lead to it: one a column, if they `merge`.
+def walk_paths(
+    tree: Tree, *, merge: bool = True, is_expanded: Bools | None = None
+) -> Iterator[tuple[int, int, Conditions]]:
+    """Yield each node in depth-first order, with its depth and the conditions that lead to it.
 
-    With `is_open`, only the branches of those nodes are followed.
+    With `merge`, the conditions on one column are merged into one. With `is_expanded`, only the children of the marked
+    nodes are visited.
     """
     stack: list[tuple[int, int, Conditions]] = [(0, 0, ())]
     while stack:
         node, depth, path = stack.pop()
         yield node, depth, path
-        if not tree.is_leaf[node] and (is_open is None or is_open[node]):
-            branches = reversed(list(zip(tree.children(node), branch_conditions(tree.splits, node), strict=True)))
-            stack += [(child, depth + 1, merged(path, own) if merge else (*path, own)) for child, own in branches]
+        if tree.is_leaf[node] or (is_expanded is not None and not is_expanded[node]):
+            continue
+        branches = list(zip(tree.children(node), branch_conditions(tree.splits, node), strict=True))
+        for child, condition in reversed(branches):
+            stack.append((child, depth + 1, add_condition(path, condition) if merge else (*path, condition)))

@@ -12,8 +12,8 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data.encoder import Encoder
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError, count_noun, quoted
-from auc45cli.model.drift import Drift
-from auc45cli.model.outcomes import Predictions
+from auc45cli.model.drift import Drift, DriftCounts
+from auc45cli.model.forms.classifier import Predictions
 from auc45cli.model.trained import TrainedModel
 from auc45cli.options import Options
 from auc45cli.threads import parallel_map
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 class PredictedBatch:
     batch: Batch
     values: Floats
-    answers: Predictions
+    predictions: Predictions
 
 
 class BatchPredictor:
@@ -39,7 +39,7 @@ class BatchPredictor:
     ) -> None:
         """`costs` are those of a miss and of a false alarm, if rows are to be costed."""
         self.model, self.source, self.jobs, self.progress = model, source, options.get("jobs"), progress
-        self.encoder = Encoder(model.schema, model.classifier.columns(), source, options, costs)
+        self.encoder = Encoder(model.schema, model.classifier.used_columns(), source, options, costs)
         self.drift = Drift(model)
         self.rows = self.unlabelled = self.skipped = 0
 
@@ -54,7 +54,7 @@ class BatchPredictor:
     ) -> Iterator[Result]:
         """`finish` each batch on the thread that read it. `settle` sees the first that has rows, before that."""
 
-        def work(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], list[Ints], Result]:
+        def work(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], DriftCounts, Result]:
             batch = parse()
             encoded = self.encoder.encode(batch)
             answers = self.model.classifier.predict(encoded.values)
@@ -93,7 +93,7 @@ class BatchPredictor:
 
         def finish(done: PredictedBatch) -> tuple[Ints, Predictions, Floats | None]:
             labels = self.encoder.labels(done.batch)
-            return labels, done.answers, self.encoder.costs(done.batch, done.values, labels)
+            return labels, done.predictions, self.encoder.costs(done.batch, done.values, labels)
 
         parts = list(self.run(finish, target=True))
         actual = np.concatenate([np.empty(0, np.intp), *(labels for labels, _, _ in parts)])

@@ -18,8 +18,8 @@ from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import DataError, quoted, raise_together, shell_flag, suggest_name
-from auc45cli.model.conditions import Condition, Conditions, merged
-from auc45cli.model.scorecard import MOST_WRITTEN_POINTS, Line
+from auc45cli.model.conditions import Condition, Conditions, add_condition
+from auc45cli.model.forms.scorecard import MAX_POINTS_PER_LINE, Line
 from auc45cli.model.wording import name_text, printable, value_text
 
 Found = TypeVar("Found")
@@ -167,9 +167,9 @@ class _Line:
                 points = text.lstrip("+ ")
                 if len(conditions) > 1:
                     self._fail(len(self.line), "a scorecard's line tests one column. Give each its own line.")
-                elif not (points.isdecimal() and 1 <= int(points) <= MOST_WRITTEN_POINTS):
+                elif not (points.isdecimal() and 1 <= int(points) <= MAX_POINTS_PER_LINE):
                     advice = "To lower the risk, give the points to the opposite condition."
-                    self._fail(end, f"points must be whole, from 1 to {MOST_WRITTEN_POINTS}. {advice}")
+                    self._fail(end, f"points must be whole, from 1 to {MAX_POINTS_PER_LINE}. {advice}")
                 elif self._ends(end):
                     yield Line(conditions[0], int(points))
 
@@ -188,7 +188,7 @@ class _Line:
     def _premise(self, before: Conditions, start: int) -> _Readings[Conditions]:
         for condition, at in self._condition(start):
             for word, end in self._take(r"(and|then)\b", at, "'and' or THEN"):
-                conditions = merged(before, condition)
+                conditions = add_condition(before, condition)
                 yield from self._premise(conditions, end) if word.lower() == "and" else [(conditions, end)]
 
     def _verdict(self, start: int) -> _Readings[int]:

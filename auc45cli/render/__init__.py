@@ -1,1 +1,1 @@
-"""Reports, exports and output rows."""
+"""This package turns models and their figures into text, pictures, code and files. It never prints."""

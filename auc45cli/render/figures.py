@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil, isnan
 from typing import TYPE_CHECKING
 
-from auc45cli.errors import count_noun
 from auc45cli.metrics.names import METRICS
-from auc45cli.model.trained import Rule, TrainedModel
 from auc45cli.model.wording import class_text, printable
 
 if TYPE_CHECKING:
@@ -45,42 +43,6 @@ def format_rate(value: float | None, digits: int = 3) -> str:
     if value is not None and _NOUGHT < abs(value) < 1:
         digits = max(digits, 1 - int(f"{value:.1e}".partition("e")[2]))
     return format_fixed(value, digits)
-
-
-def size_text(model: TrainedModel) -> str:
-    if model.card:
-        return f"{count_noun(model.leaves, 'line')}; add the points of each that holds"
-    if model.is_list:
-        return f"{count_noun(model.leaves - 1, 'rule')} and a default; the first that holds answers"
-    return f"{count_noun(model.leaves, 'leaf', 'leaves')}, depth {model.depth}"
-
-
-def rules_table(model: TrainedModel, rules: Sequence[Rule], *, joiner: str = "\n") -> TextTable:
-    """One condition to a line, unless the `joiner` says otherwise. TPR and FPR are cumulative."""
-    binary = model.schema.positive is not None
-    rows = [
-        [
-            str(rule.id),
-            joiner.join(model.words(one, plain=True) for one in rule.conditions) if joiner == "\n" and rule.conditions
-            else rule.premise(plain=True),
-            class_text(rule.label), f"{rule.rows:,}", format_rate(rule.precision, 2), format_rate(rule.lift, 1),
-            *([format_rate(rule.tpr, 2), format_rate(rule.fpr, 2)] if binary else []),
-        ]
-        for rule in rules
-    ]  # fmt: skip
-    return TextTable(
-        [
-            "#",
-            "If" if joiner != "\n" else "If all of",
-            "Then",
-            "Rows",
-            "Prec.",
-            "Lift",
-            *(["TPR", "FPR"] if binary else []),
-        ],
-        rows,
-        (1, 2),
-    )
 
 
 def class_order(figures: "Evaluation") -> list[int]:

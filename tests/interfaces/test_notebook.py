@@ -39,7 +39,7 @@ def test_a_notebook_shows_the_picture_and_the_figures(model):
 
 def test_print_shows_the_model(model):
     text = str(model)
-    assert text.split()[0] == {"tree": "Tree", "rule list": "Rules", "scorecard": "Scorecard"}[model.form]
+    assert text.split()[0] == {"tree": "Tree", "rule_list": "Rules", "scorecard": "Scorecard"}[model.classifier.form]
     assert "colour" in text and "--full" not in text and "\n" not in repr(model)
 
 

@@ -64,7 +64,7 @@ def test_counts_are_real_rows(algorithm, rule_list):
     counted = {total["points"]: total["rows"] for total in model.totals} or {
         one.id: one.rows for one in model.all_rules
     }
-    fired = model.predict(frame)["points" if model.card else "rule"].value_counts()
+    fired = model.predict(frame)["points" if model.totals else "rule"].value_counts()
     assert {key: rows for key, rows in counted.items() if rows} == fired.to_dict()
 
 

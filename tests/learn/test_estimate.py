@@ -13,9 +13,9 @@ from auc45cli.learn.decide import Decided, HeldOut
 from auc45cli.learn.estimate import estimate_final
 from auc45cli.learn.folds import FoldSplitter, InnerFold, Sample, TrainingPlan
 from auc45cli.learn.settings import ALGORITHMS
-from auc45cli.model.classifier import RuleList
 from auc45cli.model.conditions import Condition
-from auc45cli.model.outcomes import Outcomes
+from auc45cli.model.forms.classifier import Outcomes
+from auc45cli.model.forms.rule_list import RuleList
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -127,7 +127,7 @@ def test_in_a_file_in_date_order_a_kept_identifier_must_hold_on_later_rows():
 
 def flagging_above(threshold):
     outcomes = Outcomes(np.array([1, 0]), np.array([[0.5, 0.5], [0.9, 0.1]]), np.zeros((2, 2), int))
-    return RuleList(((Condition(0, False, low=threshold),), ()), outcomes)
+    return RuleList(conditions=((Condition(0, False, low=threshold),), ()), outcomes=outcomes)
 
 
 @pytest.mark.parametrize(("threshold", "fp", "is_recut"), [(69.5, 200, True), (89.5, 10, True), (79.5, 100, False)])

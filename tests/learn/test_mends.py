@@ -18,7 +18,7 @@ def test_a_weak_true_column_beats_lucky_ones_with_many_values():
     def wins(seed, **changes):
         rng, labels = np.random.default_rng(seed), np.arange(400) < 40
         values = [rng.random(400) < np.where(labels, 0.65, 0.4), *rng.random((20, 400))]
-        return fitted(values, labels, max_depth=1, pruner="none", validation="none", **changes).columns() == {0}
+        return fitted(values, labels, max_depth=1, pruner="none", validation="none", **changes).used_columns() == {0}
 
     assert sum(wins(seed) for seed in range(30)) >= sum(wins(seed, chance_penalty=0) for seed in range(30)) + 3
 

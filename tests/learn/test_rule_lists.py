@@ -9,8 +9,8 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.learn.rules.cover import Cover, DraftRule
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure
 from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes
-from auc45cli.model.classifier import first_rule
 from auc45cli.model.conditions import Condition
+from auc45cli.model.forms.rule_list import first_matching_rule
 
 X_HIGH, X_LOW, Z_HIGH = Condition(0, False, low=0.5), Condition(0, False, high=0.5), Condition(1, False, low=0.5)
 
@@ -55,7 +55,7 @@ def test_no_rule_of_a_finished_list_does_harm(name, algorithm):
     rules = auc45cli.train(DATASETS / name, algorithm=algorithm, rule_list=True, estimate=False).classifier
 
     def right(kept):
-        fired = first_rule(tuple(rules.conditions[at] for at in kept), data.values, None)
+        fired = first_matching_rule(tuple(rules.conditions[at] for at in kept), data.values, None)
         return (rules.outcomes.label[kept][fired] == data.labels).sum()
 
     every = list(range(rules.leaves))

@@ -35,7 +35,7 @@ def run_export(model, rows, engine):
         rows.to_sql("my rows", connection, index=False)
         found = pd.read_sql(query, connection)
     connection.close()
-    added = ["prediction", "score", "rule", *(["points"] if model.card else [])]
+    added = ["prediction", "score", "rule", *(["points"] if model.totals else [])]
     assert list(found.columns) == [*rows.columns, *added]
     return found[added]
 
@@ -55,7 +55,7 @@ def agrees(model, rows):
 def test_same_answers(algorithm, rule_list):
     form = {"max_rules": 3} if rule_list and algorithm == "scorecard" else {"rule_list": rule_list}
     model = auc45cli.train(awkward_frame(0, rows=400), algorithm=algorithm, **form, estimate=False)
-    if model.blends:
+    if model.classifier.blends:
         with pytest.raises(auc45cli.ModelError, match="--rule-list"):
             model.export("sql")
         return

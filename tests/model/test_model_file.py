@@ -27,7 +27,9 @@ def test_released_models_still_open(path):
     """These files are as released versions wrote them. Never regenerate one."""
     model, data = auc45cli.load(path), DATASETS / f"{path.stem.split('-')[1]}.arff"
     stored = json.loads(path.read_text())["outcomes"]["counts"]
-    assert [rule.rows for rule in model.rules_on(data)] == [sum(stored[outcome]) for outcome in model.ranking]
+    assert [rule.rows for rule in model.rules_on(data)] == [
+        sum(stored[outcome]) for outcome in model.classifier.rule_order(model.schema.positive)
+    ]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -15,13 +15,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 def test_bisection_finds_the_branch_that_the_table_does(monkeypatch, algorithm):
     rows = mixed_frame(1, colours=("red", "green", "blue", "grey", "new"))
     expected = auc45cli.train(mixed_frame(), algorithm=algorithm).predict(rows)
-    monkeypatch.setattr(tree, "_MOST_LOOKUP_CELLS", 0)
+    monkeypatch.setattr(tree, "_MAX_LOOKUP_TABLE_SIZE", 0)
     pd.testing.assert_frame_equal(auc45cli.train(mixed_frame(), algorithm=algorithm).predict(rows), expected)
 
 
 @pytest.mark.parametrize("most_cells", [0, 100])
 def test_a_category_past_all_that_are_listed_takes_the_other_branch(monkeypatch, most_cells):
-    monkeypatch.setattr(tree, "_MOST_LOOKUP_CELLS", most_cells)
+    monkeypatch.setattr(tree, "_MAX_LOOKUP_TABLE_SIZE", most_cells)
     pairs = [[0, 0], [2, 2], [np.nan] * 2, [0, 0], [1, 1], [1, 1], [0, 0], [0, 0]]
     tests = tree.Splits(*map(np.array, pairs))
     flow = tree.RoutedRows(np.array([0, 0, 0, 1, 1]), np.arange(5))

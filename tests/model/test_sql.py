@@ -109,7 +109,7 @@ def predicted(write, model, columns):
     found = model.predict(write(as_csv(keyed), "new.csv"), header=True)
     return [
         (label, pytest.approx(score), rule)
-        for label, score, rule in found.iloc[:, [0, 1, 3 if model.card else 2]].itertuples(index=False)
+        for label, score, rule in found.iloc[:, [0, 1, 3 if model.totals else 2]].itertuples(index=False)
     ]
 
 

@@ -13,10 +13,10 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
 from auc45cli.model.wording import condition_text
-from auc45cli.render.diagram import boxes
 from auc45cli.render.figures import format_rate
 from auc45cli.render.terminal.page import UNLIMITED, Page
 from auc45cli.render.terminal.training import training_report
+from auc45cli.render.views.view import view_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FIVE, MANY = Category(name="c", values=tuple("abxyz")), Category(name="c", values=tuple(map(str, range(100))))
@@ -83,7 +83,7 @@ def test_the_table_is_plain_and_says_once_where_the_rest_goes(cli, write):
         out = cli("rules", data, "--format", format).out
         assert "contract != month" in out
         assert "or missing" not in out
-        assert out.count("gaps and unseen categories follow the branch that had more training rows") == 1
+        assert out.count("missing values and unseen categories follow the branch that had more training rows") == 1
     assert "contract != month or missing" in cli("rules", data, "--format", "text").out
 
 
@@ -91,16 +91,16 @@ def test_the_table_is_plain_and_says_once_where_the_rest_goes(cli, write):
 @pytest.mark.parametrize("most", [None, 6])
 def test_folded_boxes_stand_for_every_rule_once(seed, most):
     model = auc45cli.train(mixed_frame(seed), no_prune=True, estimate=False)
-    shown = [box for box in boxes(model, full=False, most=most) if box.rules]
-    assert sorted(rule for box in shown for rule in box.rules) == list(range(1, model.leaves + 1))
-    assert len(shown) < model.leaves == sum(bool(box.rules) for box in boxes(model, full=True))
+    shown = [box for box in view_of(model).boxes(full=False, max_branches=most) if box.rule_ids]
+    assert sorted(rule for box in shown for rule in box.rule_ids) == list(range(1, model.leaves + 1))
+    assert len(shown) < model.leaves == sum(bool(box.rule_ids) for box in view_of(model).boxes(full=True))
     for box in shown:
-        rules = [model.rules[rule - 1] for rule in box.rules]
-        assert f" of {sum(rule.rows for rule in rules)} yes" in box.tally
-        assert {rule.label for rule in rules} == ({box.verdict} if box.verdict else {"yes", "no"})
-        assert box.verdict or most
-        if box.verdict and len(rules) > 1:
-            scores = [float(score) for score in box.tally.partition("score ")[2].split("-")]
+        rules = [model.rules[rule - 1] for rule in box.rule_ids]
+        assert f" of {sum(rule.rows for rule in rules)} yes" in box.summary
+        assert {rule.label for rule in rules} == ({box.label_text} if box.label_text else {"yes", "no"})
+        assert box.label_text or most
+        if box.label_text and len(rules) > 1:
+            scores = [float(score) for score in box.summary.partition("score ")[2].split("-")]
             assert [scores[0], scores[-1]] == pytest.approx([rules[-1].score, rules[0].score], abs=0.005)
 
 

@@ -42,7 +42,7 @@ def at_roots(data: Dataset, samples: Sequence[Ints], *, balance: bool = False) -
         if balance:
             weight = data.balanced_class_weights(rows)[data.labels[rows]] * (1 if weight is None else weight)
         flows.append(RoutedRows(np.full(len(rows), root), rows, weight))
-    return RoutedRows.join(flows)
+    return RoutedRows.concatenate(flows)
 
 
 def grow_tree(
@@ -71,7 +71,7 @@ def grow_tree(
         if not is_open.all():
             kept = np.flatnonzero(is_open.take(flow.node, mode="wrap"))
             flow, labels = flow.take(kept), labels.take(kept, mode="wrap")
-            flow = flow.moved(number.take(flow.node, mode="wrap"))
+            flow = flow.with_nodes(number.take(flow.node, mode="wrap"))
         root = root[is_open]
         criterion = Criterion(settings.impurity, here[is_open].T.copy(), weights[0][root].T.copy())
         frontier = Frontier(flow, labels, criterion)
@@ -84,8 +84,8 @@ def grow_tree(
 
         tests.append(found.take(number, is_open))
         flow = found.descend(flow.where((found.branches > 0).take(flow.node, mode="wrap")), data.values)
-        root = root[found.child_owner]
-    return Tree(Splits.join(tests), np.concatenate(weights))
+        root = root[found.parent_of_child]
+    return Tree(Splits.concatenate(tests), np.concatenate(weights))
 
 
 def _may_split(weights: Floats, root: Floats, settings: Settings) -> Bools:

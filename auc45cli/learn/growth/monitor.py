@@ -11,7 +11,7 @@ from auc45cli.learn.growth.grow import Level
 from auc45cli.learn.growth.thresholds import lower_to_values
 from auc45cli.learn.search.criteria import BASELINE, auc_gain_ratio
 from auc45cli.learn.search.split import ColumnTests, auc_split
-from auc45cli.model.conditions import Condition, Conditions, branch_conditions, merged
+from auc45cli.model.conditions import Condition, Conditions, add_condition, branch_conditions
 from auc45cli.model.tree import LEAF, Splits
 
 
@@ -64,10 +64,10 @@ class GrowthMonitor:
             valid = ~np.isnan(found.gain[column]) & (level.root == 0)
             tests = self._placed(make_tests(found, np.where(valid, column, LEAF), level.ranks, level.settings), level)
             below = tests.descend(flow.where(valid[flow.node]), level.ranks.data.values)
-            shape = len(tests.child_owner), level.ranks.data.n_classes
+            shape = len(tests.parent_of_child), level.ranks.data.n_classes
             weights = crosstab(below.node, level.ranks.data.labels[below.row], shape, below.weight)
             for node in np.flatnonzero(valid).tolist():
-                own = weights[tests.child_owner == node]
+                own = weights[tests.parent_of_child == node]
                 figures, chosen = self._figures(level, found, column, node), bool(level.offered.chosen[node] == column)
                 branches = [replace(one, column=real) for one in branch_conditions(tests, node)]
                 offers[node].append(Offer(real, branches, own, figures, chosen))
@@ -85,7 +85,7 @@ class GrowthMonitor:
                 NodeSearch(level.depth, path, level.frontier.criterion.whole[:, node], offers[node], taken)
             )
             for branch, condition in enumerate(taken):
-                self._paths[int(level.splits.child_start[node]) + branch] = merged(path, condition)
+                self._paths[int(level.splits.child_start[node]) + branch] = add_condition(path, condition)
 
     def _placed(self, tests: Splits, level: Level) -> Splits:
         assert self._rows is not None

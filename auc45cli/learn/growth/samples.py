@@ -45,6 +45,6 @@ def grow(data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthM
     forests = list(parallel_map(forest, range(0, len(samples), size), min(settings.jobs or available_cores(), 2)))
     if plan.reuses_tree:  # Its leaves get the held-out rows too.
         tree = forests[0].trees
-        held_out = sum(tree.reach(data, trial.held) for trial in plan.inner_folds)
+        held_out = sum(tree.node_weights(data, trial.held) for trial in plan.inner_folds)
         forests.append(Forest(replace(tree, weights=tree.weights + held_out), [plan.final]))
     return [*forests, *(Forest(forests[0].trees, [sample]) for sample in plan.on_final_tree)]

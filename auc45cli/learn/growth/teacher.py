@@ -61,7 +61,7 @@ def _teacher(ranks: RankedColumns, by_class: list[Ints], rng: np.random.Generato
 
 def _votes(forest: Tree, values: Floats) -> Floats:
     """[rows, classes]: the mean of the trees' class shares."""
-    n_rows, rates = values.shape[1], forest.rates().T.copy()
+    n_rows, rates = values.shape[1], forest.class_shares().T.copy()
     votes = np.zeros((len(rates), n_rows))
     for roots in np.arange(_TREES).reshape(-1, _TREES_AT_ONCE):
         flow = forest.route(values, RoutedRows(np.repeat(roots, n_rows), np.tile(np.arange(n_rows), len(roots))))

@@ -16,7 +16,9 @@ from auc45cli.learn.policies.limits import Limits
 from auc45cli.learn.policies.policy import Answering, Policy, Stance
 from auc45cli.learn.policies.stump import Ladder, best_ladder, stump
 from auc45cli.learn.pruning.weakest_link import NO_GAIN, best_subtree
-from auc45cli.model.classifier import Classifier, Cutoff, RuleList, TreeClassifier
+from auc45cli.model.forms.classifier import Classifier
+from auc45cli.model.forms.rule_list import RuleList
+from auc45cli.model.forms.tree import Cutoff, TreeClassifier
 
 if TYPE_CHECKING:
     from auc45cli.learn.decide import HeldOut
@@ -128,14 +130,18 @@ class Budget(Limits, Policy):
         if stance.is_stump and (found := self._stump(pruned, data, stance.leeway)):
             single, leaf = found
             tree = _flagging(single.labelled, single.is_split, np.array([leaf]))
-            rules = (dict(tree.rules())[leaf], ())
-            return RuleList(rules, tree.outcomes.take(np.array([leaf, 3 - leaf]))) if settings.rule_list else tree
+            rules = (tree.rule_conditions()[leaf], ())
+            return (
+                RuleList(conditions=rules, outcomes=tree.outcomes.take(np.array([leaf, 3 - leaf])))
+                if settings.rule_list
+                else tree
+            )
         flagged, is_split = self.flag_leaves(pruned.labelled, pruned.is_split, settings.max_leaves, stance.leeway)
         if settings.rule_list:
             return self.rule_list(replace(pruned, is_split=is_split), data, settings, stance.leeway)
         if len(flagged) and settings.pruner != "none":  # A subtree that flags nothing becomes one leaf.
             grown = pruned.labelled.tree
-            is_split = is_split & (grown.add_up(np.bincount(flagged, minlength=len(grown)).astype(float)) > 0)
+            is_split = is_split & (grown.subtree_sums(np.bincount(flagged, minlength=len(grown)).astype(float)) > 0)
         return _flagging(pruned.labelled, is_split, flagged)
 
     def least_total(self, card: DraftScorecard, data: Dataset, leeway: float) -> int:
@@ -177,7 +183,7 @@ class Budget(Limits, Policy):
         rate, (found, alarms) = labelled.rates[:, positive], labelled.rows.T[[positive, 1 - positive]]
         hidden, spent = hidden_false_positives(found), (0.0, 0.0, 0.0)
         totals = {"positives": float(found[0]), "negatives": float(alarms[0]), "leeway": leeway}
-        leaves = np.flatnonzero(tree.leaves_of(is_split))
+        leaves = np.flatnonzero(tree.leaf_mask(is_split))
         spare_leaves = (max_leaves or len(tree)) - len(leaves)
         waiting = sorted(zip((-rate[leaves]).tolist(), (-found[leaves]).tolist(), leaves.tolist(), strict=True))
         odds = (

@@ -14,7 +14,7 @@ from auc45cli.learn.leaves import LabelledTree, PrunedTree
 from auc45cli.learn.policies.budget import Budget
 from auc45cli.learn.policies.limits import Limits
 from auc45cli.learn.policies.policy import Answering, Policy, Stance
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.tree import BLEND
 from auc45cli.options import Options
 

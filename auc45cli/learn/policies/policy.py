@@ -10,7 +10,7 @@ from auc45cli.arrays import Bools, Floats
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.leaves import LabelledTree, PrunedTree
 from auc45cli.learn.pruning.weakest_link import best_subtree
-from auc45cli.model.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier
 
 if TYPE_CHECKING:
     from auc45cli.learn.decide import HeldOut

@@ -42,7 +42,7 @@ def estimated_errors(size: Floats, wrong: Floats, confidence: float) -> Floats:
 def collapse(tree: Tree) -> Bools:
     """The nodes whose subtrees make fewer training errors than they would as leaves."""
     own = errors(tree.weights)
-    return ~tree.is_leaf & (tree.add_up(own * tree.is_leaf) < own - _COLLAPSE_SLACK)
+    return ~tree.is_leaf & (tree.subtree_sums(own * tree.is_leaf) < own - _COLLAPSE_SLACK)
 
 
 def prune_pessimistic(grown: Tree, is_split: Bools, data: Dataset, flow: RoutedRows, confidence: float) -> list[Tree]:
@@ -149,4 +149,4 @@ def _subset(nodes: Ints, flow: RoutedRows, keep: Bools) -> tuple[Ints, RoutedRow
     if keep.all():
         return nodes, flow
     flow = flow.where(keep.take(flow.node, mode="wrap"))
-    return nodes[keep], flow.moved((np.cumsum(keep) - 1).take(flow.node, mode="wrap"))
+    return nodes[keep], flow.with_nodes((np.cumsum(keep) - 1).take(flow.node, mode="wrap"))

@@ -10,9 +10,9 @@ from auc45cli.learn.rules.limited import Allowance, best_within
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
 from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes, worth_keeping
 from auc45cli.learn.settings import Settings
-from auc45cli.model.classifier import RuleList, first_rule
-from auc45cli.model.conditions import paths
-from auc45cli.model.outcomes import Outcomes
+from auc45cli.model.conditions import walk_paths
+from auc45cli.model.forms.classifier import Outcomes
+from auc45cli.model.forms.rule_list import RuleList, first_matching_rule
 
 # The work is rules times rows, so both are capped: rows by a random sample, rules by the weight of their leaves.
 _MOST_ROWS = 100_000
@@ -87,7 +87,7 @@ def _starting_rules(pruned: PrunedTree, *, all_positive: bool) -> tuple[list[Dra
         wanted[alike[(-support[alike]).argsort(kind="stable")[_MOST_RULES:]]] = False
     found = [
         (node, DraftRule(int(label[node]), conditions))
-        for node, _, conditions in paths(tree, merge=False)
+        for node, _, conditions in walk_paths(tree, merge=False)
         if wanted[node]
     ]
     return [rule for node, rule in found if tree.is_leaf[node]], [
@@ -108,9 +108,9 @@ def _generalise_in_turn(rules: list[DraftRule], cover: Cover, measure: Measure) 
 
 def scored_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints) -> RuleList:
     conditions = (*(rule.conditions for rule in rules), ())
-    fired = first_rule(conditions, data.values, rows)
+    fired = first_matching_rule(conditions, data.values, rows)
     weight = None if data.weights is None else data.weights[rows]
     weights = crosstab(fired, data.labels[rows], (len(conditions), data.n_classes), weight)
     scores: Floats = normalize(weights + _PRIOR_ROWS * normalize(data.class_totals(rows)))
     label = np.array([*(rule.label for rule in rules), default])
-    return RuleList(conditions, Outcomes(label, scores, np.zeros(scores.shape, np.intp)))
+    return RuleList(conditions=conditions, outcomes=Outcomes(label, scores, np.zeros(scores.shape, np.intp)))

@@ -8,7 +8,7 @@ import numpy as np
 from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.learn.rules.cover import Bits, Cover, DraftRule, union
 from auc45cli.learn.rules.measures import Measure
-from auc45cli.model.conditions import Conditions, merged
+from auc45cli.model.conditions import Conditions, add_condition
 
 _BATCH_WORDS = 2**17  # Rules are generalised together up to this many words of bitmaps.
 _MOST_TO_ENUMERATE = 10
@@ -55,7 +55,8 @@ def _generalise(rules: Sequence[DraftRule], cover: Cover, measure: Measure, amon
         active = [at for at, place in zip(active, dropped, strict=True) if place >= 0 and kept[at]]
     empty: Conditions = ()
     return [
-        DraftRule(rule.label, reduce(merged, conditions, empty)) for rule, conditions in zip(rules, kept, strict=True)
+        DraftRule(rule.label, reduce(add_condition, conditions, empty))
+        for rule, conditions in zip(rules, kept, strict=True)
     ]
 
 

@@ -14,7 +14,7 @@ from auc45cli.learn.search.split import auc_split
 from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import Settings
 from auc45cli.model.conditions import Condition, branch_conditions
-from auc45cli.model.scorecard import holding
+from auc45cli.model.forms.scorecard import evaluate_conditions
 from auc45cli.model.tree import at_root
 
 _OFFERS = 5  # The columns whose best tests join the candidates at each step.
@@ -50,7 +50,7 @@ def add_lines(examples: Examples, price: float, settings: Settings) -> tuple[tup
 
 
 def _terms(tests: list[Test], examples: Examples) -> Floats:
-    return holding([test.sides[1] for test in tests], examples.ranks.data.values).astype(float)
+    return evaluate_conditions([test.sides[1] for test in tests], examples.ranks.data.values).astype(float)
 
 
 def _is_supported(term: Floats, examples: Examples, settings: Settings) -> bool:

@@ -11,8 +11,8 @@ from auc45cli.learn.scorecards.lines import Test
 from auc45cli.learn.scorecards.logistic import Fit, fit_logistic, sigmoid
 from auc45cli.learn.settings import Settings
 from auc45cli.model.conditions import Condition
-from auc45cli.model.outcomes import Outcomes
-from auc45cli.model.scorecard import Line, Scorecard, total_points
+from auc45cli.model.forms.classifier import Outcomes
+from auc45cli.model.forms.scorecard import Line, Scorecard, total_points
 
 _MOST_POINTS = 9
 _CAUTION = 1.15  # A positive counts for this much more, since new ones score lower than those that a card has seen.
@@ -48,7 +48,13 @@ class DraftScorecard:
         scores = normalize(sigmoid(self.log_odds[:, None] * np.where(np.arange(2) == positive, 1, -1)) * prior)
         label = np.where(np.arange(len(scores)) >= threshold, positive, 1 - positive)
         outcomes = Outcomes(label, scores, np.zeros(scores.shape, np.intp))
-        return Scorecard(self.lines, threshold, positive, outcomes, np.zeros((len(self.lines), 2), np.intp))
+        return Scorecard(
+            lines=self.lines,
+            threshold=threshold,
+            positive=positive,
+            outcomes=outcomes,
+            line_counts=np.zeros((len(self.lines), 2), np.intp),
+        )
 
 
 def draft_card(tests: tuple[Test, ...], fit: Fit, examples: Examples, rows: Ints, settings: Settings) -> DraftScorecard:
@@ -81,7 +87,7 @@ def _literal(condition: Condition, examples: Examples) -> Condition:
         passes, n_values = condition.holds(examples.risks[column]), len(examples.risks[column])
         listed = frozenset(np.flatnonzero(passes != passes.all()).tolist())
         condition = Condition(column, missing, values=listed, negated=bool(passes.all()))
-    return replace(condition.shorter_side(n_values), column=column, missing=missing)
+    return replace(condition.with_shorter_list(n_values), column=column, missing=missing)
 
 
 def _in_reading_order(lines: list[Line]) -> tuple[Line, ...]:

@@ -19,7 +19,7 @@ from auc45cli.learn.settings import Settings
 def crossed_gain(ranks: RankedColumns, column: int, frontier: Frontier, settings: Settings) -> Floats:
     """[nodes]. Each half of a node's rows groups the values for the other or, in time, the earlier for the later."""
     data, flow, n_halves = ranks.data, frontier.flow, 2 * frontier.n_nodes
-    half = flow.moved(2 * flow.node + halves(data, flow))
+    half = flow.with_nodes(2 * flow.node + halves(data, flow))
     weights = crosstab(half.node, frontier.labels, (n_halves, data.n_classes), flow.weight).T.copy()
     criterion = Criterion(frontier.criterion.name, weights, frontier.criterion.root.repeat(2, axis=1))
     divided = Frontier(half, frontier.labels, criterion)

@@ -1,7 +1,13 @@
-"""A model as a Python module that needs nothing but the standard library."""
+"""This module writes a model as a Python module that needs only the standard library.
+
+The exported module begins with a copy of the source of the cell readers that `auc45 predict` uses, so that both read
+every cell in the same way.
+"""
 
 import ast
 import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
 from types import ModuleType
 
 from auc45cli.data.cells import dates, numbers, spelling
@@ -10,12 +16,14 @@ from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.schema import Column
+from auc45cli.errors import ModelError
 from auc45cli.model.conditions import Condition
-from auc45cli.model.scorecard import Scorecard
-from auc45cli.model.trained import Rule, TrainedModel
+from auc45cli.model.forms.scorecard import Scorecard
+from auc45cli.model.rules import ClassRule, Rule
+from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
 
-_HEAD = '''"""A decision model exported by auc45. The model is at the end, after the code that reads cells.
+_DOCSTRING = '''"""A decision model exported by auc45. The model is at the end, after the code that reads cells.
 
 predict(row) takes a mapping from column name to value, and returns the columns that `auc45 predict` adds.
 It raises ValueError for a cell that it cannot read.
@@ -24,27 +32,64 @@ It raises ValueError for a cell that it cannot read.
 '''
 
 
-def python(model: TrainedModel) -> str:
-    """The module begins with a copy of the very readers that `predict` uses."""
-    schema, used = model.schema, sorted(model.classifier.columns())
-    readers, values = [], []
-    for at in used:
-        reader, arguments = _reader_source(schema.columns[at], schema.spelling)
-        readers.append(f"read_{at} = {reader}")
-        values.append(f"    x{at} = read_{at}({arguments})")
-    lines = [
-        *readers,
-        "",
-        "",
-        f"def predict(row, decimal={schema.spelling.decimal or '.'!r}, date_order=None):",
-        *values,
-    ]
-    lines += _adding(model, model.card) if model.card else _first_that_holds(model)
-    imports, bodies = zip(*map(_parted, (spelling, numbers, dates)), strict=True)
-    standard = sorted(
-        {line for some in imports for line in some if "auc45cli" not in line}, key=lambda line: (line[0] != "i", line)
-    )
-    return "\n".join([_HEAD, *standard, *bodies, "", *lines, ""])
+@dataclass(frozen=True)
+class PythonWriter:
+    """This class implements `CodeWriter` for Python."""
+
+    model: TrainedModel
+
+    def first_matching_rule(self, rules: Sequence[ClassRule]) -> str:
+        """Return a module whose `predict` has one `if` statement for each rule but the last."""
+        *tested_rules, last_rule = rules
+        body = [line for rule in tested_rules for line in _if_statement(rule, _return_statement(rule))]
+        return self._module([*body, f"    {_return_statement(last_rule)}"])
+
+    def sum_of_points(self, scorecard: Scorecard) -> str:
+        """Return a module whose `predict` adds up points, and looks up the score of the total."""
+        positive = self.model.schema.classes[scorecard.positive]
+        negative = self.model.schema.classes[1 - scorecard.positive]
+        body = ["    points = 0"]
+        for rule, line in zip(self.model.all_rules, scorecard.lines, strict=True):
+            body += _if_statement(rule, f"points += {line.points}")
+        body += [
+            f"    prediction = {positive!r} if points >= {scorecard.threshold} else {negative!r}",
+            "    return {'prediction': prediction, 'score': SCORES[points], 'rule': None, 'points': points}",
+        ]
+        scores = [f"    {total['points']}: {total['score']!r}," for total in self.model.totals]
+        return self._module([*body, "", "", "SCORES = {", *scores, "}"])
+
+    def _module(self, body: list[str]) -> str:
+        """Return the whole module. In the `body` of `predict`, the variable `x3` holds the value of column 3."""
+        schema = self.model.schema
+        readers = []
+        assignments = []
+        for index in sorted(self.model.classifier.used_columns()):
+            constructor, arguments = _reader_source(schema.columns[index], schema.spelling)
+            readers.append(f"read_{index} = {constructor}")
+            assignments.append(f"    x{index} = read_{index}({arguments})")
+        signature = f"def predict(row, decimal={schema.spelling.decimal or '.'!r}, date_order=None):"
+        return "\n".join([_DOCSTRING, *_cell_reader_source(), "", *readers, "", "", signature, *assignments, *body, ""])
+
+
+def _cell_reader_source() -> list[str]:
+    """Return the imports from the standard library that the cell readers need, followed by the readers' source."""
+    imports: set[str] = set()
+    bodies = []
+    for module in (spelling, numbers, dates):
+        module_imports, body = _split_off_imports(module)
+        imports.update(line for line in module_imports if "auc45cli" not in line)
+        bodies.append(body)
+    return [*sorted(imports, key=lambda line: (line.startswith("from"), line)), *bodies]
+
+
+def _split_off_imports(module: ModuleType) -> tuple[list[str], str]:
+    """Return a module's import statements, and its source below them."""
+    try:
+        source = inspect.getsource(module)
+    except OSError:
+        raise ModelError("The Python export copies part of auc45's source, which this installation lacks.") from None
+    imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    return list(map(ast.unparse, imports)), "\n".join(source.split("\n")[imports[-1].end_lineno :])
 
 
 def _reader_source(column: Column, spelling: Spelling) -> tuple[str, str]:
@@ -59,49 +104,25 @@ def _reader_source(column: Column, spelling: Spelling) -> tuple[str, str]:
     return f"{reader_class}({column.values!r}, {spelling.case_sensitive}, {spelling.na!r})", cell
 
 
-def _parted(module: ModuleType) -> tuple[list[str], str]:
-    """A module's imports, and its source below them."""
-    source = inspect.getsource(module)
-    imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
-    return list(map(ast.unparse, imports)), "\n".join(source.split("\n")[imports[-1].end_lineno :])
-
-
-def _first_that_holds(model: TrainedModel) -> list[str]:
-    *tested, last = model.all_rules
-    lines = [line for rule in tested for line in _if(rule, _answer(rule))]
-    return [*lines, f"    {_answer(last)}"]
-
-
-def _answer(rule: Rule) -> str:
+def _return_statement(rule: ClassRule) -> str:
     return "return " + repr({"prediction": rule.label, "score": rule.score, "rule": rule.id})
 
 
-def _adding(model: TrainedModel, card: Scorecard) -> list[str]:
-    positive, negative = (model.schema.classes[label] for label in (card.positive, 1 - card.positive))
-    return [
-        "    points = 0",
-        *(line for rule in model.all_rules for line in _if(rule, f"points += {rule.points}")),
-        f"    prediction = {positive!r} if points >= {card.threshold} else {negative!r}",
-        "    return {'prediction': prediction, 'score': SCORES[points], 'rule': None, 'points': points}",
-        "",
-        "",
-        "SCORES = {",
-        *(f"    {total['points']}: {total['score']!r}," for total in model.totals),
-        "}",
-    ]
+def _if_statement(rule: Rule, action: str) -> list[str]:
+    """Return the lines that run `action` if a rule matches, below a comment that gives the rule in words."""
+    test = " and ".join(map(_expression, rule.conditions)) or "True"
+    return [f"    # {printable(rule.premise(plain=True))}", f"    if {test}:", f"        {action}"]
 
 
-def _if(rule: Rule, action: str) -> list[str]:
-    tests = " and ".join(map(_test, rule.conditions)) or "True"
-    return [f"    # {printable(rule.premise(plain=True))}", f"    if {tests}:", f"        {action}"]
-
-
-def _test(condition: Condition) -> str:
-    cell = f"x{condition.column}"
+def _expression(condition: Condition) -> str:
+    """Return a condition as a Python expression. The readers give None for a missing value."""
+    value = f"x{condition.column}"
     if condition.values is not None:
-        gap = [None] if condition.missing != condition.negated else []
-        return f"{cell} {'not in' if condition.negated else 'in'} {(*sorted(condition.values), *gap)!r}"
-    low = "" if condition.low is None else f"{condition.low!r} < "
-    high = "" if condition.high is None else f" <= {condition.high!r}"
-    known = f"{low}{cell}{high}" if low or high else "True"
-    return f"({cell} is None or {known})" if condition.missing else f"{cell} is not None and {known}"
+        listed: list[int | None] = [*sorted(condition.values)]
+        if condition.missing != condition.negated:
+            listed.append(None)
+        return f"{value} {'not in' if condition.negated else 'in'} {tuple(listed)!r}"
+    lower = "" if condition.low is None else f"{condition.low!r} < "
+    upper = "" if condition.high is None else f" <= {condition.high!r}"
+    in_range = f"{lower}{value}{upper}" if lower or upper else "True"
+    return f"({value} is None or {in_range})" if condition.missing else f"{value} is not None and {in_range}"

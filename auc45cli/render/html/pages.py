@@ -1,7 +1,6 @@
 """`--report`: one page that needs no network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib import resources
 from typing import TYPE_CHECKING
 
@@ -10,47 +9,37 @@ import jinja2
 from auc45cli.errors import count_noun
 from auc45cli.experiment.record import TrainingRecord
 from auc45cli.metrics.evaluation import Evaluation
-from auc45cli.model.scorecard import Scorecard
 from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
-from auc45cli.render.exports.pictures import svg
+from auc45cli.render.exports.pictures import to_svg
 from auc45cli.render.figures import (
-    TextTable,
     confusion_table,
     cost_text,
     headline_table,
     operating_table,
     per_class_table,
     periods_table,
-    rules_table,
-    size_text,
 )
 from auc45cli.render.html import charts
-from auc45cli.render.rules import rule_notes
-from auc45cli.render.scorecard import form_table, lines_table, threshold_text, totals_table
 from auc45cli.render.terminal.search import measure_name
 from auc45cli.render.terminal.training import assumptions, importance_text
+from auc45cli.render.views.view import Section, view_of
 
 if TYPE_CHECKING:
     from auc45cli.experiment.study.summary import Summary
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    remark: str
-    grids: Sequence[TextTable] = ()
-    charts: Sequence[str] = ()  # SVG, already escaped.
-    diagram: str = ""
-    footnote: str = ""  # Below the grids.
-    is_form: bool = False  # Whether it prints on a page of its own, with its first grid's last column to fill in.
-
-
-def _page(title: str, facts: Sequence[tuple[str, str]], warnings: Sequence[str], sections: Sequence[Section]) -> str:
+def _page(
+    title: str,
+    facts: Sequence[tuple[str, str]],
+    warnings: Sequence[str],
+    sections: Sequence[Section],
+    diagram: str = "",
+) -> str:
     template = resources.files("auc45cli.render.html").joinpath("report.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(template).render(
-        title=printable(title), facts=facts, warnings=warnings, sections=sections
+        title=printable(title), facts=facts, warnings=warnings, sections=sections, diagram=diagram
     )
 
 
@@ -62,10 +51,11 @@ def model_page(
     *,
     full: bool = False,
 ) -> str:
+    view = view_of(model)
     sections = []
     pruning = (
         [charts.pruning_curve(record.sizing.candidates, measure_name(record))]
-        if record and record.sizing.candidates and not model.card
+        if record and record.sizing.candidates and view.has_pruning_curve
         else []
     )
     if figures:
@@ -88,7 +78,8 @@ def model_page(
                 charts.curves(figures) + pruning,
             )
         )
-    sections += _card_sections(model, model.card, full=full) if model.card else _rule_sections(model, full=full)
+    sections += view.report_sections(full=full)
+    diagram = to_svg(model, full=full) if any(section.has_diagram for section in sections) else ""
     schema = model.schema
     facts = (
         assumptions(record) if record else [("Target", printable(f"{schema.target.name}: {', '.join(schema.classes)}"))]
@@ -96,26 +87,7 @@ def model_page(
     facts.append(("Columns", importance_text(model)))
     facts += [("Try", printable(one)) for one in (record.suggestions if record else ())]
     warnings = list(dict.fromkeys([*(record.warnings if record else ()), *(figures.warnings if figures else ())]))
-    return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections)
-
-
-def _rule_sections(model: TrainedModel, *, full: bool) -> list[Section]:
-    picture, grid = svg(model, full=full), rules_table(model, model.all_rules)
-    return [
-        Section(model.form.capitalize(), f"{size_text(model)}. Counts are of the training rows.", diagram=picture),
-        Section("Rules", "Counted on the training rows.", [grid], footnote=" ".join(rule_notes(model))),
-    ]
-
-
-def _card_sections(model: TrainedModel, card: Scorecard, *, full: bool) -> list[Section]:
-    remark = f"Write in the points of each line that holds, and add them up. {threshold_text(model, card)}"
-    grids, notes = [form_table(model), totals_table(model, card, full=full)], " ".join(rule_notes(model))
-    return [
-        Section(f"Scorecard: {printable(model.schema.target.name)}", remark, grids, footnote=notes, is_form=True),
-        Section(
-            "Lines", "Counted on the training rows. The rate is the share that are positive.", [lines_table(model)]
-        ),
-    ]
+    return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections, diagram)
 
 
 def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:

@@ -1,1 +1,1 @@
-"""Reports for a terminal."""
+"""This package writes the reports that the commands print for people."""

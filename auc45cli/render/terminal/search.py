@@ -32,7 +32,7 @@ def _weights_text(weights: list[float]) -> str:
 def show_searches(page: Page, record: TrainingRecord) -> None:
     model = record.model
     for search in record.searches:
-        path = conjunction(model.words(one, plain=True) for one in search.path)
+        path = conjunction(model.formatter.text(one, plain=True) for one in search.path)
         classes = "/".join(map(printable, model.schema.classes))
         made_up = ", on the forest's made-up rows" if record.settings.distil else ""
         page.heading(
@@ -46,7 +46,7 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
         if idle := [printable(column.name) for at, column in enumerate(model.schema.columns) if at not in offered]:
             page.line((f"No valid test: {', '.join(idle)}.", "dim"))
         if search.taken and not any(offer.branches == search.taken for offer in search.offers):
-            middle = model.words(search.taken[0], plain=True)
+            middle = model.formatter.text(search.taken[0], plain=True)
             page.line((f"The winner's cut then moves to the middle of its nearly best: {middle}.", "dim"))
         if not search.taken:
             page.line(("No test is good enough, so this is a leaf.", "dim"))
@@ -61,7 +61,7 @@ def _offer_row(model: TrainedModel, offer: Offer) -> list[str]:
     branches = [
         (one, weights) for one, weights in zip(offer.branches, offer.weights.tolist(), strict=True) if any(weights)
     ]
-    tests = [model.words(one, plain=True) for one, _ in branches[:_MOST_BRANCHES]]
+    tests = [model.formatter.text(one, plain=True) for one, _ in branches[:_MOST_BRANCHES]]
     if len(branches) > _MOST_BRANCHES:
         tests.append(f"... and {len(branches) - _MOST_BRANCHES:,} more")
     counts = "\n".join(_weights_text(weights) for _, weights in branches[:_MOST_BRANCHES])
@@ -88,14 +88,14 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
     if not sizing.candidates:
         how = {"pessimistic": "by C4.5's error estimates", "weakest-link": "at a fixed price for each leaf"}
         pruned = f"{how.get(record.settings.pruner, 'without validation')}, to {record.model.leaves:,}"
-        page.facts([*facts, ("Prune", "into a rule list" if record.model.is_list else pruned)])
+        page.facts([*facts, ("Prune", "into a rule list" if record.model.classifier.has_default_rule else pruned)])
         return
     page.facts(
         [
             *facts,
             (
                 "Prune",
-                f"{count_noun(len(sizing.candidates), 'candidate' if record.model.card else 'nested candidate')}",
+                count_noun(len(sizing.candidates), "candidate" if record.model.card else "nested candidate"),
             ),
             ("Validate", f"on {sizing.method}"),
         ]

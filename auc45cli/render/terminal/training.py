@@ -10,9 +10,9 @@ from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import class_text, printable
 from auc45cli.options import format_as_flags
 from auc45cli.render.terminal.evaluation import show_evaluation
-from auc45cli.render.terminal.model import show_model
 from auc45cli.render.terminal.page import Page
 from auc45cli.render.terminal.search import show_searches, show_sizing
+from auc45cli.render.views.view import view_of
 
 _LINES = 50  # A screenful.
 _TRADE_LINES = 10  # What a policy adds to it.
@@ -104,7 +104,7 @@ def training_report(
         show_sizing(page, record)
     # Other algorithms' trees are mostly piped to be studied, or to be compared with another tool's.
     is_whole = full or not (page.is_terminal or model.algorithm == "auc45")
-    show_model(page, model, room=None if is_whole else room, full=full)
+    view_of(model).show(page, max_lines=None if is_whole else room, full=full)
     page.line()
     page.extend(ending)
     return str(page)

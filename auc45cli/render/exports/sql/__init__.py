@@ -1,1 +1,1 @@
-"""This package writes a model as one SQL query. Start reading at `query`."""
+"""This package writes a model as one SQL query, for any of the supported engines."""

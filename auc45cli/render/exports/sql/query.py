@@ -1,19 +1,23 @@
-"""A model as one SQL query. Each rule is one flat WHEN."""
+"""This module writes a model as one SQL query, in which each rule is one flat WHEN clause.
+
+The query first reads each used column through a few named steps, then finds the row's rule or total, and finally
+looks up the added columns. `layouts` arranges those steps in the way that each engine needs.
+"""
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import zip_longest
-from textwrap import indent
 
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
-from auc45cli.model.scorecard import Scorecard
+from auc45cli.model.forms.scorecard import Scorecard
+from auc45cli.model.rules import ClassRule, Rule
 from auc45cli.model.trained import TrainedModel
 from auc45cli.render.exports.sql.categories import category_keys, category_sql, ordinal_sql
 from auc45cli.render.exports.sql.dates import date_sql
-from auc45cli.render.exports.sql.engines import Engine, Steps, ValueType
+from auc45cli.render.exports.sql.engines import Engine, Steps
+from auc45cli.render.exports.sql.layouts import LAYOUTS, Layer, Step
 from auc45cli.render.exports.sql.numbers import number_sql
 
 # Each kind of column has a function that writes the SQL to read it.
@@ -23,167 +27,129 @@ _COLUMN_READERS: dict[str, Callable[..., str]] = {
     "nominal": category_sql,
     "ordinal": ordinal_sql,
 }
-_Step = tuple[str, str, ValueType]  # A name, and its expression.
-_Layer = Sequence[_Step]  # Steps that do not depend on each other.
+_MAX_PREFIX_LENGTH = 40  # This keeps every step's name within the engines' limits on identifiers.
 
 
-def sql(model: TrainedModel, table: str, engine: Engine) -> str:
-    schema, steps, value = model.schema, [], {}
-    prefixes = _prefixes(model)
-    for at in prefixes:
-        column = schema.columns[at]
-        (input_column,) = column.input_columns
-        own = Steps(engine, input_column, prefix=prefixes[at])
-        value[at] = own.add(
-            "",
-            _COLUMN_READERS[column.kind](column, own, schema.spelling),
-            "text" if column.kind == "nominal" else "number",
-        )
-        steps.append(own.steps)
-    keys = {at: category_keys(one, schema.spelling) for at in value if isinstance(one := schema.columns[at], Category)}
+class SqlWriter:
+    """This class implements `CodeWriter` for one SQL engine."""
 
-    @cache
-    def test(condition: Condition) -> str:
-        cell = value[condition.column]
-        if condition.values is not None:
-            listed = [key for code in sorted(condition.values) for key in keys[condition.column][code]]
-            known = engine.is_in(cell, listed)
-            known = f"{cell} IS NOT NULL AND NOT {known}" if condition.negated else known
+    def __init__(self, model: TrainedModel, table: str, engine: Engine) -> None:
+        self.model = model
+        self.table = table
+        self.engine = engine
+        self._column_steps: list[Sequence[Step]] = []  # The steps that read each used column.
+        self._value_names: dict[int, str] = {}  # The name of the step that holds each used column's final value.
+        self._category_keys: dict[int, Sequence[Sequence[str]]] = {}  # The texts that stand for each category.
+        self._condition_cache: dict[Condition, str] = {}
+
+        schema = model.schema
+        for index, prefix in _step_prefixes(model).items():
+            column = schema.columns[index]
+            (input_column,) = column.input_columns
+            steps = Steps(engine, input_column, prefix=prefix)
+            expression = _COLUMN_READERS[column.kind](column, steps, schema.spelling)
+            self._value_names[index] = steps.add("", expression, "text" if column.kind == "nominal" else "number")
+            self._column_steps.append(steps.steps)
+            if isinstance(column, Category):
+                self._category_keys[index] = category_keys(column, schema.spelling)
+
+    def first_matching_rule(self, rules: Sequence[ClassRule]) -> str:
+        """Return a query that finds each row's rule with one CASE expression."""
+        engine = self.engine
+        step = "auc45_rule_id"
+        *tested_rules, last_rule = rules
+        rule_id = engine.case([(self._premise(rule), str(rule.id)) for rule in tested_rules], str(last_rule.id))
+        added = {
+            "prediction": self._lookup(step, {rule.id: engine.string(rule.label) for rule in rules}),
+            "score": self._lookup(step, {rule.id: engine.number(rule.score) for rule in rules}),
+            "rule": engine.as_integer(step),
+        }
+        return self._query((step, rule_id, "number"), added)
+
+    def sum_of_points(self, scorecard: Scorecard) -> str:
+        """Return a query that adds up one CASE expression for each line."""
+        engine = self.engine
+        step = "auc45_total"
+        terms = [
+            f"CASE WHEN {self._premise(rule)} THEN {line.points} ELSE 0 END"
+            for rule, line in zip(self.model.all_rules, scorecard.lines, strict=True)
+        ]
+        positive = engine.string(self.model.schema.classes[scorecard.positive])
+        negative = engine.string(self.model.schema.classes[1 - scorecard.positive])
+        scores = {total["points"]: engine.number(total["score"]) for total in self.model.totals}
+        added = {
+            "prediction": engine.case([(f"{step} >= {scorecard.threshold}", positive)], negative),
+            "score": self._lookup(step, scores),
+            "rule": engine.as_integer("NULL"),
+            "points": engine.as_integer(step),
+        }
+        return self._query((step, "\n+ ".join(terms) or "0", "number"), added)
+
+    def _query(self, outcome_step: Step, added: dict[str, str]) -> str:
+        """Return the whole query, given the step that finds each row's outcome and the added columns' expressions."""
+        engine = self.engine
+        # The first steps of all the columns form the first layer, their second steps the next, and so on.
+        layers: list[Layer] = [[step for step in layer if step] for layer in zip_longest(*self._column_steps)]
+        layers.append([outcome_step])
+        names = self.model.added_names(self.model.schema.names)
+        named = {engine.name(names[usual_name]): expression for usual_name, expression in added.items()}
+        table = ".".join(map(engine.name, self.table.split(".")))
+        return LAYOUTS[engine.form](engine, table, layers, named) + ";\n"
+
+    def _lookup(self, step: str, results: dict[int, str]) -> str:
+        """Return a CASE expression that maps a step's value to a result. Equal results share one WHEN clause."""
+        keys_by_result: dict[str, list[str]] = {}
+        for key, result in results.items():
+            keys_by_result.setdefault(result, []).append(str(key))
+        *others, (last_result, _) = keys_by_result.items()
+        return self.engine.case([(f"{step} IN ({', '.join(keys)})", result) for result, keys in others], last_result)
+
+    def _premise(self, rule: Rule) -> str:
+        """Return the expression that is true where a rule matches."""
+        for condition in rule.conditions:
+            if condition not in self._condition_cache:
+                self._condition_cache[condition] = self._condition(condition)
+        return " AND ".join(self._condition_cache[condition] for condition in rule.conditions) or "1 = 1"
+
+    def _condition(self, condition: Condition) -> str:
+        """Return the expression that is true where a condition holds."""
+        value = self._value_names[condition.column]
+        if condition.values is None:
+            known_value_passes = self._range(condition, value)
         else:
-            column = schema.columns[condition.column]
-            bounds = [
-                f"{cell} {sign} {engine.number(limit)}"
-                + ("" if isinstance(column, Number) else _comment(column.threshold_text(limit)))
-                for sign, limit in ((">", condition.low), ("<=", condition.high))
-                if limit is not None
-            ]
-            known = " AND ".join(bounds) or f"{cell} IS NOT NULL"
-        return f"({cell} IS NULL OR {known})" if condition.missing else known
+            listed = [key for code in sorted(condition.values) for key in self._category_keys[condition.column][code]]
+            is_listed = self.engine.is_in(value, listed)
+            known_value_passes = f"{value} IS NOT NULL AND NOT {is_listed}" if condition.negated else is_listed
+        return f"({value} IS NULL OR {known_value_passes})" if condition.missing else known_value_passes
 
-    premises = [" AND ".join(map(test, rule.conditions)) or "1 = 1" for rule in model.all_rules]
-    outcome, answers = _adding(model, model.card, premises, engine) if model.card else _first(model, premises, engine)
-    layers: list[_Layer] = [[step for step in layer if step] for layer in zip_longest(*steps)]
-    layers.append([outcome])
-    names = model.added_names(schema.names)
-    added = {engine.name(names[usual]): answer for usual, answer in answers.items()}
-    table = ".".join(map(engine.name, table.split(".")))
-    return _FORMS[engine.form](engine, table, layers, added) + ";\n"
-
-
-def _first(model: TrainedModel, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
-    """The step that finds the rule, and the added columns.
-
-    A tree's rules leave no row out, so the last needs no test, just as a list's default has none.
-    """
-    step, rules = "auc45_rule_id", model.all_rules
-    found = engine.case([(premise, str(at)) for at, premise in enumerate(premises[:-1], 1)], str(len(rules)))
-    return (step, found, "number"), {
-        "prediction": _looked_up(step, {rule.id: engine.string(rule.label) for rule in rules}, engine),
-        "score": _looked_up(step, {rule.id: engine.number(rule.score or 0.0) for rule in rules}, engine),
-        "rule": engine.as_integer(step),
-    }
-
-
-def _adding(model: TrainedModel, card: Scorecard, premises: list[str], engine: Engine) -> tuple[_Step, dict[str, str]]:
-    """The step that adds up the points, and the added columns."""
-    step = "auc45_total"
-    terms = [f"CASE WHEN {one} THEN {line.points} ELSE 0 END" for one, line in zip(premises, card.lines, strict=True)]
-    positive, negative = (engine.string(model.schema.classes[label]) for label in (card.positive, 1 - card.positive))
-    return (step, "\n+ ".join(terms) or "0", "number"), {
-        "prediction": engine.case([(f"{step} >= {card.threshold}", positive)], negative),
-        "score": _looked_up(step, {total["points"]: engine.number(total["score"]) for total in model.totals}, engine),
-        "rule": engine.as_integer("NULL"),
-        "points": engine.as_integer(step),
-    }
-
-
-def _looked_up(step: str, answers: dict[int, str], engine: Engine) -> str:
-    keys: dict[str, list[str]] = {}
-    for key, answer in answers.items():
-        keys.setdefault(answer, []).append(str(key))
-    *others, (last, _) = keys.items()
-    return engine.case([(f"{step} IN ({', '.join(some)})", answer) for answer, some in others], last)
+    def _range(self, condition: Condition, value: str) -> str:
+        """Return the comparisons of a range. Dates and ranks are numbers here, so a comment gives each in words."""
+        column = self.model.schema.columns[condition.column]
+        comparisons = []
+        for operator, bound in ((">", condition.low), ("<=", condition.high)):
+            if bound is not None:
+                comment = "" if isinstance(column, Number) else _comment(column.threshold_text(bound))
+                comparisons.append(f"{value} {operator} {self.engine.number(bound)}{comment}")
+        return " AND ".join(comparisons) or f"{value} IS NOT NULL"
 
 
 def _comment(text: str) -> str:
-    """A threshold as people write it, with no character that could end the comment."""
+    """Return text as an SQL comment, without any character that could end the comment."""
     return " /* " + re.sub(r"[^\w .,:+<>=-]", "_", text) + " */"
 
 
-def _prefixes(model: TrainedModel) -> dict[int, str]:
-    """For each used column, a name for its value that reads like its own, and begins no other name."""
-    prefixes, taken = {}, [name.lower() for name in model.schema.names if name.startswith("_")]
-    for at in sorted(model.classifier.columns()):
-        prefix = "_" + re.sub("[^a-z0-9]+", "_", model.schema.columns[at].name.lower()).strip("_")[:40] + "_"
-        if prefix == "__" or any(name.startswith(prefix) or prefix.startswith(name) for name in taken):
-            prefix = f"auc45_{at}_"
-        prefixes[at] = prefix
+def _step_prefixes(model: TrainedModel) -> dict[int, str]:
+    """Return a prefix for the names of each used column's steps.
+
+    It resembles the column's name, unless a step's name could then collide with an input column or another step.
+    """
+    prefixes = {}
+    taken = [name.lower() for name in model.schema.names if name.startswith("_")]
+    for index in sorted(model.classifier.used_columns()):
+        letters = re.sub("[^a-z0-9]+", "_", model.schema.columns[index].name.lower()).strip("_")
+        prefix = f"_{letters[:_MAX_PREFIX_LENGTH]}_"
+        if not letters or any(name.startswith(prefix) or prefix.startswith(name) for name in taken):
+            prefix = f"auc45_{index}_"
+        prefixes[index] = prefix
         taken.append(prefix)
     return prefixes
-
-
-def _listed(items: Sequence[str]) -> str:
-    """A select list. The line ends within strings are the data's own, so those lines are not indented."""
-    text = ",\n".join(items)
-    return "\n" + (indent(text, "  ") if all(line.count("'") % 2 == 0 for line in text.split("\n")) else text) + "\n"
-
-
-def _named(layer: _Layer) -> list[str]:
-    return [f"{expression} AS {name}" for name, expression, _ in layer]
-
-
-def _added(added: dict[str, str]) -> list[str]:
-    return [f"{expression} AS {name}" for name, expression in added.items()]
-
-
-def _with_except(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
-    """Each layer adds its columns to the rows, and the last select drops them."""
-    sources = [table, *(f"auc45_step_{at}" for at in range(len(layers)))]
-    steps = (
-        f"{name} AS (SELECT t.*,{_listed(_named(layer))}FROM {source} AS t)"
-        for source, name, layer in zip(sources, sources[1:], layers, strict=False)
-    )
-    own = engine.star_without([name for layer in layers for name, _, _ in layer])
-    return "WITH " + ",\n".join(steps) + f"\nSELECT{_listed([own, *_added(added)])}FROM {sources[-1]} AS t"
-
-
-def _with_laterals(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
-    """Each layer is a table of one row, joined to the row that it is worked out from."""
-    join = "CROSS APPLY" if engine.dialect == "tsql" else "CROSS JOIN LATERAL"
-    steps = (
-        f"\n{join} (SELECT{_listed(_named(layer))}{engine.fence.strip()}) AS step_{at}"
-        for at, layer in enumerate(layers)
-    )
-    return f"SELECT{_listed(['t.*', *_added(added)])}FROM {table} AS t{''.join(steps)}"
-
-
-def _with_json_tables(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
-    """As `_with_laterals`, by the only kind of lateral join that MariaDB has."""
-    types = {"text": "LONGTEXT /*! CHARACTER SET utf8mb4 COLLATE utf8mb4_bin */", "number": "DOUBLE"}
-    steps = ""
-    for at, layer in enumerate(layers):
-        columns = [f"{name} {types[kind]} PATH '$[{place}]'" for place, (name, _, kind) in enumerate(layer)]
-        values = _listed([expression for _, expression, _ in layer])
-        steps += f"\nCROSS JOIN JSON_TABLE(JSON_ARRAY({values}), '$' COLUMNS ({_listed(columns)})) AS step_{at}"
-    return f"SELECT{_listed(['t.*', *_added(added)])}FROM {table} AS t{steps}"
-
-
-def _with_subqueries(engine: Engine, table: str, layers: list[_Layer], added: dict[str, str]) -> str:
-    """Each added column works through the layers by itself, which is the one way that every engine has."""
-    steps = [f"step_0 AS (SELECT{_listed(_named(layers[0]))})"]
-    steps += [
-        f"step_{at + 1} AS (SELECT *,{_listed(_named(layer))}FROM step_{at}{engine.fence})"
-        for at, layer in enumerate(layers[1:])
-    ]
-    common = "WITH " + ",\n".join(steps)
-    answers = {name: f"({common}\nSELECT {answer} FROM step_{len(layers) - 1})" for name, answer in added.items()}
-    in_order = "\nORDER BY ROW_NUMBER() OVER ()" if engine.is_portable else ""  # DuckDB would shuffle the rows.
-    return f"SELECT{_listed(['t.*', *_added(answers)])}FROM {table} AS t{in_order}"
-
-
-_FORMS = {
-    "except": _with_except,
-    "lateral": _with_laterals,
-    "json_table": _with_json_tables,
-    "subquery": _with_subqueries,
-}

@@ -1,0 +1,1 @@
+"""This package has one view for each form of model. `view` defines their common interface."""
