@@ -1,4 +1,4 @@
-"""A file as people save or type it gives the same table as a clean one, or an error that names the cause."""
+"""These tests check that a file as people save or type it gives the same table as a clean one, or a clear error."""
 
 import csv
 import gzip
@@ -17,13 +17,19 @@ import auc45cli
 from auc45cli import DataError
 from auc45cli.data.streams import text
 
-ROWS = [
-    [f"{(at * 37) % 101 / 4 + 0.25}", ["Köln", "Orléans", "Bern"][at % 3], "yes" if at % 4 == 0 else "no"]
-    for at in range(40)
-]
-CLEAN = "dose,town,sick\n" + "".join(",".join(row) + "\n" for row in ROWS)
-HEADER, BODY = CLEAN.split("\n", 1)
-FORMS = {
+
+def make_line(index):
+    dose = (index * 37) % 101 / 4 + 0.25
+    town = ["Köln", "Orléans", "Bern"][index % 3]
+    sick = "yes" if index % 4 == 0 else "no"
+    return f"{dose},{town},{sick}\n"
+
+
+HEADER = "dose,town,sick"
+BODY = "".join(map(make_line, range(40)))
+CLEAN = f"{HEADER}\n{BODY}"
+# Each variant writes the same table as CLEAN in another way.
+VARIANTS = {
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
@@ -40,8 +46,8 @@ FORMS = {
     "windows-1252": CLEAN.encode("cp1252"),
     "utf-16": CLEAN.encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
-    "titles": "Trial results\nExported by the clinic\n\n" + CLEAN,
-    "padded titles": "Trial results,,\nMade:,today,\n,,\n" + CLEAN,
+    "titles": "Study results\nExported by the clinic\n\n" + CLEAN,
+    "padded titles": "Study results,,\nMade:,today,\n,,\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("yes\n", "yes\n\n,,\n  \n") + "\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -52,45 +58,50 @@ FORMS = {
 }
 
 
-def same_table(one, other):
-    assert [(c.name, c.kind, c.values) for c in one.schema.columns] == [
-        (c.name, c.kind, c.values) for c in other.schema.columns
-    ]
-    assert one.schema.classes == other.schema.classes
-    np.testing.assert_array_equal(one.data.values, other.data.values)
-    np.testing.assert_array_equal(one.data.labels, other.data.labels)
+def column_definitions(training):
+    return [(column.name, column.kind, column.values) for column in training.schema.columns]
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_same_as_clean(write, block_size, form):
-    same_table(load(write(FORMS[form], "other.csv")), load(write(CLEAN)))
+def assert_same_table(actual, expected):
+    assert column_definitions(actual) == column_definitions(expected)
+    assert actual.schema.classes == expected.schema.classes
+    np.testing.assert_array_equal(actual.data.values, expected.data.values)
+    np.testing.assert_array_equal(actual.data.labels, expected.data.labels)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_variant_gives_the_same_table(write, block_size, variant):
+    assert_same_table(load(write(VARIANTS[variant], "other.csv")), load(write(CLEAN)))
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
-def test_other_formats(write, tmp_path, suffix):
-    frame, path = pd.read_csv(write(CLEAN)), tmp_path / f"data.{suffix}"
+def test_a_workbook_a_parquet_file_and_a_dataframe_give_the_same_table(write, tmp_path, suffix):
+    frame = pd.read_csv(write(CLEAN))
+    path = tmp_path / f"data.{suffix}"
     if suffix == "xlsx":
-        with pd.ExcelWriter(path) as book:
-            pd.DataFrame({"Read me": ["See the next sheet"]}).to_excel(book, sheet_name="Notes", index=False)
-            frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+        with pd.ExcelWriter(path) as workbook:
+            pd.DataFrame({"Read me": ["See the next sheet"]}).to_excel(workbook, sheet_name="Notes", index=False)
+            frame.to_excel(workbook, sheet_name="Data", index=False, startrow=2, startcol=1)
     else:
         frame.to_parquet(path)
-    same_table(load(path), load(write(CLEAN)))
-    same_table(load(frame), load(write(CLEAN)))
+    expected = load(write(CLEAN))
+    assert_same_table(load(path), expected)
+    assert_same_table(load(frame), expected)
 
 
 @pytest.mark.parametrize("word", ["\u22125", "é", "№", "€", "Ã", "ß\u00a0"])
-def test_one_odd_character_is_read_as_utf8(write, word):
-    assert word.strip() in load(write(f"town,y\n{word},a\n" + "Köln,a\nWien,b\n" * 5)).schema.columns[0].values
+def test_utf8_is_detected_despite_one_unusual_character(write, word):
+    training = load(write(f"town,y\n{word},a\n" + "Köln,a\nWien,b\n" * 5))
+    assert word.strip() in training.schema.columns[0].values
 
 
-def test_numbers_stored_as_text_in_a_sheet(tmp_path):
+def test_numbers_stored_as_text_in_a_sheet_may_have_decimal_commas(tmp_path):
     frame = pd.DataFrame({"a": ["1,5", "2,25"], "b": ["27.000", "950"], "c": [1.234, 2], "y": ["p", "q"]})
     frame.to_excel(tmp_path / "data.xlsx", index=False)
     assert load(tmp_path / "data.xlsx").data.values.tolist() == [[1.5, 2.25], [27000, 950], [1.234, 2]]
 
 
-def test_an_accent_far_into_a_windows_file(write, block_size):
+def test_the_encoding_is_detected_from_an_accent_late_in_the_file(write, block_size):
     content = "town,y\n" + "Bern,a\nWien,b\n" * 100 + "Köln,a\n"
     assert load(write(content.encode("cp1252"))).schema.columns[0].values == ("Bern", "Köln", "Wien")
 
@@ -107,10 +118,11 @@ def test_an_accent_far_into_a_windows_file(write, block_size):
         ("1.5,Be\0rn,no", "line 32: a NUL byte"),
     ],
 )
-def test_a_bad_line_is_named(write, block_size, line, message):
+def test_the_error_for_a_bad_line_gives_its_number(write, block_size, line, message):
     lines = CLEAN.splitlines()
+    lines.insert(31, line)
     with pytest.raises(DataError, match=message):
-        load(write("\n".join([*lines[:31], line, *lines[31:]])))
+        load(write("\n".join(lines)))
 
 
 @pytest.mark.parametrize(
@@ -131,66 +143,78 @@ def test_a_bad_line_is_named(write, block_size, line, message):
         ("a;y\n1.200;p\n950;q\n", {}, "--decimal"),
         ("x,y\n1,1\n2,None\n7,0\n", {}, "--na None "),
         ("x" * (2**24 + 2**21), {}, "longer than the limit"),
-        (",".join(f"c{at}" for at in range(100_001)) + "\n", {}, "the limit is 100,000"),
-        ("x,y\n" + "".join(f"{at % 7},c{at % 300}\n" for at in range(900)), {}, "300 classes"),
+        (",".join(f"c{index}" for index in range(100_001)) + "\n", {}, "the limit is 100,000"),
+        ("x,y\n" + "".join(f"{index % 7},c{index % 300}\n" for index in range(900)), {}, "300 classes"),
     ],
-    ids=itertools.count(),
+    ids=itertools.count(),  # Some of the contents are far too long to serve as test IDs.
 )
-def test_refusals(write, content, options, message):
+def test_an_unusable_file_is_refused_with_the_cause(write, content, options, message):
     with pytest.raises(DataError, match=message):
         load(write(content), **options)
 
 
 @pytest.mark.parametrize(
-    "content", [BODY, "|a comment\n" + BODY.replace("\n", ".|17\n"), re.sub(r"(?m)^[^,]*,", "", BODY)]
+    "content",
+    [BODY, "|a comment\n" + BODY.replace("\n", ".|17\n"), re.sub(r"(?m)^[^,]*,", "", BODY)],
+    ids=["clean", "C4.5 comments", "no numeric column"],
 )
 def test_no_row_is_lost_without_a_header(write, content):
-    training = load(write(content), target=content.splitlines()[-1].count(",") + 1)
-    assert (len(training.data), training.schema.classes) == (40, ("no", "yes"))
+    n_columns = content.splitlines()[-1].count(",") + 1
+    training = load(write(content), target=n_columns)
+    assert len(training.data) == 40
+    assert training.schema.classes == ("no", "yes")
 
 
 @pytest.mark.parametrize("header", ["0,1,label", "0,1,2", "2019,2020,label", ",x,label"])
-def test_headers_that_look_like_data(write, header):
-    body = "".join(f"{at % 7}.5,{at % 5},{'ab'[at % 2]}\n" for at in range(20))
+def test_a_header_that_resembles_data_is_recognised(write, header):
+    body = "".join(f"{index % 7}.5,{index % 5},{'ab'[index % 2]}\n" for index in range(20))
     assert len(load(write(f"{header}\n{body}")).data) == 20
 
 
 @pytest.mark.parametrize(
-    ("names", "found"),
+    ("names_file", "first_name"),
     [("no, yes.\ndose: continuous.\ntown: Bern,\n Köln. | a note\n", "dose"), ("Just prose.", "column1")],
 )
-def test_names_file(write, names, found):
-    write(names, "trial.names")
-    assert load(write(BODY, "trial.data"), target=3).schema.columns[0].name == found
+def test_a_names_file_is_used_only_if_it_fits(write, names_file, first_name):
+    write(names_file, "study.names")
+    assert load(write(BODY, "study.data"), target=3).schema.columns[0].name == first_name
 
 
+NUMBERS = st.floats(allow_nan=False) | st.none()
 WORDS = st.sampled_from([*AWKWARD, "two\nlines", "a;b", "a\tb", "a|b", "None"])
+LABELS = st.sampled_from(["-1", "+"])
 
 
 @given(
-    st.lists(
-        st.tuples(st.floats(allow_nan=False) | st.none(), WORDS, st.sampled_from(["-1", "+"])), min_size=5, max_size=30
-    ),
+    st.lists(st.tuples(NUMBERS, WORDS, LABELS), min_size=5, max_size=30),
     st.sampled_from(",;\t|"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(["utf-8", "utf-16", "cp1252"]),
 )
-def test_a_random_table_reads_back(write, block_size, rows, separator, quoting, encoding):
-    rows = [(0.5, "plain", "-1"), (1.5, "other", "+"), *rows]
+def test_a_random_table_is_read_back_unchanged(write, block_size, random_rows, separator, quoting, encoding):
+    # The two fixed rows make sure that each column has two values, and that both classes occur.
+    rows = [(0.5, "plain", "-1"), (1.5, "other", "+"), *random_rows]
     buffer = io.StringIO()
-    csv.writer(buffer, delimiter=separator, quoting=quoting).writerows([("weight [kg]", "Cote d'Ivoire", "y"), *rows])
-    named = {"encoding": encoding} if encoding == "cp1252" else {}  # One accent among digits is too little to go on.
-    training = load(write(buffer.getvalue().encode(encoding)), keep="1,2", **named)
+    writer = csv.writer(buffer, delimiter=separator, quoting=quoting)
+    writer.writerow(("weight [kg]", "Cote d'Ivoire", "y"))
+    writer.writerows(rows)
+    # One accent among digits is too little for cp1252 to be detected.
+    options = {"encoding": encoding} if encoding == "cp1252" else {}
+    training = load(write(buffer.getvalue().encode(encoding)), keep="1,2", **options)
+
     numbers, words, labels = zip(*rows, strict=True)
+    categories = training.schema.columns[1].values
     np.testing.assert_array_equal(training.data.values[0], np.array(numbers, float))
-    assert tuple(training.schema.columns[1].values[int(code)] for code in training.data.values[1]) == words
+    assert tuple(categories[int(code)] for code in training.data.values[1]) == words
     assert tuple(training.schema.classes[label] for label in training.data.labels) == labels
 
 
-@pytest.mark.parametrize("first", ["35,5200,rare", "35,rare"])
-def test_a_rare_label_in_the_first_row_is_no_header(write, first):
-    body = "".join(f"{20 + at % 40}," * first.count(",") + f"{'ab'[at % 2]}\n" for at in range(250))
-    assert len(load(write(f"{first}\n{body}"), target=first.count(",") + 1).data) == 251
+@pytest.mark.parametrize("first_row", ["35,5200,rare", "35,rare"])
+def test_a_rare_label_does_not_make_the_first_row_a_header(write, first_row):
+    n_predictors = first_row.count(",")
+    body = "".join(f"{20 + index % 40}," * n_predictors + f"{'ab'[index % 2]}\n" for index in range(250))
+    training = load(write(f"{first_row}\n{body}"), target=n_predictors + 1)
+    assert len(training.data) == 251
 
 
 @pytest.mark.parametrize(
@@ -201,13 +225,16 @@ def test_a_rare_label_in_the_first_row_is_no_header(write, first):
         ("Sales, north, 2024", ",", {"target": "y"}),
     ],
 )
-def test_titles_with_several_fields(write, title, separator, options):
-    training = load(write(f"{title}\n" + ("a,b,y\n" + "1,2,p\n3,4,q\n" * 5).replace(",", separator)), **options)
-    assert (training.schema.names, len(training.data)) == (("a", "b", "y"), 10)
+def test_a_title_that_contains_the_separator_is_skipped(write, title, separator, options):
+    table = "a,b,y\n" + "1,2,p\n3,4,q\n" * 5
+    training = load(write(f"{title}\n" + table.replace(",", separator)), **options)
+    assert training.schema.names == ("a", "b", "y")
+    assert len(training.data) == 10
 
 
-def test_a_semicolon_inside_a_field(write):
-    assert len(load(write("1,a;b,5,p\n2,c;d,6,p\n8,a;b,5,n\n9,c;d,7,n\n"), target=4).schema.names) == 4
+def test_a_semicolon_inside_a_field_is_not_the_separator(write):
+    training = load(write("1,a;b,5,p\n2,c;d,6,p\n8,a;b,5,n\n9,c;d,7,n\n"), target=4)
+    assert len(training.schema.names) == 4
 
 
 def test_the_model_keeps_the_decimal_mark(write, tmp_path):
@@ -217,19 +244,28 @@ def test_the_model_keeps_the_decimal_mark(write, tmp_path):
     assert model.predict(write("x,y\n2.500,n\n")).prediction.tolist() == ["n"]
 
 
-def test_the_only_accent_may_straddle_two_blocks(write, monkeypatch):
+def test_the_only_accent_may_be_split_between_two_blocks(write, monkeypatch):
     content = ("x,town,y\n" + "1,Bern,a\n2,Wien,b\n" * 20 + "3,Köln,a\n").encode()
     monkeypatch.setattr(text, "BLOCK_BYTES", content.index("ö".encode()) + 1)
     assert "Köln" in load(write(content)).schema.columns[1].values
 
 
-def test_quoted_line_breaks_take_the_quick_way_and_keep_their_lines(cli, write, block_size, monkeypatch):
-    rows = [
-        f'{at % 7}.5,"say ""a"",\nthen b",{"ab"[at % 7 > 3]}' if at % 3 else f"{at % 7}.5,none,a" for at in range(90)
-    ]
-    cli("train", write("x,note,y\n" + "\n".join(rows) + "\n"), "-m", "model.json")
-    monkeypatch.delattr("auc45cli.data.formats.delimited._Reader._carefully")
-    out = cli("predict", "data.csv", "-m", "model.json").out
-    assert re.sub(r",[ab],[\d.e-]+,\d+\n", "\n", out).partition("\n")[2] == "\n".join(rows) + "\n"
-    bad = write("x,note,y\n" + "\n".join(rows) + "\nnine,none,a\n", "bad.csv")
-    assert "line 152, column 'x'" in cli("predict", bad, "-m", "model.json", status=1).err
+def test_quoted_line_breaks_take_the_fast_path_and_keep_their_line_numbers(cli, write, block_size, monkeypatch):
+    header = "x,note,y\n"
+    body = ""
+    for index in range(90):
+        if index % 3:
+            label = "b" if index % 7 > 3 else "a"
+            body += f'{index % 7}.5,"say ""a"",\nthen b",{label}\n'
+        else:
+            body += f"{index % 7}.5,none,a\n"
+    cli("train", write(header + body), "-m", "model.json")
+
+    monkeypatch.delattr("auc45cli.data.formats.delimited._BlockParser._parse_slow")
+    output = cli("predict", "data.csv", "-m", "model.json").out
+    output_body = output.partition("\n")[2]
+    without_added_columns = re.sub(r",[ab],[\d.e-]+,\d+\n", "\n", output_body)
+    assert without_added_columns == body
+
+    bad_path = write(header + body + "nine,none,a\n", "bad.csv")
+    assert "line 152, column 'x'" in cli("predict", bad_path, "-m", "model.json", status=1).err

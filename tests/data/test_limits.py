@@ -1,4 +1,4 @@
-"""A small file that expands is refused before it has taken the memory."""
+"""These tests check that a small file that would expand enormously is refused before it has used the memory."""
 
 import gzip
 import io
@@ -10,56 +10,73 @@ import zipfile
 import openpyxl
 import pytest
 
+MEMORY_LIMIT_BYTES = 2**30
 
-def workbook(sheet_rows, shared=""):
-    """A valid workbook, with its one sheet's rows and its shared strings put in by hand."""
-    plain, changed = io.BytesIO(), io.BytesIO()
-    book = openpyxl.Workbook()
-    book.active["A1"] = "x"
-    book.save(plain)
-    parts = {
-        "sheet1.xml": f"<worksheet><sheetData>{sheet_rows}</sheetData></worksheet>",
-        "sharedStrings.xml": f"<sst>{shared}</sst>",
+
+def make_workbook(rows_xml, shared_strings_xml=""):
+    """Return the bytes of a valid workbook whose one sheet and whose shared strings have this XML."""
+    template = io.BytesIO()
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = "x"
+    workbook.save(template)
+
+    xml_by_file_name = {
+        "sheet1.xml": f"<worksheet><sheetData>{rows_xml}</sheetData></worksheet>",
+        "sharedStrings.xml": f"<sst>{shared_strings_xml}</sst>",
     }
-    with zipfile.ZipFile(plain) as old, zipfile.ZipFile(changed, "w", zipfile.ZIP_DEFLATED) as new:
-        for name in {*old.namelist(), "xl/sharedStrings.xml"}:
-            new.writestr(name, parts.get(name.rpartition("/")[2]) or old.read(name))
-    return changed.getvalue()
+    result = io.BytesIO()
+    with zipfile.ZipFile(template) as source, zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as destination:
+        for path in {*source.namelist(), "xl/sharedStrings.xml"}:
+            file_name = path.rpartition("/")[2]
+            destination.writestr(path, xml_by_file_name.get(file_name) or source.read(path))
+    return result.getvalue()
 
 
-def cell(column, row, kind="n"):
-    return f'<row r="{row}"><c r="{column}{row}" t="{kind}"><v>0</v></c></row>'
+def row_xml(column, row, cell_type="n"):
+    """Return the XML of a row with one cell: the number 0 or, if `cell_type` is "s", the first shared string."""
+    return f'<row r="{row}"><c r="{column}{row}" t="{cell_type}"><v>0</v></c></row>'
 
 
-def sparse():
-    attributes = "".join(f"@attribute a{at} numeric\n" for at in range(20_000))
+def workbook_that_repeats_a_long_string():
+    rows_xml = "".join(row_xml("A", row, "s") for row in range(1, 9000))
+    return make_workbook(rows_xml, f"<si><t>{'a' * 10**6}</t></si>")
+
+
+def workbook_with_a_distant_cell():
+    return make_workbook(row_xml("A", 1) + row_xml("A", 2) + row_xml("XFD", 1048576))
+
+
+def gzip_of_blank_lines():
+    return gzip.compress(b"x,y\n1,p\n") + gzip.compress(b"\n" * 2**24) * 100
+
+
+def gzip_of_one_repeated_row():
+    row = b"1," + b"p" * 9000 + b"\n"
+    return gzip.compress(b"x,y\n") + gzip.compress(row * 2**11, 9) * 200
+
+
+def wide_sparse_arff():
+    attributes = "".join(f"@attribute a{index} numeric\n" for index in range(20_000))
     return f"@relation r\n{attributes}@attribute y {{p,q}}\n@data\n" + "{5 1}\n{20000 q}\n" * 10_000
 
 
-CASES = {
-    "one long shared string": (
-        lambda: workbook("".join(cell("A", row, "s") for row in range(1, 9000)), f"<si><t>{'a' * 10**6}</t></si>"),
-        "expands too far",
-    ),
-    "a far cell": (lambda: workbook(cell("A", 1) + cell("A", 2) + cell("XFD", 1048576)), "cell XFD1048576"),
-    "blank lines": (lambda: gzip.compress(b"x,y\n1,p\n") + gzip.compress(b"\n" * 2**24) * 100, "blank lines"),
-    "one row again and again": (
-        lambda: gzip.compress(b"x,y\n") + gzip.compress((b"1," + b"p" * 9000 + b"\n") * 2**11, 9) * 200,
-        "expands too far",
-    ),
-    "sparse rows": (sparse, "400,020,000 cells"),
-}
+def limit_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT_BYTES, MEMORY_LIMIT_BYTES))
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_refused_under_a_memory_cap(write, case):
-    make, message = CASES[case]
-    run = subprocess.run(
-        [sys.executable, "-m", "auc45cli", "train", write(make()), "--jobs", "1"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30)),
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 1
-    assert message in run.stderr
-    assert "the limit is" in run.stderr
+@pytest.mark.parametrize(
+    ("make_content", "message"),
+    [
+        (workbook_that_repeats_a_long_string, "expands too far"),
+        (workbook_with_a_distant_cell, "cell XFD1048576"),
+        (gzip_of_blank_lines, "blank lines"),
+        (gzip_of_one_repeated_row, "expands too far"),
+        (wide_sparse_arff, "400,020,000 cells"),
+    ],
+)
+def test_an_expanding_file_is_refused_within_a_memory_limit(write, make_content, message):
+    command = [sys.executable, "-m", "auc45cli", "train", write(make_content()), "--jobs", "1"]
+    process = subprocess.run(command, preexec_fn=limit_memory, capture_output=True, text=True)
+    assert process.returncode == 1
+    assert message in process.stderr
+    assert "the limit is" in process.stderr

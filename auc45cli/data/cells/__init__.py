@@ -1,4 +1,6 @@
-"""What one cell means.
+"""This package reads the value of a single cell: a category, a number or a date.
 
-These modules use only the standard library and each other, because a Python export is a copy of them.
+The Python export pastes these modules, from below their imports, into one file. They must therefore import only the
+standard library and each other, and no two of them may define the same top-level name. Users of the export read
+their docstrings and comments.
 """

@@ -1,4 +1,7 @@
-"""Dates, which a tree sees as days since 1970. One with a zone is in UTC; the machine's zone plays no part."""
+"""This module reads dates and times as days since 1970, which is the number that a model tests.
+
+A time with a zone is converted to UTC. The machine's own time zone is never used.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,140 +10,200 @@ from datetime import date, datetime, timedelta
 from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers, cell_text
 
 _EPOCH = datetime(1970, 1, 1)
+_SECONDS_PER_DAY = 86400
+_FIRST_TWO_DIGIT_YEAR = 69  # As in POSIX, a year of two digits lies between 1969 and 2068.
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_ZONE_HOURS = {
+_UTC_OFFSET_HOURS = {
     "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3,
     "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
 }  # fmt: skip
+
+# The date formats are built from these pieces of regular expressions. Each named group captures one part of a date.
 _MONTH_NAME = rf"(?P<month>(?:{'|'.join(_MONTHS)})[a-z]*)\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_ZONE = rf"(?P<zone>(?:gmt|utc)?[-+]\d\d?(?::?\d\d)?|{'|'.join(_ZONE_HOURS)})"
-_TIME = (
+_ZONE = rf"(?P<zone>(?:gmt|utc)?[-+]\d\d?(?::?\d\d)?|{'|'.join(_UTC_OFFSET_HOURS)})"
+_OPTIONAL_TIME = (
     r"(?:,?[ T] *(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    rf" ?(?:(?P<half>[ap])\.?m\.?)? ?{_ZONE}?)?"
+    rf" ?(?:(?P<am_pm>[ap])\.?m\.?)? ?{_ZONE}?)?"
 )
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_ISO = r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)"
-_USUAL = (
-    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-    r"(?P<first>\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<last>\d\d(?:\d\d)?)",
-    r"(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])",
-    rf"{_DAY}[-/ ]{_MONTH_NAME}[-/, ]+(?P<year>\d\d(?:\d\d)?)",
-    rf"{_MONTH_NAME}[-/ ](?:{_DAY}[-/, ]+)?(?P<year>\d{{4}})",
-)
-_COMPACT = r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"  # It is read as a date, but does not show that it is one.
-_PLACES = {"dmy": ("day", "month", "year"), "mdy": ("month", "day", "year"), "ymd": ("year", "month", "day")}
-# What the letters of a declared pattern, in Java's notation, stand for.
-_LETTERS = {"y": "year", "M": "month", "d": "day", "H": "hour", "k": "hour", "h": "hour", "K": "hour"}
-_LETTERS |= {"m": "minute", "s": "second", "S": "milliseconds", "D": "day_of_year"}
-_WORDS = {"E": r"[a-z]+\.?", "a": r"(?P<half>[ap])m", "z": _ZONE, "Z": _ZONE, "X": _ZONE}
+_OPTIONAL_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 
-# Enough to tell that a text is meant as a date, whatever follows its hour.
-LOOKS_LIKE_DATE = re.sub(r"\?P<\w+>", "?:", rf"(?i)^\s*{_WEEKDAY}(?:{'|'.join(_USUAL)})(?:,?[ T] *\d\d?:\d\d.*)?\s*$")
+_ISO_FORMAT = r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)"
+_COMMON_FORMATS = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",  # 2024-03-01
+    r"(?P<first>\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<last>\d\d(?:\d\d)?)",  # 1/3/24
+    r"(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])",  # 2024-03
+    rf"{_DAY}[-/ ]{_MONTH_NAME}[-/, ]+(?P<year>\d\d(?:\d\d)?)",  # 1st March 2024
+    rf"{_MONTH_NAME}[-/ ](?:{_DAY}[-/, ]+)?(?P<year>\d{{4}})",  # March 1, 2024
+)
+# 20240301 is read as a date in a date column. It does not make a column one, since it may be an ordinary number.
+_COMPACT_FORMAT = r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
+# The date order says which parts the three numbers of a date such as 1/3/24 are.
+_PARTS_BY_ORDER = {"dmy": ("day", "month", "year"), "mdy": ("month", "day", "year"), "ymd": ("year", "month", "day")}
+
+# An ARFF file declares a date pattern in the notation of Java's SimpleDateFormat, such as dd/MM/yyyy.
+# These letters of a pattern stand for a number, which is the named part of the date.
+_PART_BY_LETTER = {
+    "y": "year", "M": "month", "d": "day", "D": "day_of_year", "H": "hour", "k": "hour", "h": "hour", "K": "hour",
+    "m": "minute", "s": "second", "S": "milliseconds",
+}  # fmt: skip
+# These letters stand for a weekday, AM or PM, and a time zone.
+_REGEX_BY_LETTER = {"E": r"[a-z]+\.?", "a": r"(?P<am_pm>[ap])m", "z": _ZONE, "Z": _ZONE, "X": _ZONE}
+
+# This matches a text that is meant as a date, whatever follows its minutes. The names of the groups are removed,
+# because one regular expression cannot use a name twice.
+LOOKS_LIKE_DATE = re.sub(
+    r"\?P<\w+>", "?:", rf"(?i)^\s*{_OPTIONAL_WEEKDAY}(?:{'|'.join(_COMMON_FORMATS)})(?:,?[ T] *\d\d?:\d\d.*)?\s*$"
+)
 
 
 def pattern_tokens(pattern: str) -> list[tuple[str, str]]:
-    """A declared pattern's pieces, each a run of one letter or else some literal text."""
-    return [
-        (found[0], "") if found[1] else ("", found[0].strip("'") or "'")
-        for found in re.finditer(r"([a-zA-Z])\1*|'[^']*'|.", pattern)
-    ]
+    """Split a Java date pattern into pairs of (letters, literal), in each of which one string is empty.
+
+    `letters` is a run of one letter, such as `yyyy`. `literal` is text that a date must hold as it stands.
+    """
+    tokens = []
+    for match in re.finditer(r"([a-zA-Z])\1*|'[^']*'|.", pattern):
+        if match[1]:
+            tokens.append((match[0], ""))
+        else:
+            # Single quotes enclose literal text, and two in a row stand for a quote.
+            tokens.append(("", match[0].strip("'") or "'"))
+    return tokens
 
 
-def _declared(pattern: str) -> str:
-    """A number that touches another takes just as many digits as it has letters, as in Java."""
-    tokens, parts = pattern_tokens(pattern), []
-    for at, (letters, literal) in enumerate(tokens):
-        touches = any(other[:1] in _LETTERS for other, _ in tokens[max(at - 1, 0) : at] + tokens[at + 1 : at + 2])
+def mimics_iso(pattern: str) -> bool:
+    """Return whether a pattern puts the day straight after the year, so that its dates look like ISO dates."""
+    return pattern.startswith("yyyy-d")
+
+
+def _pattern_to_regex(pattern: str) -> str:
+    """Translate a Java date pattern into a regular expression. Raise ValueError if it has an unsupported letter."""
+    tokens = pattern_tokens(pattern)
+    pieces = []
+    for index, (letters, literal) in enumerate(tokens):
         if literal:
-            parts.append(re.escape(literal))
+            pieces.append(re.escape(literal))
         elif letters.startswith("MMM"):
-            parts.append(_MONTH_NAME)
-        elif letters[0] in _LETTERS:
-            parts.append(rf"(?P<{_LETTERS[letters[0]]}>\d{{{len(letters) if touches else '1,4'}}})")
-        elif letters[0] in _WORDS:
-            parts.append(_WORDS[letters[0]])
+            pieces.append(_MONTH_NAME)
+        elif letters[0] in _PART_BY_LETTER:
+            # As in Java, a number that touches another number takes exactly as many digits as it has letters.
+            neighbours = tokens[max(index - 1, 0) : index] + tokens[index + 1 : index + 2]
+            touches_number = any(other_letters[:1] in _PART_BY_LETTER for other_letters, _ in neighbours)
+            n_digits = str(len(letters)) if touches_number else "1,4"
+            pieces.append(rf"(?P<{_PART_BY_LETTER[letters[0]]}>\d{{{n_digits}}})")
+        elif letters[0] in _REGEX_BY_LETTER:
+            pieces.append(_REGEX_BY_LETTER[letters[0]])
         else:
             raise ValueError(f"the date pattern {pattern!r} uses {letters[0]!r}, which is not supported")
-    return "".join(parts)
+    return "".join(pieces)
 
 
 class DateReader:
-    """A cell's date, by a declared pattern or else in any usual spelling."""
+    """A DateReader turns a cell into days since 1970.
+
+    `pattern` is the Java date pattern that an ARFF file declared, or None to accept all the common formats.
+    `na` lists further texts that mean a missing value.
+    """
 
     def __init__(self, pattern: str | None, na: Sequence[str]) -> None:
         self.missing_markers = MissingMarkers(MISSING_NUMBER, na)
         if pattern is None:
-            layouts = [_WEEKDAY + layout + _TIME for layout in (*_USUAL, _COMPACT)]
-        else:  # A table may hold the same dates in ISO form, unless the pattern could be taken for that.
-            layouts = [_declared(pattern)] if mimics_iso(pattern) else [_declared(pattern), _ISO + _TIME]
+            regexes = [_OPTIONAL_WEEKDAY + regex + _OPTIONAL_TIME for regex in (*_COMMON_FORMATS, _COMPACT_FORMAT)]
+        else:
+            regexes = [_pattern_to_regex(pattern)]
+            # A DataFrame or a database may hold the same dates in ISO format, which is safe to accept unless it
+            # could be confused with the pattern.
+            if not mimics_iso(pattern):
+                regexes.append(_ISO_FORMAT + _OPTIONAL_TIME)
         try:
-            self.layouts = [re.compile(layout, re.IGNORECASE | re.ASCII) for layout in layouts]
+            self.formats = [re.compile(regex, re.IGNORECASE | re.ASCII) for regex in regexes]
         except re.error:
             raise ValueError(f"the date pattern {pattern!r} gives a part twice") from None
 
     def days(self, text: str, order: str | None) -> float | None:
-        """None if it is no date in this order."""
-        found = next(filter(None, (layout.fullmatch(text.strip()) for layout in self.layouts)), None)
-        if found is None:
+        """Return a text's days since 1970, or None if it is not a valid date.
+
+        `order` is "dmy", "mdy" or "ymd". If it is None, a date such as 1/3/24, which needs an order, gives None.
+        """
+        parts = self._split_into_parts(text.strip())
+        if parts is None:
             return None
-        parts = {name: part.lower() for name, part in found.groupdict().items() if part is not None}
         if "first" in parts:
             if order is None:
                 return None
-            order = "mdy" if order == "ymd" and len(parts["last"]) == 4 else order
-            parts |= zip(_PLACES[order], (parts["first"], parts["middle"], parts["last"]), strict=True)
+            if order == "ymd" and len(parts["last"]) == 4:  # Four digits can only be the year.
+                order = "mdy"
+            parts |= zip(_PARTS_BY_ORDER[order], (parts["first"], parts["middle"], parts["last"]), strict=True)
         try:
-            return _since_epoch(parts) / timedelta(days=1)
+            return _time_since_epoch(parts) / timedelta(days=1)
         except (ValueError, OverflowError):
             return None
 
     def __call__(self, cell: object, order: str | None) -> float | None:
-        """For one cell alone; None if it is missing."""
+        """Return the cell's days since 1970, or None for a missing value. Raise ValueError if it is neither."""
         text = cell_text(cell)
         if text in self.missing_markers:
             return None
-        days = (_ANY_SPELLING if isinstance(cell, date) else self).days(text, order)
+        # Python prints a date object in ISO format, whatever the column's pattern is.
+        reader = _COMMON_FORMATS_READER if isinstance(cell, date) else self
+        days = reader.days(text, order)
         if days is None:
             raise ValueError(f"{text!r} is not a date that this model can read.")
         return days
 
+    def _split_into_parts(self, text: str) -> dict[str, str] | None:
+        """Return the parts that the first matching format captures, by name and in lower case, or None."""
+        for date_format in self.formats:
+            match = date_format.fullmatch(text)
+            if match:
+                return {name: part.lower() for name, part in match.groupdict().items() if part is not None}
+        return None
 
-def mimics_iso(pattern: str) -> bool:
-    return pattern.startswith("yyyy-d")
 
+def _time_since_epoch(parts: dict[str, str]) -> timedelta:
+    """Return the time from the start of 1970 in UTC to a date. Raise ValueError if a part is out of range."""
 
-def _since_epoch(parts: dict[str, str]) -> timedelta:
     def number(name: str, default: int = 0) -> int:
         return int(parts.get(name, default))
 
-    year, month, hour = number("year", _EPOCH.year), parts.get("month", "1"), number("hour")
+    year = number("year", _EPOCH.year)
     if len(parts.get("year", "")) == 2:
-        year += 1900 if year >= 69 else 2000
-    if "half" in parts:
-        hour = hour % 12 + (12 if parts["half"] == "p" else 0)
-    month_number = int(month) if month.isdecimal() else _MONTHS.index(month[:3]) + 1
-    when = datetime(
-        year, month_number, number("day", 1), hour % 24 if hour == 24 else hour, number("minute"), number("second")
-    )
-    microseconds = int(parts.get("fraction", "").ljust(6, "0")[:6]) + 1000 * number("milliseconds")
-    later = timedelta(days=number("day_of_year", 1) - 1, microseconds=microseconds)
-    return when - _EPOCH + later - _offset(parts.get("zone", "z"))
+        year += 1900 if year >= _FIRST_TWO_DIGIT_YEAR else 2000
+    month_text = parts.get("month", "1")
+    month = int(month_text) if month_text.isdecimal() else _MONTHS.index(month_text[:3]) + 1
+    hour = number("hour")
+    if "am_pm" in parts:
+        hour %= 12
+        if parts["am_pm"] == "p":
+            hour += 12
+    if hour == 24:  # Java's letter k counts the hours from 1 to 24.
+        hour = 0
+
+    local_time = datetime(year, month, number("day", 1), hour, number("minute"), number("second"))
+    fraction_digits = parts.get("fraction", "").ljust(6, "0")[:6]
+    microseconds = int(fraction_digits) + 1000 * number("milliseconds")
+    remainder = timedelta(days=number("day_of_year", 1) - 1, microseconds=microseconds)
+    return local_time - _EPOCH + remainder - _utc_offset(parts.get("zone", "z"))
 
 
-def _offset(zone: str) -> timedelta:
-    """How far ahead of UTC a zone is."""
-    found = re.search(r"([-+])(\d\d?):?(\d\d)?$", zone)
-    if found is None:
-        return timedelta(hours=_ZONE_HOURS[zone])
-    return timedelta(hours=int(found[1] + found[2]), minutes=int(found[1] + (found[3] or "0")))
+def _utc_offset(zone: str) -> timedelta:
+    """Return how far ahead of UTC a zone such as `cet` or `+05:30` is."""
+    match = re.search(r"([-+])(\d\d?):?(\d\d)?$", zone)
+    if match is None:
+        return timedelta(hours=_UTC_OFFSET_HOURS[zone])
+    sign, hours, minutes = match.groups(default="0")
+    return timedelta(hours=int(sign + hours), minutes=int(sign + minutes))
 
 
 def date_text(days: float) -> str:
-    """The ISO spelling, with a time only if it is not midnight."""
-    limits = (datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days
-    seconds = round(min(max(days, limits[0]), limits[1]) * 86400, 5)
-    return (_EPOCH + timedelta(seconds=seconds)).isoformat(" ").removesuffix(" 00:00:00")
+    """Return days since 1970 as an ISO date, followed by the time unless that is midnight."""
+    min_days = (datetime.min - _EPOCH).days
+    max_days = (datetime.max - _EPOCH).days
+    days = min(max(days, min_days), max_days)
+    seconds = round(days * _SECONDS_PER_DAY, 5)  # The rounding hides floating-point error in the microseconds.
+    moment = _EPOCH + timedelta(seconds=seconds)
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
 
 
-_ANY_SPELLING = DateReader(None, ())
+_COMMON_FORMATS_READER = DateReader(None, ())

@@ -1,4 +1,4 @@
-"""Numbers as people type them: with decimal commas, grouped digits, units and currency marks."""
+"""This module reads numbers as people type them: with decimal commas, grouped digits, units and currency signs."""
 
 import re
 import unicodedata
@@ -7,90 +7,150 @@ from datetime import timedelta
 from math import inf, isnan
 from typing import NamedTuple
 
-from auc45cli.data.cells.spelling import MISSING_NUMBER, TRUTHS, MissingMarkers, cell_text
+from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers, cell_text
 
+# A unit is a template in which {} stands for the number, such as "${}" or "{} kg".
 NO_UNIT = "{}"
-CURRENCIES = "$€£¥₹₫₩₽"
-BOOLEANS = {words[0]: float(value) for value, words in enumerate(TRUTHS)}
-_SCALES = {"{}k", "{}m", "{}b", "{}%", "${}k", "${}m"}  # A bare number is not clearly in these units.
-_MONEY = {template.replace("$", mark) for mark in CURRENCIES for template in ("${}", "{}$")}
+BOOLEANS = {"false": 0.0, "true": 1.0}
+
+_CURRENCY_SIGNS = "$€£¥₹₫₩₽"
+# These units multiply the number, so a bare number among them is ambiguous: 75 may or may not mean 75K.
+_SCALE_UNITS = {"{}k", "{}m", "{}b", "{}%", "${}k", "${}m"}
+_CURRENCY_UNITS = {template.replace("$", sign) for sign in _CURRENCY_SIGNS for template in ("${}", "{}$")}
+
+# The sign may come before the currency (-$4), after it ($-4), at the end (4-), or as an accountant's brackets.
 _NUMERAL = re.compile(
-    rf"(?P<sign>[-+(]?) ?(?P<prefix>[A-Z]{{0,2}}[{CURRENCIES}]|(?:USD|EUR|GBP|CHF) |) ?(?P<inner>[-+(]?)"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+|)"
-    rf"(?P<suffix> ?(?:[^\W\d_]|[%°{CURRENCIES}])(?:[^\W\d_]|[/%° ]){{0,11}}[23]?\.?|)(?P<end>[-)]?)"
+    r"(?P<leading_sign>[-+(]?) ?"
+    rf"(?P<prefix>[A-Z]{{0,2}}[{_CURRENCY_SIGNS}]|(?:USD|EUR|GBP|CHF) |) ?"
+    r"(?P<inner_sign>[-+(]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
+    r"(?P<exponent>[eE][-+]?[0-9]+|)"
+    rf"(?P<suffix> ?(?:[^\W\d_]|[%°{_CURRENCY_SIGNS}])(?:[^\W\d_]|[/%° ]){{0,11}}[23]?\.?|)"
+    r"(?P<trailing_sign>[-)]?)"
 )
-_WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?")
-_WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?")
-_POINT_DIGITS, _COMMA_DIGITS = str.maketrans("", "", ",' "), str.maketrans(",", ".", ".' ")
+_INFINITY = re.compile(r"([-+]?)(inf|infinity|∞)", re.IGNORECASE)
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
-_INFINITE = re.compile(r"([-+]?)(inf|infinity|∞)", re.IGNORECASE)
+
+# These match the digits that are valid with each decimal mark. Digits may be grouped in threes or, with a decimal
+# point, in the Indian way (12,34,567).
+_DECIMAL_POINT_DIGITS = re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?")
+_DECIMAL_COMMA_DIGITS = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?")
+# These translation tables turn such digits into what float() accepts.
+_FROM_DECIMAL_POINT = str.maketrans("", "", ",' ")
+_FROM_DECIMAL_COMMA = str.maketrans(",", ".", ".' ")
 
 
 class Numeral(NamedTuple):
-    """A text's value under each decimal mark; None where it is no number under that mark."""
+    """A Numeral holds a text's value under each decimal mark, since `1,200` is either 1200 or 1.2."""
 
-    by_point: float | None
-    by_comma: float | None
+    by_point: float | None  # The value if the decimal mark is a point, or None if the text is then invalid.
+    by_comma: float | None  # The value if the decimal mark is a comma, or None if the text is then invalid.
     unit: str = NO_UNIT  # A template such as `${}` or `{}K`.
 
 
 def parse_numeral(text: str) -> Numeral | None:
+    """Return the values and the unit of a text, or None if it is not a number under either decimal mark."""
     if not text.isascii():
+        # Full-width digits, no-break spaces, the minus sign and the curly apostrophe all become ASCII.
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
-    found = _NUMERAL.fullmatch(text.strip())
-    if found is None:
-        infinite = _INFINITE.fullmatch(text.strip())
-        return Numeral(_SIGNS[infinite[1]] * inf, _SIGNS[infinite[1]] * inf) if infinite else None
-    before, prefix, inner, digits, exponent, suffix, after = found.groups()
-    sign = _SIGNS.get(before + inner + after)
+    text = text.strip()
+    match = _NUMERAL.fullmatch(text)
+    if match is None:
+        infinity = _INFINITY.fullmatch(text)
+        if infinity is None:
+            return None
+        value = _SIGNS[infinity[1]] * inf
+        return Numeral(value, value)
+
+    leading_sign, prefix, inner_sign, digits, exponent, suffix, trailing_sign = match.groups()
+    sign = _SIGNS.get(leading_sign + inner_sign + trailing_sign)
     if sign is None:
         return None
-    by_point = sign * float(digits.translate(_POINT_DIGITS) + exponent) if _WITH_POINT.fullmatch(digits) else None
-    by_comma = sign * float(digits.translate(_COMMA_DIGITS) + exponent) if _WITH_COMMA.fullmatch(digits) else None
-    return None if by_point is None and by_comma is None else Numeral(by_point, by_comma, f"{prefix}{{}}{suffix}")
+    by_point = None
+    if _DECIMAL_POINT_DIGITS.fullmatch(digits):
+        by_point = sign * float(digits.translate(_FROM_DECIMAL_POINT) + exponent)
+    by_comma = None
+    if _DECIMAL_COMMA_DIGITS.fullmatch(digits):
+        by_comma = sign * float(digits.translate(_FROM_DECIMAL_COMMA) + exponent)
+    if by_point is None and by_comma is None:
+        return None
+    return Numeral(by_point, by_comma, prefix + NO_UNIT + suffix)
 
 
 def unit_key(unit: str) -> str:
+    """Return a unit without its spaces and in lower case, so that `{} KG` and `{}kg` compare equal."""
     return unit.replace(" ", "").lower()
 
 
 def is_scale(unit: str) -> bool:
-    return unit_key(unit) in _SCALES
+    """Return whether a unit multiplies its number, as K, M, B and % do."""
+    return unit_key(unit) in _SCALE_UNITS
 
 
 def in_unit(numeral: Numeral, unit: str) -> bool:
-    """Whether a numeral can be in a column's unit. Zero and infinity are the same in any."""
-    if numeral.unit == unit or (numeral.by_point or numeral.by_comma or 0) in (0, inf, -inf):
+    """Return whether a numeral is acceptable in a column that has this unit.
+
+    A column without a unit also accepts amounts of money. A column with a unit also accepts bare numbers, unless the
+    unit is a scale such as K.
+    """
+    if numeral.unit == unit:
         return True
-    own, wanted = unit_key(numeral.unit), unit_key(unit)
-    return own == wanted or (own in _MONEY if wanted == NO_UNIT else own == NO_UNIT and wanted not in _SCALES)
+    value = numeral.by_point or numeral.by_comma or 0
+    if value in (0, inf, -inf):  # Zero and infinity are the same in any unit.
+        return True
+    numeral_unit = unit_key(numeral.unit)
+    column_unit = unit_key(unit)
+    if numeral_unit == column_unit:
+        return True
+    if column_unit == NO_UNIT:
+        return numeral_unit in _CURRENCY_UNITS
+    return numeral_unit == NO_UNIT and column_unit not in _SCALE_UNITS
 
 
 class NumberReader:
-    """A cell's number in a column's unit, or None if it is missing."""
+    """A NumberReader turns a cell into a number in its column's unit.
+
+    `na` lists further texts that mean a missing value. With `takes_booleans`, false and true are read as 0 and 1.
+    """
 
     def __init__(self, unit: str, na: Sequence[str], takes_booleans: bool = False) -> None:
-        self.unit, self.missing_markers, self.takes_booleans = unit, MissingMarkers(MISSING_NUMBER, na), takes_booleans
+        self.unit = unit
+        self.missing_markers = MissingMarkers(MISSING_NUMBER, na)
+        self.takes_booleans = takes_booleans
 
     def is_gap(self, text: str) -> bool:
+        """Return whether a text means a missing value. NaN does so in any letter case and with either sign."""
         return text in self.missing_markers or text.strip().lstrip("+-").lower() == "nan"
 
     def numeral(self, text: str) -> Numeral | None:
-        """None for a word, or a number in another unit."""
-        if self.takes_booleans and (truth := BOOLEANS.get(text.strip().lower())) is not None:
-            return Numeral(truth, truth)
+        """Return a text's values under both decimal marks, or None for a word or a number in another unit."""
+        if self.takes_booleans:
+            value = BOOLEANS.get(text.strip().lower())
+            if value is not None:
+                return Numeral(value, value)
         numeral = parse_numeral(text)
-        return numeral if numeral and in_unit(numeral, self.unit) else None
+        if numeral is None or not in_unit(numeral, self.unit):
+            return None
+        return numeral
 
     def __call__(self, cell: object, decimal: str) -> float | None:
-        """For one cell alone. A text that can only have a decimal point is read so under either mark."""
-        cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
+        """Return the cell's number, or None for a missing value. Raise ValueError if it is neither.
+
+        `decimal` is the decimal mark, "." or ",". A text such as `1.5`, which is valid only with a decimal point, is
+        read that way under either mark. A duration is read as seconds.
+        """
+        if isinstance(cell, timedelta):
+            cell = cell.total_seconds()
         text = cell_text(cell)
         if self.is_gap(text):
             return None
         numeral = self.numeral(text) or Numeral(None, None)
-        by_comma = decimal == "," and isinstance(cell, str) and numeral.by_comma is not None
-        number = numeral.by_comma if by_comma else numeral.by_point
+        # Only a string can have a decimal comma, because Python prints its own numbers with a point.
+        has_decimal_comma = decimal == "," and isinstance(cell, str) and numeral.by_comma is not None
+        number = numeral.by_comma if has_decimal_comma else numeral.by_point
         if number is None:
-            raise ValueError(f"{text!r} is not a number like {self.unit.replace('{}', f'12{decimal}5')}.")
-        return None if isnan(number) or number in self.missing_markers.numbers else number
+            example = self.unit.replace("{}", f"12{decimal}5")
+            raise ValueError(f"{text!r} is not a number like {example}.")
+        if isnan(number) or number in self.missing_markers.numbers:
+            return None
+        return number

@@ -1,57 +1,83 @@
-"""What may stand below a table: notes, and a row of totals."""
+"""This module recognises what people put below a table: a footer of notes, and a row of totals."""
 
 import re
 from collections.abc import Sequence
 
-from auc45cli.data.formats.layout import Rows, filled_width
+from auc45cli.data.formats.header import Rows
+from auc45cli.data.formats.layout import filled_width
 from auc45cli.errors import count_noun, quoted
 
-MOST_FOOTER_ROWS = 30
-_LETTERS = re.compile(r"[^\W\d_]{2}")
-_CAPTION = re.compile(r"[^:]*[^\W\d_]: .*|\(.*\)|[#*].*")  # Source: ONS. (40 rows). * Provisional.
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|totale|sum|summe|gesamt|average|mean):?")
+MAX_FOOTER_ROWS = 30  # Only this many rows at the end of a file are searched for a footer.
+
+_TWO_LETTERS = re.compile(r"[^\W\d_]{2}")
+# This matches captions such as "Source: ONS", "(40 rows)" and "* Provisional".
+_CAPTION = re.compile(r"[^:]*[^\W\d_]: .*|\(.*\)|[#*].*")
+_MIN_SENTENCE_WORDS = 4  # Fewer words may be the first value of a row that was cut short.
+_MAX_QUOTED_CHARACTERS = 40  # The report shows this much of the first note.
+_TOTALS_LABEL = re.compile(r"(?i)(grand )?(totals?|totale|sum|summe|gesamt|average|mean):?")
 
 
-def footer_start(rows: Rows, width: int) -> int:
-    """Where the notes begin among the last rows of a table this wide, blank ones included; their number if none do.
+def find_footer_start(rows: Rows, n_columns: int) -> int:
+    """Return the index at which the footer starts among a file's last rows, or `len(rows)` if there is no footer.
 
-    A row cut short must stay an error, so a note needs a blank row above it, or else has to read as one.
+    `rows` includes blank rows. A data row that was cut short must stay an error, so a row that merely could be a note
+    joins the footer only if there is a blank row above it.
     """
-    start, found = len(rows), len(rows)
-    while start and width > 1 and _may_be_note(rows[start - 1], width):
-        start -= 1
-        below = [row for row in rows[start:found] if filled_width(row)]
-        if below and (not filled_width(rows[start]) or (len(below) == 1 and _reads_as_note(rows[start], width))):
-            found = start
-    return found if start else len(rows)  # With no table above, these rows are the table.
+    if n_columns <= 1:  # With one column, any note could be a value.
+        return len(rows)
+    footer_start = len(rows)
+    index = len(rows)
+    while index and _could_be_note(rows[index - 1], n_columns):
+        index -= 1
+        n_unconfirmed = sum(1 for row in rows[index:footer_start] if filled_width(row))
+        is_blank = not filled_width(rows[index])
+        is_blank_above_notes = is_blank and n_unconfirmed > 0
+        is_note_next_to_footer = not is_blank and n_unconfirmed == 1 and _is_clearly_note(rows[index], n_columns)
+        if is_blank_above_notes or is_note_next_to_footer:
+            footer_start = index
+    if index == 0:  # There is no table above these rows, so they are the table.
+        return len(rows)
+    return footer_start
 
 
-def _may_be_note(row: Sequence[str], width: int) -> bool:
-    filled = [cell.strip() for cell in row if cell.strip()]
-    if not filled:
+def _could_be_note(row: Sequence[str], n_columns: int) -> bool:
+    """Return whether a row is blank, or starts with a word and does not have the shape of a data row."""
+    filled_cells = [cell.strip() for cell in row if cell.strip()]
+    if not filled_cells:
         return True
-    sparse = len(filled) == 1 and bool(row[0].strip()) and (len(row) < width or " " in filled[0])
-    return _LETTERS.search(filled[0]) is not None and (
-        sparse or (len(row) != width and " " in filled[0]) or _reads_as_note(row, width)
-    )
+    if not _TWO_LETTERS.search(filled_cells[0]):
+        return False
+    has_several_words = " " in filled_cells[0]
+    has_only_first_cell = len(filled_cells) == 1 and bool(row[0].strip())
+    if has_only_first_cell and (len(row) < n_columns or has_several_words):
+        return True
+    if len(row) != n_columns and has_several_words:
+        return True
+    return _is_clearly_note(row, n_columns)
 
 
-def _reads_as_note(row: Sequence[str], width: int) -> bool:
-    first = row[0].strip()
-    if _CAPTION.fullmatch(first):
-        return len(row) != width or filled_width(row) == 1
-    return len(row) == 1 and len(first.split()) > 3
+def _is_clearly_note(row: Sequence[str], n_columns: int) -> bool:
+    """Return whether a row is a caption that does not fill the columns, or a sentence with no separator in it."""
+    first_cell = row[0].strip()
+    if _CAPTION.fullmatch(first_cell):
+        return len(row) != n_columns or filled_width(row) == 1
+    return len(row) == 1 and len(first_cell.split()) >= _MIN_SENTENCE_WORDS
 
 
-def footer_note(rows: Rows) -> list[str]:
-    notes = [row for row in rows if filled_width(row)]
+def describe_footer(footer_rows: Rows) -> list[str]:
+    """Return the footer's entry for `Source.skipped` in a list, which is empty if the footer holds no notes."""
+    notes = [row for row in footer_rows if filled_width(row)]
     if not notes:
         return []
-    return [f"{count_noun(len(notes), 'line')} of notes below the table ({quoted(notes[0][0].strip(), most=40)})"]
+    first_note = quoted(notes[0][0].strip(), _MAX_QUOTED_CHARACTERS)
+    return [f"{count_noun(len(notes), 'line')} of notes below the table ({first_note})"]
 
 
-def is_total(rows: Rows) -> bool:
-    """Whether the last of some rows calls itself a total, with a word that is no ordinary value of its column."""
-    if len(rows) < 3 or not _TOTAL.fullmatch(word := rows[-1][0].strip()):
+def ends_with_totals(rows: Rows) -> bool:
+    """Return whether the last row starts with a label such as "Total", which no earlier row has as its first value."""
+    if len(rows) < 3:  # A total needs at least two rows above it.
         return False
-    return all(row[0].strip() != word for row in rows[:-1] if row)
+    label = rows[-1][0].strip()
+    if not _TOTALS_LABEL.fullmatch(label):
+        return False
+    return all(row[0].strip() != label for row in rows[:-1] if row)

@@ -1,228 +1,273 @@
-"""Where the table starts in the first rows of a sheet or delimited file, and whether it has a header."""
+"""This module finds the titles, the header rows and the column names at the top of a sheet or a delimited file."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
-from auc45cli.data.cells.spelling import MISSING_NUMBER, match_key, without_full_stop
+from auc45cli.data.cells.spelling import match_key
+from auc45cli.data.formats.header import (
+    STARTS_LIKE_NUMBER,
+    Rows,
+    describes_columns,
+    expected_name_keys,
+    has_no_data_like_cell,
+    is_certainly_header,
+    is_header,
+    leans_towards_header,
+)
 from auc45cli.data.source import ExpectedColumns, Field
-from auc45cli.errors import DataError, count_noun
+from auc45cli.errors import count_noun
 
-SAMPLE_ROWS = 200
-_VOTERS = 40  # Columns at each end of a wide table are enough to judge its first row by.
-_NUMBER_LIKE = re.compile(r"[-+(\u2212]?[$€£¥]? ?[-.,]?\d|[-+]?inf(inity)?$", re.IGNORECASE)
-_MOSTLY = 0.8
-_MOST_HEADERS = 4
+SAMPLE_ROWS = 200  # The layout is found from this many of the first rows that are not blank.
+_MAX_HEADER_ROWS = 4
+
+# The data-mining tool Orange writes a row of types below the names, and then a row of roles.
 _ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
+_ORANGE_CATEGORY_TYPES = {"d", "discrete"}
 _ORANGE_ROLES = {"c", "class", "m", "meta", "i", "ignore", "w", "weight"}
-_WORD_ABOVE_NUMBERS, _NEW_AMONG_REPEATS, _FITS_IN = 2, 1, -1  # A cell's votes for a header, and against.
-
-Rows = Sequence[Sequence[str]]
+_ORANGE_TARGET_ROLES = {"c", "class"}
+_ORANGE_EXCLUDED_ROLES = {"m", "meta", "i", "ignore"}
 
 
 @dataclass(frozen=True)
 class Layout:
+    """A Layout says what a table's columns are, and where it starts among the first rows that are not blank."""
+
     fields: list[Field]
-    top: int  # The header or, without one, the first row of data. Rows above it are titles.
+    top_row: int  # The index of the header or, without one, of the first data row. The rows above it are titles.
     has_header: bool
-    has_names: bool
-    more_headers: int = 0  # Rows below the header that say more about the columns.
-    output: int | None = None  # The target, if those rows declare one.
-    skipped: list[str] = field(default_factory=list)
+    has_names: bool  # False if the names are made up from the columns' positions.
+    n_extra_header_rows: int = 0  # The number of rows below the header that say more about the columns.
+    target_position: int | None = None  # The target column, if the extra header rows declare one.
+    skipped: list[str] = field(default_factory=list)  # The entries for `Source.skipped` that describe those rows.
 
     @property
-    def first_data(self) -> int:
-        return self.top + 1 + self.more_headers if self.has_header else self.top
+    def first_data_row(self) -> int:
+        """Return the index of the first data row."""
+        if self.has_header:
+            return self.top_row + 1 + self.n_extra_header_rows
+        return self.top_row
 
     def notes(self) -> list[str]:
-        titles = [f"skipped {count_noun(self.top, 'title row')}"] if self.top else []
-        return titles if self.has_header else [*titles, "no header row"]
+        """Return the entries for `Source.notes` that report skipped titles and a missing header."""
+        notes = []
+        if self.top_row:
+            notes.append(f"skipped {count_noun(self.top_row, 'title row')}")
+        if not self.has_header:
+            notes.append("no header row")
+        return notes
 
 
 def filled_width(row: Sequence[str]) -> int:
-    """A row's width without its trailing blanks."""
+    """Return the number of cells in a row, not counting the blank cells at its end. It is 0 for a blank row."""
     width = len(row)
     while width and not row[width - 1].strip():
         width -= 1
     return width
 
 
-def is_filler(row: Sequence[str], header: Sequence[str], *, keep_blank: bool) -> bool:
-    """Whether a row below the header is an empty one, or the header again."""
+def is_blank_or_repeated_header(row: Sequence[str], header: Sequence[str], *, keep_blank: bool) -> bool:
+    """Return whether a row below the header should be skipped, because it is blank or repeats the header.
+
+    With `keep_blank`, a blank row that has a field for every column is kept, as a row of missing values.
+    """
     width = filled_width(row)
     if not width:
         return not (keep_blank and len(row) >= len(header))
-    return width == filled_width(header) and all(a.strip() == b.strip() for a, b in zip(row, header, strict=False))
+    if width != filled_width(header):
+        return False
+    return all(cell.strip() == name.strip() for cell, name in zip(row, header, strict=False))
 
 
-def find_layout(rows: Rows, name: str, header: bool | None, expected: ExpectedColumns) -> Layout:
-    """Lay out the first rows of a file, none of them blank."""
+def find_layout(rows: Rows, file_name: str, has_header: bool | None, expected: ExpectedColumns) -> Layout:
+    """Return the layout of a file's first rows, none of which may be blank.
+
+    `has_header` is the user's choice, or None to detect it. Raise DataError if it cannot be detected.
+    """
     rows = [[cell.strip() for cell in row] for row in rows]
-    top = _first_table_row(rows, expected)
-    known = {match_key(name) for name in expected.names if not name.isdigit()}
-    named = [len(known.intersection(map(match_key, row))) for row in rows[top : top + 2]]
-    if len(named) == 2 and named[0] == 0 and named[1] > 1:  # Codes above the names that a model knows.
-        top += 1
-    first, body = rows[top], [row for row in rows[top + 1 :] if row != rows[top]]
-    if header is None:
-        header = _is_header(first, body, name, expected)
-    if header:
-        return _with_header(rows, top, expected)
-    width = min(len(first), max(map(filled_width, rows[top:])))
-    for size in (len(first), width):
-        for layout in expected.layouts:
-            if len(layout) == size:
-                return Layout([Field(one) for one in layout], top, False, True)
-    width = max(width, len(first) - 1)  # Only one blank column is taken for a trailing separator.
-    return Layout([Field(f"column{position + 1}") for position in range(width)], top, False, False)
+    top_row = _count_title_rows(rows, expected)
+    if top_row + 1 < len(rows):
+        # Some files have a row of codes, such as X1 and X2, above the names that the caller expects.
+        name_keys = expected_name_keys(expected)
+        if _count_known_names(rows[top_row], name_keys) == 0 and _count_known_names(rows[top_row + 1], name_keys) > 1:
+            top_row += 1
+
+    if has_header is None:
+        rows_below = [row for row in rows[top_row + 1 :] if row != rows[top_row]]
+        has_header = is_header(rows[top_row], rows_below, file_name, expected)
+    if has_header:
+        return _layout_with_header(rows, top_row, expected)
+    return _layout_without_header(rows, top_row, expected)
 
 
-def _with_header(rows: Rows, top: int, expected: ExpectedColumns) -> Layout:
-    """The names are in the first of the header rows, unless a later one has the expected names, or fills its blanks."""
-    end = top + 1
-    while end < min(top + _MOST_HEADERS, len(rows)) and _is_more_header(rows, end, top):
-        end += 1
-    known = set(map(match_key, expected.names))
-
-    def fitness(at: int) -> tuple[int, bool]:
-        named = [cell for cell in rows[at] if cell]
-        return len(known.intersection(map(match_key, named))), at == top if all(rows[top]) else len(set(named)) == len(
-            rows[at]
-        )
-
-    declares = _declares_types(rows, top)
-    top = top if declares else max(range(top, end), key=fitness)
-    names, body = rows[top], rows[end:]
-    width = min(len(names), max(map(filled_width, rows[top:])))
-    fields = [Field(cell or f"Unnamed: {position}") for position, cell in enumerate(names[:width])]
-    if _has_row_names(names, body):
-        fields.insert(0, Field("row.names", aside="row names"))
-    skipped = [count_noun(end - top - 1, "more header row")] if end > top + 1 else []
-    layout = Layout(fields, top, has_header=True, has_names=True, more_headers=end - top - 1, skipped=skipped)
-    return _as_orange_declares(layout, rows[top + 1 : end]) if declares else layout
+def _count_known_names(row: Sequence[str], name_keys: set[str]) -> int:
+    """Return how many of the expected names, given by their match keys, a row holds."""
+    return len(name_keys.intersection(map(match_key, row)))
 
 
-def _is_more_header(rows: Rows, at: int, top: int) -> bool:
-    """Whether a row below the header is questions, units or types: nothing in it fits in, and much does not."""
-    row = rows[at]
-    if _declares_types(rows, top):
-        return at == top + 1 or (at == top + 2 and all(set(cell.split()) <= _ORANGE_ROLES for cell in row))
-    body = [one for one in rows[at + 1 :] if one != rows[top]]
-    body = body[_MOST_HEADERS:] if len(body) > 2 * _MOST_HEADERS else body
-    if len(body) < 2 or row == rows[top]:
-        return False
-    votes = _votes(row, body)
-    strange = [cell for cell, vote in zip(row, votes, strict=True) if vote > 0]
-    is_telling = _WORD_ABOVE_NUMBERS in votes or len(strange) > 2 or len(set(strange)) < len(strange)
-    return min(votes) >= 0 and len(strange) >= 2 and is_telling
+def _count_title_rows(rows: Rows, expected: ExpectedColumns) -> int:
+    """Return the number of titles and comments above the table."""
+    # The lower half of the sample shows the table's shape, since it is unlikely to hold titles.
+    lower_rows = rows[len(rows) // 2 :]
+    usual_n_filled = Counter(sum(map(bool, row)) for row in lower_rows).most_common(1)[0][0]
+    table_width = max(map(filled_width, lower_rows))
+    name_keys = set(map(match_key, expected.names))
 
+    for index, row in enumerate(rows[:-1]):
+        filled_cells = [cell for cell in row if cell]
+        if filled_width(row) == table_width and _count_known_names(filled_cells, name_keys):
+            return index
+        is_wide_enough = len(row) >= table_width or len(filled_cells) > 1
+        is_numeric_data = is_wide_enough and all(STARTS_LIKE_NUMBER.match(cell) for cell in filled_cells)
+        if not is_numeric_data and _looks_like_title(row, rows[index + 1 :], table_width, usual_n_filled):
+            continue
 
-def _declares_types(rows: Rows, top: int) -> bool:
-    """Whether the header is followed by Orange's row of types, rather than by data that happen to be such letters."""
-    types, *below = rows[top + 1 :] or [[]]
-    if len(types) < 2 or not below or not all(cell in _ORANGE_TYPES for cell in types):
-        return False
-    return min(_votes(types, below[1:])) >= 0 and len(below) > 2
-
-
-def _as_orange_declares(layout: Layout, rows: Rows) -> Layout:
-    fields, output = list(layout.fields), None
-    for at, (kind, *roles) in enumerate(zip(*rows, strict=False)):
-        words = set(" ".join(roles).split())
-        aside = "the file marks it as no predictor" if words & {"meta", "m", "ignore", "i"} else None
-        if at < len(fields):
-            fields[at] = replace(fields[at], kind="category" if kind in ("d", "discrete") else None, aside=aside)
-            output = at if words & {"class", "c"} else output
-    return replace(layout, fields=fields, output=output)
-
-
-def _has_row_names(names: Sequence[str], body: Rows) -> bool:
-    """R writes a distinct name before each row, and none above them."""
-    if not body or {len(row) for row in body} != {len(names) + 1} or not all(names):
-        return False
-    return len({row[0] for row in body}) == len(body) and any(row[-1] for row in body)
-
-
-def _first_table_row(rows: Rows, expected: ExpectedColumns) -> int:
-    """Skip titles: rows at the top with a cell or two, above a table that has clearly more."""
-    usual = Counter(sum(map(bool, row)) for row in rows[len(rows) // 2 :]).most_common(1)[0][0]
-    width = max(map(filled_width, rows[len(rows) // 2 :]))
-    known = {match_key(one) for one in expected.names}
-    for top, row in enumerate(rows[:-1]):
-        filled = [cell for cell in row if cell]
-        is_comment = row[0].startswith(("# ", "|")) and filled_width(row) != width
-        is_sparse = len(filled) < usual and (len(filled) == 1 or 2 * len(filled) <= usual or filled[0].endswith(":"))
-        is_sparse |= len(filled) == 2 and filled_width(row) == 2 < width and _full_words(rows[top + 1 :], width)
-        # A full row is a title too, if the header follows and this has another width or is a comment.
-        is_sparse |= (len(row) != len(rows[-1]) or row[0].startswith("#")) and _all_names(rows[top + 1 :])
-        is_data = (len(row) >= width or len(filled) > 1) and all(_NUMBER_LIKE.match(cell) for cell in filled)
-        is_header = filled_width(row) == width and known.intersection(map(match_key, filled))
-        if is_data or is_header or not (is_comment or is_sparse):
-            # A row that looked like a title is data after all, unless a header follows or its width is wrong.
-            if top and len(rows[top - 1]) >= width and not _full_words(rows[top:], width) and not is_header:
-                return next(at for at in range(top) if len(rows[at]) >= width)
-            return top
+        # The table has begun. If no header follows, then earlier rows that have a field for every column were not
+        # titles after all, but data with many missing values.
+        follows_full_row = index > 0 and len(rows[index - 1]) >= table_width
+        if follows_full_row and not _first_full_row_is_header(rows[index:], table_width):
+            return next(earlier for earlier in range(index) if len(rows[earlier]) >= table_width)
+        return index
     return len(rows) - 1
 
 
-def _all_names(rows: Rows) -> bool:
-    """Whether the first row can only be a header: it is full, has words above numbers, and nothing in it fits in."""
-    votes = _votes(rows[0], rows[1:])
-    return all(rows[0]) and votes.count(_WORD_ABOVE_NUMBERS) >= 2 and min(votes) >= 0
+def _looks_like_title(row: Sequence[str], rows_below: Rows, table_width: int, usual_n_filled: int) -> bool:
+    """Return whether a row looks like a title or a comment, above a table whose rows fill `usual_n_filled` cells."""
+    if row[0].startswith(("# ", "|")) and filled_width(row) != table_width:  # C4.5's comments start with a bar.
+        return True
+
+    # Most titles fill clearly fewer cells than the table's rows do, or start with a label such as "Date:".
+    filled_cells = [cell for cell in row if cell]
+    n_filled = len(filled_cells)
+    if n_filled < usual_n_filled and (n_filled == 1 or 2 * n_filled <= usual_n_filled or filled_cells[0].endswith(":")):
+        return True
+
+    # A pair of cells is a title if a wider header follows.
+    is_narrow_pair = n_filled == 2 and filled_width(row) == 2 and table_width > 2
+    if is_narrow_pair and _first_full_row_is_header(rows_below, table_width):
+        return True
+
+    # Even a full row is a title if it has another width or is a comment, and the next row is certainly the header.
+    stands_out = len(row) != len(rows_below[-1]) or row[0].startswith("#")
+    return stands_out and is_certainly_header(rows_below[0], rows_below[1:])
 
 
-def _full_words(rows: Rows, width: int) -> bool:
-    """Whether the first row of this width looks like a header."""
-    for at, row in enumerate(rows):
-        if filled_width(row) >= width:
-            return sum(_votes(row, rows[at + 1 :])) > 0
+def _first_full_row_is_header(rows: Rows, table_width: int) -> bool:
+    """Return whether the first row that reaches the table's last column looks like a header."""
+    for index, row in enumerate(rows):
+        if filled_width(row) >= table_width:
+            return leans_towards_header(row, rows[index + 1 :])
     return False
 
 
-def _is_header(first: Sequence[str], body: Rows, name: str, expected: ExpectedColumns) -> bool:
-    votes = _votes(first, body)
-    known = {match_key(one) for one in expected.names if not one.isdigit()}
-    if any(vote >= 0 and match_key(cell) in known for cell, vote in zip(first, votes, strict=True)):
-        return True
-    ayes, noes = sum(vote > 0 for vote in votes), sum(vote < 0 for vote in votes)
-    if expected.layouts:
-        return (ayes > noes and _WORD_ABOVE_NUMBERS in votes) or list(first) in map(list, expected.layouts)
-    fitting = [cell for cell, vote in zip(first, votes, strict=True) if vote < 0]
-    numbered = len(first) > 2 and list(first) == list(map(str, range(len(first))))
-    if not noes or numbered or (_WORD_ABOVE_NUMBERS in votes and (ayes > noes or _rise(fitting))):
-        return True
-    if ayes and len(fitting) > 1 and _counts_up(fitting):  # Names such as 0, 1 or 2019, 2020 beside a word.
-        return True
-    if _WORD_ABOVE_NUMBERS not in votes and ayes <= noes:
-        return False
-    raise DataError(
-        f"{name}: its first row looks partly like a header and partly like data. Add --header or --no-header."
+def _layout_without_header(rows: Rows, top_row: int, expected: ExpectedColumns) -> Layout:
+    """Name the columns by an expected list of names that has the right length, or else by their positions."""
+    n_fields = len(rows[top_row])
+    n_filled_columns = min(n_fields, max(map(filled_width, rows[top_row:])))
+    for n_columns in (n_fields, n_filled_columns):
+        for names in expected.layouts:
+            if len(names) == n_columns:
+                return Layout([Field(name) for name in names], top_row, has_header=False, has_names=True)
+    n_columns = max(n_filled_columns, n_fields - 1)  # Only one blank column is put down to a trailing separator.
+    fields = [Field(f"column{position + 1}") for position in range(n_columns)]
+    return Layout(fields, top_row, has_header=False, has_names=False)
+
+
+def _layout_with_header(rows: Rows, top_row: int, expected: ExpectedColumns) -> Layout:
+    """Find all the header rows from `top_row` on, and take the columns' names from one of them."""
+    is_orange = _has_orange_types(rows, top_row)
+    max_header_end = min(top_row + _MAX_HEADER_ROWS, len(rows))
+    is_extra_header_row = _is_orange_header_row if is_orange else _is_descriptive_row
+    header_end = top_row + 1
+    while header_end < max_header_end and is_extra_header_row(rows, header_end, top_row):
+        header_end += 1
+
+    names_row = top_row
+    if not is_orange:
+        names_row += _choose_names_row(rows[top_row:header_end], expected)
+    names = rows[names_row]
+    n_columns = min(len(names), max(map(filled_width, rows[names_row:])))
+    # A blank name gets the same substitute as in pandas.
+    fields = [Field(name or f"Unnamed: {position}") for position, name in enumerate(names[:n_columns])]
+    if _has_row_names(names, rows[header_end:]):
+        fields.insert(0, Field("row.names", aside="row names"))
+
+    extra_rows = rows[names_row + 1 : header_end]
+    skipped = [count_noun(len(extra_rows), "more header row")] if extra_rows else []
+    layout = Layout(
+        fields, names_row, has_header=True, has_names=True, n_extra_header_rows=len(extra_rows), skipped=skipped
     )
+    return _apply_orange_rows(layout, extra_rows) if is_orange else layout
 
 
-def _votes(first: Sequence[str], body: Rows) -> list[int]:
-    """Each cell's vote on whether its row is a header; 0 abstains."""
-    votes = []
-    for position, cell in enumerate(map(without_full_stop, first)):
-        rows = () if _VOTERS <= position < len(first) - _VOTERS else body
-        below = [row[position] for row in rows if position < len(row) and row[position] not in MISSING_NUMBER]
-        if cell in MISSING_NUMBER or not below:
-            votes.append(0)
-        elif sum(bool(_NUMBER_LIKE.match(value)) for value in below[:20]) >= _MOSTLY * len(below[:20]):
-            votes.append(_FITS_IN if _NUMBER_LIKE.match(cell) or cell in below else _WORD_ABOVE_NUMBERS)
-        else:
-            seen = {match_key(without_full_stop(value)) for value in set(below)}
-            votes.append(_FITS_IN if match_key(cell) in seen else _NEW_AMONG_REPEATS * (2 * len(seen) <= len(below)))
-    return votes
+def _is_descriptive_row(rows: Rows, index: int, top_row: int) -> bool:
+    """Return whether the row at `index` is a further header row, such as one of survey questions or units."""
+    header = rows[top_row]
+    rows_below = [row for row in rows[index + 1 :] if row != header]
+    if len(rows_below) > 2 * _MAX_HEADER_ROWS:
+        rows_below = rows_below[_MAX_HEADER_ROWS:]  # The nearest rows may be header rows too.
+    if len(rows_below) < 2 or rows[index] == header:
+        return False
+    return describes_columns(rows[index], rows_below)
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
-    whole = all(cell.isdecimal() and len(cell) < 5 for cell in cells)
-    return whole and all(int(b) - int(a) == 1 for a, b in pairwise(cells)) and not 1 < int(cells[0]) < 1800
+def _choose_names_row(header_rows: Rows, expected: ExpectedColumns) -> int:
+    """Return the index of the header row that holds the columns' names.
+
+    The row with the most expected names wins. In a tie the first row wins, unless it has blank cells and a later row
+    has a distinct name for every column.
+    """
+    name_keys = set(map(match_key, expected.names))
+    first_row_is_full = all(header_rows[0])
+
+    def rank(index: int) -> tuple[int, bool]:
+        names = [cell for cell in header_rows[index] if cell]
+        names_every_column = len(set(names)) == len(header_rows[index])
+        is_preferred = index == 0 if first_row_is_full else names_every_column
+        return _count_known_names(names, name_keys), is_preferred
+
+    return max(range(len(header_rows)), key=rank)
 
 
-def _rise(cells: Sequence[str]) -> bool:
-    numbers = [re.match(r"\d+(\.\d+)?", cell) for cell in cells]
-    return all(numbers) and all(a < b for a, b in pairwise(float(number[0]) for number in numbers if number))
+def _has_row_names(names: Sequence[str], data_rows: Rows) -> bool:
+    """Return whether each row starts with a distinct name that has no cell in the header, as R's write.table does."""
+    if not data_rows or not all(names):
+        return False
+    if any(len(row) != len(names) + 1 for row in data_rows):
+        return False
+    first_cells_are_distinct = len({row[0] for row in data_rows}) == len(data_rows)
+    # If the last cell is always blank, the extra field comes from a trailing separator instead.
+    return first_cells_are_distinct and any(row[-1] for row in data_rows)
+
+
+def _has_orange_types(rows: Rows, top_row: int) -> bool:
+    """Return whether Orange's row of types follows the header, rather than data that happen to be the same letters."""
+    data_rows = rows[top_row + 3 :]  # The names, the types and perhaps the roles come before these.
+    if len(data_rows) < 2:
+        return False
+    types = rows[top_row + 1]
+    return len(types) >= 2 and _ORANGE_TYPES.issuperset(types) and has_no_data_like_cell(types, data_rows)
+
+
+def _is_orange_header_row(rows: Rows, index: int, top_row: int) -> bool:
+    """Return whether the row at `index`, in a file that has Orange's types, is the row of types or of roles."""
+    if index == top_row + 1:
+        return True
+    return index == top_row + 2 and all(_ORANGE_ROLES.issuperset(cell.split()) for cell in rows[index])
+
+
+def _apply_orange_rows(layout: Layout, orange_rows: Rows) -> Layout:
+    """Return the layout with the categories, excluded columns and target that Orange's types and roles declare."""
+    fields = list(layout.fields)
+    target_position = None
+    declarations = list(zip(*orange_rows, strict=False))  # Each column has a type, and then any cell of roles.
+    for position, (orange_type, *role_cells) in enumerate(declarations[: len(fields)]):
+        roles = set(" ".join(role_cells).split())
+        fields[position] = replace(
+            fields[position],
+            kind="category" if orange_type in _ORANGE_CATEGORY_TYPES else None,
+            aside="the file marks it as meta or ignore" if roles & _ORANGE_EXCLUDED_ROLES else None,
+        )
+        if roles & _ORANGE_TARGET_ROLES:
+            target_position = position
+    return replace(layout, fields=fields, target_position=target_position)

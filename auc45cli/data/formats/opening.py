@@ -1,4 +1,7 @@
-"""Open a path, standard input or a table in memory with the reader that its content calls for."""
+"""This module opens a path, standard input or a table in memory, and chooses the reader from the content.
+
+Readers other than those for ARFF and delimited text are imported only when they are needed, to save start-up time.
+"""
 
 import os
 import re
@@ -13,8 +16,8 @@ from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 from auc45cli.data.formats.arff import STARTS_LIKE_ARFF, open_arff
 from auc45cli.data.formats.delimited import open_delimited
 from auc45cli.data.source import ExpectedColumns, Source
-from auc45cli.data.streams.compression import COMPRESSIONS
-from auc45cli.data.streams.stream import Stream
+from auc45cli.data.streams.compression import detect_compression
+from auc45cli.data.streams.stream import PeekableStream, PipeReader
 from auc45cli.data.streams.text import blocks
 from auc45cli.errors import DataError
 from auc45cli.options import Options
@@ -24,103 +27,143 @@ if TYPE_CHECKING:
 
 
 class ArrowTable(Protocol):
-    """Such as those of polars, DuckDB and pyarrow."""
+    """An ArrowTable is any object with the Arrow stream interface, such as a table of polars, DuckDB or pyarrow."""
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
 Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowTable"
 _Opener: TypeAlias = Callable[[], AbstractContextManager[Source]]
-STDIN = "-"
+
+_STDIN_PATH = "-"
+# This matches the start of a JSON object. It allows an array around it, so that the JSON reader can explain the fix.
 _STARTS_LIKE_JSON = re.compile(rb"""\s*+(?:\[\s*+)?\{\s*+(?:"(?:[^"\\\n]|\\.)*+"\s*+:|\}|$)""")
-_PARQUET, _ZIP, _OLD_WORKBOOK = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PARQUET_SIGNATURE = b"PAR1\x15"
+_ZIP_SIGNATURE = b"PK\x03\x04"  # An xlsx workbook is a zip file too.
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 @contextmanager
 def open_source(data: Data, options: Options, expected: ExpectedColumns) -> Iterator[Source]:
-    """For one reading, which streams."""
-    with _opener(data, options, expected, seekable=False) as opener, opener() as source:
+    """Open data for a single pass over its rows. Text from a pipe is streamed as it arrives."""
+    with _make_opener(data, options, expected, can_reopen=False) as opener, opener() as source:
         yield source
 
 
 def rereadable(data: Data, options: Options, expected: ExpectedColumns) -> AbstractContextManager[_Opener]:
-    """Gives a function that opens text from its start each time, even if it comes through a pipe."""
-    return _opener(data, options, expected, seekable=True)
+    """Return a context manager that gives a function to open the data, which may be called more than once.
+
+    Each call reads a file from its start. To make that possible, a pipe is first copied to a temporary file.
+    """
+    return _make_opener(data, options, expected, can_reopen=True)
 
 
 @contextmanager
-def _opener(data: Data, options: Options, expected: ExpectedColumns, *, seekable: bool) -> Iterator[_Opener]:
+def _make_opener(data: Data, options: Options, expected: ExpectedColumns, *, can_reopen: bool) -> Iterator[_Opener]:
+    """Yield a function that opens the data as a Source, and keep any underlying file open in the meantime."""
     if not isinstance(data, str | os.PathLike):
         from auc45cli.data.formats.typed import open_table
 
         yield lambda: nullcontext(open_table(data, expected))
         return
-    path = None if data == STDIN else Path(data)
+
+    path = None if data == _STDIN_PATH else Path(data)
     name = "standard input" if path is None else str(path)
     if path and os.path.isdir(path):
         from auc45cli.data.formats.parquet import open_parquet_folder
 
         yield lambda: nullcontext(open_parquet_folder(path))
         return
+
     with ExitStack() as stack:
         try:
             stream: Any = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
         except OSError as error:
             raise DataError(f"Cannot read {name}: {error.strerror}.") from None
-        if seekable and not stream.seekable():
-            stream = Stream(stream, name).seekable_copy(stack)
-        elif not stream.seekable():
-            from auc45cli.data.streams.pipe import Pipe
-
-            stream = stack.enter_context(closing(Pipe(stream.fileno())))
-        yield partial(_open_from, stream, stream.tell() if seekable else None, name, path, options, expected)
+        if not stream.seekable():
+            if can_reopen:
+                stream = PeekableStream(stream, name).as_seekable(stack)
+            else:
+                stream = stack.enter_context(closing(PipeReader(stream.fileno())))
+        start_offset = stream.tell() if can_reopen else None
+        yield partial(_open_stream, stream, start_offset, name, path, options, expected)
 
 
 @contextmanager
-def _open_from(
-    raw: IO[bytes], start: int | None, name: str, path: Path | None, options: Options, expected: ExpectedColumns
+def _open_stream(
+    raw_stream: IO[bytes],
+    start_offset: int | None,
+    name: str,
+    path: Path | None,
+    options: Options,
+    expected: ExpectedColumns,
 ) -> Iterator[Source]:
-    if start is not None:
-        raw.seek(start)
+    """Rewind a stream to any `start_offset`, undo compression and zipping, and open it by its first bytes."""
+    if start_offset is not None:
+        raw_stream.seek(start_offset)
     with ExitStack() as stack:
-        stream = packed = Stream(raw, name)
-        if compression := next((one for one in COMPRESSIONS.values() if one.start.match(packed.start)), None):
-            stream = Stream(stack.enter_context(compression.open(packed, "rb")), name, lambda: packed.size)
-        workbook = None
-        if stream.start.startswith(_ZIP):
-            from auc45cli.data.streams.archive import only_table
+        stream = _decompress(PeekableStream(raw_stream, name), name, stack)
 
-            workbook = stream.seekable_copy(stack)
-            if member := only_table(workbook, name):
-                stream, workbook = Stream(stack.enter_context(member[0]), name, lambda: member[1]), None
-        if workbook or stream.start.startswith((_ZIP, _OLD_WORKBOOK)):
+        workbook = None
+        if stream.signature.startswith(_ZIP_SIGNATURE):
+            from auc45cli.data.streams.archive import open_zipped_table
+
+            zip_file = stream.as_seekable(stack)
+            zipped_table = open_zipped_table(zip_file, name)
+            if zipped_table is None:
+                workbook = zip_file
+            else:
+                member, compressed_size = zipped_table
+                stream = PeekableStream(stack.enter_context(member), name, lambda: compressed_size)
+        # What remains to be found here is an xls file, or a workbook that was packed in a zip file.
+        if workbook is None and stream.signature.startswith((_ZIP_SIGNATURE, _XLS_SIGNATURE)):
+            workbook = stream.as_seekable(stack)
+
+        if workbook is not None:
             from auc45cli.data.formats.sheet import open_sheet
 
-            yield open_sheet(name, workbook or stream.seekable_copy(stack), options, expected)
-        elif stream.start.startswith(_PARQUET):
+            yield open_sheet(name, workbook, options, expected)
+        elif stream.signature.startswith(_PARQUET_SIGNATURE):
             from auc45cli.data.formats.parquet import open_parquet
 
-            yield open_parquet(name, stream.seekable_copy(stack))
+            yield open_parquet(name, stream.as_seekable(stack))
         else:
             source = _open_text(stream, name, path, options, expected)
-            source.is_ready = getattr(raw, "is_ready", source.is_ready)
+            if isinstance(raw_stream, PipeReader):
+                source.is_ready = raw_stream.is_ready
             yield source
 
 
-def _open_text(stream: Stream, name: str, path: Path | None, options: Options, expected: ExpectedColumns) -> Source:
+def _decompress(stream: PeekableStream, name: str, stack: ExitStack) -> PeekableStream:
+    """Return a stream of the decompressed content, or the same stream if it is not compressed."""
+    compression = detect_compression(stream.signature)
+    if compression is None:
+        return stream
+    decompressor = stack.enter_context(compression.open(stream, "rb"))
+    return PeekableStream(decompressor, name, lambda: stream.n_bytes_read)
+
+
+def _open_text(
+    stream: PeekableStream, name: str, path: Path | None, options: Options, expected: ExpectedColumns
+) -> Source:
+    """Open text as ARFF, JSON Lines or a delimited file, according to its first block that is not blank."""
     warnings: list[str] = []
-    text = blocks(cast(IO[bytes], stream), name, options.get("encoding"), warnings.append)
-    head = next((block for block in text if not block.data.isspace()), None)
-    if head is None:
+    text_blocks = blocks(cast(IO[bytes], stream), name, options.get("encoding"), warnings.append)
+    first_block = next((block for block in text_blocks if not block.data.isspace()), None)
+    if first_block is None:
         raise DataError(f"{name} is empty.")
-    if STARTS_LIKE_ARFF.match(head.data):
-        source = open_arff(name, chain([head], text))
-    elif _STARTS_LIKE_JSON.match(head.data):
+    all_blocks = chain([first_block], text_blocks)
+
+    if STARTS_LIKE_ARFF.match(first_block.data):
+        source = open_arff(name, all_blocks)
+    elif _STARTS_LIKE_JSON.match(first_block.data):
         from auc45cli.data.formats.json_lines import open_json_lines
 
-        source = open_json_lines(name, chain([head], text), expected)
+        source = open_json_lines(name, all_blocks, expected)
     else:
-        source = open_delimited(name, path, chain([head], text), options, expected)
+        source = open_delimited(name, path, all_blocks, options, expected)
+
+    # The source must share the decoder's list, because a later block may add a warning about the encoding.
     warnings += source.warnings
-    source.warnings = warnings  # The encoding may not be known until a later block.
+    source.warnings = warnings
     return source

@@ -1,9 +1,9 @@
-"""Tables whose cells already have types: DataFrames, and anything that gives Arrow's batches."""
+"""This module reads tables whose columns already have types: DataFrames, and anything that yields Arrow batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,106 +16,138 @@ from auc45cli.errors import UsageError, quoted_list
 if TYPE_CHECKING:
     import pandas as pd
 
-_BATCH_CELLS, _MOST_CELLS = 2**18, 2**22
-_LEAST_ROWS = 2000  # Each batch has a cost for each column, so wide tables get larger ones.
-_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# A batch normally has _BATCH_CELLS cells. Each batch has a fixed cost for each column, so a wide table still gets
+# _MIN_BATCH_ROWS rows, as far as _MAX_BATCH_CELLS allows.
+_BATCH_CELLS = 2**18
+_MIN_BATCH_ROWS = 2000
+_MAX_BATCH_CELLS = 2**22
+_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def open_table(table: Any, expected: ExpectedColumns) -> Source:
+    """Return a Source for a DataFrame, an object with the Arrow stream interface, or a dict that holds one row."""
     if isinstance(table, Mapping):
         return _open_row(table, expected)
-    if hasattr(table, "iloc") and table.ndim == 2:
-        columns = [_series_array(table.iloc[:, at]) for at in range(table.shape[1])]
-        whole = pa.RecordBatch.from_arrays(columns, [str(name).strip() for name in table.columns])
-        return typed_source("the DataFrame", whole.schema, [whole] if columns else [])
+    if hasattr(table, "iloc") and table.ndim == 2:  # This recognises a DataFrame without importing pandas.
+        columns = [_series_to_arrow(table.iloc[:, position]) for position in range(table.shape[1])]
+        names = [str(name).strip() for name in table.columns]
+        record_batch = pa.RecordBatch.from_arrays(columns, names)
+        return open_record_batches("the DataFrame", record_batch.schema, [record_batch] if columns else [])
     try:
         reader = pa.RecordBatchReader.from_stream(table)
     except (TypeError, pa.ArrowException):
-        kinds = "a path, a DataFrame, or a table with the Arrow stream interface"
-        raise UsageError(f"Data must be {kinds}, not {type(table).__name__}.") from None
-    return typed_source("the table", reader.schema, reader)
+        accepted = "a path, a DataFrame, or a table with the Arrow stream interface"
+        raise UsageError(f"Data must be {accepted}, not {type(table).__name__}.") from None
+    return open_record_batches("the table", reader.schema, reader)
 
 
-def _open_row(cells: Mapping[str, object], expected: ExpectedColumns) -> Source:
-    """As in JSON Lines, a key may be left out if its column had gaps in training."""
+def _open_row(row: Mapping[str, object], expected: ExpectedColumns) -> Source:
+    """Return a Source for one row. As in JSON Lines, it may leave out a column that had missing values in training."""
     import pandas as pd
 
-    if cells and all(map(pd.api.types.is_list_like, cells.values())):
+    if row and all(map(pd.api.types.is_list_like, row.values())):
         raise UsageError("A dict is one row, and this has several values for each key. Make it a DataFrame.")
-    absent = [name for name in expected.optional if name not in cells]
-    source = open_table(pd.DataFrame([{**cells, **dict.fromkeys(absent)}]), expected)
+    absent_names = [name for name in expected.optional if name not in row]
+    full_row = {**row, **dict.fromkeys(absent_names)}
+    source = open_table(pd.DataFrame([full_row]), expected)
     source.name = "the row"
-    source.warnings += [f"The row lacks {quoted_list(absent)}, which counts as missing."] if absent else []
+    if absent_names:
+        source.warnings.append(f"The row lacks {quoted_list(absent_names)}, which counts as missing.")
     return source
 
 
-def batch_rows(schema: Any) -> int:
-    width = max(len(schema), 1)
-    return max(_BATCH_CELLS // width, min(_LEAST_ROWS, _MOST_CELLS // width))
-
-
-def _series_array(series: "pd.Series[Any]") -> arrow.Array:
-    if "interval" in repr(series.dtype):  # As `pandas.cut` makes.
+def _series_to_arrow(series: "pd.Series[Any]") -> arrow.Array:
+    """Convert a pandas Series to one Arrow array. Intervals and objects of mixed types become text."""
+    if "interval" in repr(series.dtype):  # `pandas.cut` makes categories of intervals.
         series = series.map(str, na_action="ignore")
     try:
         array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # Objects of mixed types.
-        array = pa.array(series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        texts = series.astype(object).map(str, na_action="ignore")
+        array = pa.array(texts, pa.string(), from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def typed_source(name: str, schema: Any, parts: Iterable[Any]) -> Source:
-    """From Arrow's schema and record batches."""
-
-    def parse(part: Any, first: int, wanted: ReadRequest) -> Batch:
-        return Batch({at: _plain(part[at]) for at in wanted.columns}, first + np.arange(len(part)), typed=part)
-
-    def chunks(wanted: ReadRequest) -> Iterator[Callable[[], Batch]]:
-        first = 1
-        for part in parts:
-            yield partial(parse, part, first, wanted)
-            first += len(part)
-
-    kinds = [(field.name, field.type) for field in schema]
-    fields = [_field(column, kind) for column, kind in kinds]
-    if ordered := [at for at, (_, kind) in enumerate(kinds) if pa.types.is_dictionary(kind) and kind.ordered]:
-        parts = iter(parts)
-        first = list(islice(parts, 1))
-        parts = chain(first, parts)
-        for at in ordered if first else ():
-            order = arrow.as_text(_plain(first[0][at].dictionary)).to_pylist()
-            fields[at] = replace(fields[at], values=tuple(order), is_ordered=True)
-    label_types = {at: label_type(kind) for at, (_, kind) in enumerate(kinds)}
-    return Source(name, fields, chunks, is_text=False, label_types=label_types, arrow_schema=schema)
+def rows_per_batch(schema: Any) -> int:
+    """Return how many rows to read at a time from a table with this Arrow schema."""
+    n_columns = max(len(schema), 1)
+    min_rows = min(_MIN_BATCH_ROWS, _MAX_BATCH_CELLS // n_columns)
+    return max(_BATCH_CELLS // n_columns, min_rows)
 
 
-def label_type(kind: Any) -> str:
-    """One of `LABEL_TYPES`."""
-    stored = kind.value_type if pa.types.is_dictionary(kind) else kind
-    checks = {"bool": pa.types.is_boolean, "int": pa.types.is_integer, "float": pa.types.is_floating}
-    return next((name for name, check in checks.items() if check(stored)), "text")
+def open_record_batches(name: str, schema: Any, record_batches: Iterable[Any]) -> Source:
+    """Return a Source for Arrow record batches that have this schema."""
+    fields = []
+    label_types = {}
+    ordered_positions = []
+    for position, arrow_field in enumerate(schema):
+        arrow_type = arrow_field.type
+        fields.append(_make_field(arrow_field.name, arrow_type))
+        label_types[position] = label_type(arrow_type)
+        if pa.types.is_dictionary(arrow_type) and arrow_type.ordered:
+            ordered_positions.append(position)
+
+    if ordered_positions:
+        # The order of the categories is not in the schema, so the first batch is read early and then put back.
+        record_batches = iter(record_batches)
+        first_batch = next(record_batches, None)
+        if first_batch is not None:
+            record_batches = chain([first_batch], record_batches)
+            for position in ordered_positions:
+                categories = arrow.as_text(_as_numbers_or_text(first_batch[position].dictionary))
+                fields[position] = replace(fields[position], values=tuple(categories.to_pylist()), is_ordered=True)
+
+    def parse_jobs(request: ReadRequest) -> Iterator[Callable[[], Batch]]:
+        first_row_number = 1
+        for record_batch in record_batches:
+            yield partial(_convert_batch, record_batch, first_row_number, request)
+            first_row_number += len(record_batch)
+
+    return Source(name, fields, parse_jobs, is_text=False, label_types=label_types, arrow_schema=schema)
 
 
-def _field(name: str, kind: Any) -> Field:
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+def label_type(arrow_type: Any) -> str:
+    """Return the type that class labels have if a column of this Arrow type is the target: bool, int, float or text."""
+    if pa.types.is_dictionary(arrow_type):
+        arrow_type = arrow_type.value_type
+    if pa.types.is_boolean(arrow_type):
+        return "bool"
+    if pa.types.is_integer(arrow_type):
+        return "int"
+    if pa.types.is_floating(arrow_type):
+        return "float"
+    return "text"
+
+
+def _make_field(name: str, arrow_type: Any) -> Field:
+    """Return a column's Field. Only dates and categoricals declare a kind; any other is inferred from the values."""
+    if pa.types.is_timestamp(arrow_type) or pa.types.is_date(arrow_type):
         return Field(name, "date")
-    return Field(name, "category" if pa.types.is_dictionary(kind) else None)
+    if pa.types.is_dictionary(arrow_type):
+        return Field(name, "category")
+    return Field(name)
 
 
-def _plain(array: arrow.Array) -> arrow.Array:
-    """Numbers stay numbers, and a duration is one of seconds; everything else becomes text."""
+def _convert_batch(record_batch: Any, first_row_number: int, request: ReadRequest) -> Batch:
+    """Return the requested columns of an Arrow record batch as a Batch."""
+    columns = {position: _as_numbers_or_text(record_batch[position]) for position in request.columns}
+    return Batch(columns, first_row_number + np.arange(len(record_batch)), typed=record_batch)
+
+
+def _as_numbers_or_text(array: arrow.Array) -> arrow.Array:
+    """Convert an array to a type that a Batch may hold. Durations become seconds, and other non-numbers become text."""
     if pa.types.is_dictionary(array.type):
-        return _plain(array.dictionary).take(array.indices)
+        return _as_numbers_or_text(array.dictionary).take(array.indices)
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
         return array
     if pa.types.is_duration(array.type):
-        seconds = arrow.floats(array.cast(pa.int64())) / _PER_SECOND[array.type.unit]
+        seconds = arrow.floats(array.cast(pa.int64())) / _TICKS_PER_SECOND[array.type.unit]
         return arrow.with_nulls(seconds)
-    if pa.types.is_decimal(array.type) and array.type.scale > 0:  # By way of its text, which rounds it rightly.
-        return arrow.as_text(array).cast(pa.float64())
+    if pa.types.is_decimal(array.type) and array.type.scale > 0:
+        return arrow.as_text(array).cast(pa.float64())  # Unlike a direct cast, parsing the text rounds correctly.
     if pa.types.is_boolean(array.type):
-        return arrow.texts(["False", "True"]).take(array.cast(pa.int8()))
+        return arrow.texts(["False", "True"]).take(array.cast(pa.int8()))  # pandas writes them so in a CSV file.
     try:
         return arrow.as_text(array)
-    except pa.ArrowException:
+    except pa.ArrowException:  # Arrow cannot cast nested values, among others, to text.
         return arrow.texts([None if value is None else str(value) for value in array.to_pylist()])

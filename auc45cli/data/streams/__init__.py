@@ -1,1 +1,1 @@
-"""From a file or a pipe to blocks of whole lines, whatever it is packed in."""
+"""This package turns a file or a pipe, which may be compressed or zipped, into blocks of whole lines of UTF-8."""

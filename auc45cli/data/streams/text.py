@@ -1,4 +1,4 @@
-"""From a stream of bytes to blocks of whole lines of UTF-8."""
+"""This module decodes a stream of bytes, and cuts it into blocks of whole lines that can be parsed in parallel."""
 
 import codecs
 from collections.abc import Callable, Iterator
@@ -11,114 +11,154 @@ from auc45cli.errors import DataError, UsageError, quoted
 from auc45cli.limits import MAX_BLANK_LINES, MAX_LINE_BYTES
 
 BLOCK_BYTES = 2**21
-_LONG_LINE, _MOST_GROWTH = 2000, 6
+# Parsing a block has a fixed cost for each column, so wide tables get larger blocks. The size grows by BLOCK_BYTES
+# for every _LINE_BYTES_PER_STEP of the average line, up to _MAX_BLOCK_MULTIPLE times BLOCK_BYTES.
+_LINE_BYTES_PER_STEP = 2000
+_MAX_BLOCK_MULTIPLE = 6
+_MAX_CHARACTER_BYTES = 4
 
 
 @dataclass(frozen=True)
 class Block:
-    """Whole lines, each ending in a line feed."""
+    """A Block holds consecutive whole lines of a text file."""
 
-    data: bytes
-    first_line: int
+    data: bytes  # The lines in UTF-8, each ending in a line feed.
+    first_line: int  # The number of the first line in the file, counting from 1.
     n_lines: int
 
     @staticmethod
-    def of(data: bytes, first_line: int) -> "Block":
-        return Block(data, first_line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))))
+    def from_bytes(data: bytes, first_line: int) -> "Block":
+        """Return a block of these bytes, counting their lines with NumPy, which is faster than `bytes.count`."""
+        n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        return Block(data, first_line, n_lines)
 
     def __add__(self, other: "Block") -> "Block":
         return Block(self.data + other.data, self.first_line, self.n_lines + other.n_lines)
 
     def lines(self) -> list[str]:
+        """Return the lines as strings, without their line feeds."""
         return self.data.decode().split("\n")[:-1]
 
-    def without_tail(self, comment: bytes) -> "Block":
-        """Without the blank lines, and any that start with the comment mark, at the end."""
-        end, n_lines = len(self.data), self.n_lines
+    def without_trailing_blanks(self, comment_mark: bytes = b"") -> "Block":
+        """Return the block without the lines at its end that are blank or that start with `comment_mark`."""
+        end = len(self.data)
+        n_lines = self.n_lines
         while end:
-            start = self.data.rfind(b"\n", 0, end - 1) + 1
-            if self.data[start:end].strip(b" \n")[:1] not in (b"", comment):
+            line_start = self.data.rfind(b"\n", 0, end - 1) + 1
+            first_character = self.data[line_start:end].strip(b" \n")[:1]
+            if first_character not in (b"", comment_mark):
                 break
-            end, n_lines = start, n_lines - 1
+            end = line_start
+            n_lines -= 1
         return Block(self.data[:end], self.first_line, n_lines)
 
-    def pieces(self, most_lines: int) -> Iterator["Block"]:
+    def split_every(self, max_lines: int) -> Iterator["Block"]:
+        """Yield the lines in smaller blocks of up to `max_lines` each."""
         lines = self.data.split(b"\n")[:-1]
-        for start in range(0, len(lines), most_lines):
-            some = lines[start : start + most_lines]
-            yield Block(b"\n".join([*some, b""]), self.first_line + start, len(some))
+        for start in range(0, len(lines), max_lines):
+            piece = lines[start : start + max_lines]
+            yield Block(b"\n".join([*piece, b""]), self.first_line + start, len(piece))
 
-    def tail(self, most_lines: int) -> "Block":
-        cut, n_lines = len(self.data), min(most_lines, self.n_lines)
+    def tail(self, max_lines: int) -> "Block":
+        """Return the last `max_lines` lines, or all the lines if there are fewer."""
+        n_lines = min(max_lines, self.n_lines)
+        start = len(self.data)
         for _ in range(n_lines):
-            cut = self.data.rfind(b"\n", 0, cut - 1) + 1
-        return Block(self.data[cut:], self.first_line + self.n_lines - n_lines, n_lines)
+            start = self.data.rfind(b"\n", 0, start - 1) + 1
+        return Block(self.data[start:], self.first_line + self.n_lines - n_lines, n_lines)
 
-    def split_tail(self, most_lines: int) -> tuple["Block", "Block"]:
-        """All but the last so many lines, and those."""
-        tail = self.tail(most_lines)
-        return Block(self.data[: len(self.data) - len(tail.data)], self.first_line, self.n_lines - tail.n_lines), tail
+    def split_tail(self, max_lines: int) -> tuple["Block", "Block"]:
+        """Return the lines before `tail(max_lines)`, and that tail."""
+        tail = self.tail(max_lines)
+        head = Block(self.data[: len(self.data) - len(tail.data)], self.first_line, self.n_lines - tail.n_lines)
+        return head, tail
 
-    def after(self, line: int) -> "Block":
-        """Without the lines up to and including this one."""
-        skipped = min(line + 1 - self.first_line, self.n_lines)
-        return Block(self.data.split(b"\n", skipped)[-1], self.first_line + skipped, self.n_lines - skipped)
+    def after_line(self, line_number: int) -> "Block":
+        """Return the lines that come after the file's line with this number."""
+        n_skipped = min(line_number + 1 - self.first_line, self.n_lines)
+        data = self.data.split(b"\n", n_skipped)[-1]
+        return Block(data, self.first_line + n_skipped, self.n_lines - n_skipped)
 
 
 def blocks(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[str], None]) -> Iterator[Block]:
-    """CRLF and CR become LF, and a byte-order mark is dropped."""
-    rest, line, blank_lines = b"", 1, 0
-    for data in _utf8(stream, name, encoding, warn):
-        data = rest + data
-        if line == 1:
+    """Yield a stream's text in blocks of whole lines. CRLF and CR become LF, and a byte-order mark is dropped.
+
+    If `encoding` is None it is detected, and `warn` is called unless it is UTF-8. Raise DataError if the content is
+    not text, or if it has too long a line or too many blank lines in a row.
+    """
+    unfinished_line = b""
+    line_number = 1
+    n_blank_lines = 0
+    for chunk in _read_as_utf8(stream, name, encoding, warn):
+        data = unfinished_line + chunk
+        if line_number == 1:
             data = data.removeprefix(codecs.BOM_UTF8)
-        held = b"\r" if data.endswith(b"\r") else b""  # Its line feed may be in the next block.
+        # A final carriage return is held back, because its line feed may be in the next chunk.
+        held_return = b"\r" if data.endswith(b"\r") else b""
         if b"\r" in data:
-            data = data.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = data.removesuffix(held_return).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+        # Only the first line is measured, because it alone can keep growing from one chunk to the next.
         end = data.rfind(b"\n") + 1
-        if (data.find(b"\n") if end else len(data)) > MAX_LINE_BYTES:
-            raise DataError(f"{name}, line {line}: longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
-        block, rest = Block.of(data[:end], line), data[end:] + held
-        if b"\0" in block.data:
-            line += block.data.count(b"\n", 0, block.data.index(b"\0"))
-            raise DataError(f"{name}, line {line}: a NUL byte, so this is not text. If it is UTF-16, add --encoding.")
-        last_filled = len(block.data.rstrip())
-        blank_lines = block.data.count(b"\n", last_filled) + (0 if last_filled else blank_lines)
-        if blank_lines > MAX_BLANK_LINES:
+        first_line_bytes = data.find(b"\n") if end else len(data)
+        if first_line_bytes > MAX_LINE_BYTES:
+            raise DataError(f"{name}, line {line_number}: longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
+
+        block = Block.from_bytes(data[:end], line_number)
+        unfinished_line = data[end:] + held_return
+        _check_no_nul_byte(block, name)
+
+        content_end = len(block.data.rstrip())
+        if content_end:  # Any content ends the run of blank lines.
+            n_blank_lines = 0
+        n_blank_lines += block.data.count(b"\n", content_end)
+        if n_blank_lines > MAX_BLANK_LINES:
             raise DataError(f"{name} has too many blank lines in a row; the limit is {MAX_BLANK_LINES:,}.")
+
         if end:
             yield block
-        line += block.n_lines
-    if rest:
-        yield Block(rest.removesuffix(b"\r") + b"\n", line, 1)
+        line_number += block.n_lines
+    if unfinished_line:
+        yield Block(unfinished_line.removesuffix(b"\r") + b"\n", line_number, 1)
 
 
-def _utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[str], None]) -> Iterator[bytes]:
-    decoder = None if encoding is None else _decoder(encoding)
-    offset, size = 0, BLOCK_BYTES
+def _check_no_nul_byte(block: Block, name: str) -> None:
+    """Raise DataError if the block has a NUL byte, which shows that the file is binary or in the wrong encoding."""
+    position = block.data.find(b"\0")
+    if position >= 0:
+        line_number = block.first_line + block.data.count(b"\n", 0, position)
+        raise DataError(
+            f"{name}, line {line_number}: a NUL byte, so this is not text. If it is UTF-16, add --encoding."
+        )
+
+
+def _read_as_utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[str], None]) -> Iterator[bytes]:
+    """Yield a stream's content in UTF-8, in chunks that may end in the middle of a line."""
+    decoder = None if encoding is None else _make_decoder(encoding)
+    offset = 0
+    chunk_bytes = BLOCK_BYTES
     while True:
-        data = stream.read(size)
-        if not offset:  # Each block has a cost for each column, so wide tables get larger ones.
-            size *= min(1 + len(data) // (data.count(b"\n") + 1) // _LONG_LINE, _MOST_GROWTH)
-        # ASCII says nothing about the encoding, so the detector is shown the first block that is not.
-        if decoder is None and not data.isascii():
-            import chardet
+        data = stream.read(chunk_bytes)
+        if offset == 0:
+            average_line_bytes = len(data) // (data.count(b"\n") + 1)
+            chunk_bytes *= min(1 + average_line_bytes // _LINE_BYTES_PER_STEP, _MAX_BLOCK_MULTIPLE)
 
-            if not data.endswith(b"\n"):  # The only such character may be cut in two.
-                data += stream.read(4)
-            found = chardet.detect(
-                data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True
-            )
-            encoding = found["encoding"] or "utf-8"  # It names none for what does not look like text.
-            decoder = _decoder(encoding)
+        # ASCII says nothing about the encoding, so detection waits for the first chunk with any other byte.
+        if decoder is None and not data.isascii():
+            if not data.endswith(b"\n"):  # The chunk may end in the middle of its only non-ASCII character.
+                data += stream.read(_MAX_CHARACTER_BYTES)
+            encoding = _detect_encoding(data)
+            decoder = _make_decoder(encoding)
             if not encoding.lower().startswith("utf-8"):
                 warn(f"Read {name} as {encoding}. If its letters look wrong, name its encoding with --encoding.")
+
         try:
             yield data if decoder is None else decoder.decode(data, final=not data).encode()
         except UnicodeError as error:
-            start = getattr(error, "start", 0)
+            position = getattr(error, "start", 0)
+            bad_byte = data[position : position + 1]
             raise DataError(
-                f"{name}: byte 0x{data[start : start + 1].hex()} at offset {offset + start:,} is not {encoding}. "
+                f"{name}: byte 0x{bad_byte.hex()} at offset {offset + position:,} is not {encoding}. "
                 "If this is a text file, name its encoding with --encoding."
             ) from None
         if not data:
@@ -126,9 +166,20 @@ def _utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[st
         offset += len(data)
 
 
-def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+def _detect_encoding(data: bytes) -> str:
+    """Return the most likely encoding of some bytes, or UTF-8 if they do not look like text."""
+    import chardet
+
+    detection = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True
+    )
+    return detection["encoding"] or "utf-8"
+
+
+def _make_decoder(encoding: str) -> codecs.IncrementalDecoder:
+    """Return an incremental decoder. Raise UsageError if there is no text encoding of this name."""
     try:
-        b"a".decode(encoding, "ignore")  # Refuses codecs, such as hex, that do not give text.
+        b"a".decode(encoding, "ignore")  # Unlike a look-up, this also refuses codecs such as hex, which give no text.
     except LookupError:
         raise UsageError(f"There is no encoding {quoted(encoding)}. Try utf-8, utf-16 or cp1252.") from None
     return codecs.getincrementaldecoder(encoding)()
