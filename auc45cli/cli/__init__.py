@@ -1,1 +1,1 @@
-"""One file for each command. Only this layer prints or exits."""
+"""This package is the command line, with one module for each command. No other layer prints or exits."""

@@ -1,7 +1,7 @@
-"""`auc45 compare`"""
+"""This module defines the command `auc45 compare`."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Unpack, get_args
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, get_args
 
 import typer
 
@@ -12,9 +12,13 @@ from auc45cli.metrics.names import METRICS, metric_key
 from auc45cli.options import COMPARED, CompareOptions
 from auc45cli.registry import Algorithm
 
+if TYPE_CHECKING:
+    from auc45cli.experiment.study.sets import StudySet
 
-def _per_file_option(*flags: str, metavar: str) -> Any:
-    help = f"Once for all sets, once for each in order, or as SET={metavar} for some."
+
+def _per_set_option(*flags: str, metavar: str, purpose: str) -> Any:
+    """Return a Typer option whose value can differ between the data sets."""
+    help = f"{purpose} Give it once for all data sets, once for each in order, or as SET={metavar} for one of them."
     return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel="Target")
 
 
@@ -22,7 +26,9 @@ def _per_file_option(*flags: str, metavar: str) -> Any:
 def compare(
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="DATA...", help="The data sets: files, KEEL's partitions, or folders of them."),
+        typer.Argument(
+            metavar="DATA...", help="Read these data sets. Give files, KEEL's partition files, or folders of them."
+        ),
     ] = None,
     algorithms: Annotated[
         list[str] | None,
@@ -31,15 +37,24 @@ def compare(
             "-a",
             metavar="A,B,...",
             autocompletion=completing(get_args(Algorithm)),
-            help=f"By default {','.join(COMPARED)}. Learning flags go after colons: auc45:max-leaves=8.",
+            help=(
+                f"Compare these algorithms. The default is {','.join(COMPARED)}. "
+                "To give an algorithm its own options, put them after colons, as in auc45:max-leaves=8."
+            ),
             rich_help_panel="Testing",
         ),
     ] = None,
     repeats: Annotated[
-        int, typer.Option(metavar="R", help="Of the whole cross-validation, on new folds.", rich_help_panel="Testing")
+        int,
+        typer.Option(
+            metavar="R",
+            help="Run the cross-validation this many times, each with new folds.",
+            rich_help_panel="Testing",
+        ),
     ] = 1,
     metric: Annotated[
-        str, output_option(metavar="NAME", autocompletion=completing(METRICS), help="What to rank by.")
+        str,
+        output_option(metavar="NAME", autocompletion=completing(METRICS), help="Rank the algorithms by this metric."),
     ] = "auc",
     format: Annotated[
         Literal["table", "markdown", "latex", "csv", "folds", "json"],
@@ -47,7 +62,7 @@ def compare(
             "--format",
             "-f",
             metavar="NAME",
-            help="table, markdown, latex, csv, json, or folds: CSV with every fold's figures.",
+            help="Print table, markdown, latex, csv, json or folds. The folds format is CSV with a row for each fold.",
         ),
     ] = "table",
     as_json: Json = False,
@@ -55,8 +70,10 @@ def compare(
     save_folds: Annotated[
         str | None, output_option(metavar="FILE.csv", help="Also write the fold in which each row is tested.")
     ] = None,
-    target: Annotated[list[str] | None, _per_file_option("--target", "-t", metavar="COLUMN")] = None,
-    positive: Annotated[list[str] | None, _per_file_option(metavar="LABEL")] = None,
+    target: Annotated[
+        list[str] | None, _per_set_option("--target", "-t", metavar="COLUMN", purpose="Predict this column.")
+    ] = None,
+    positive: Annotated[list[str] | None, _per_set_option(metavar="LABEL", purpose="Find this class.")] = None,
     **options: Unpack[CompareOptions],
 ) -> None:
     """Rank algorithms on the same folds, with significance tests.
@@ -66,21 +83,25 @@ def compare(
     auc45 compare data.csv -a c45,c45:no-prune --repeats 10 --metric roc_auc
     """
     from auc45cli import api
-    from auc45cli.experiment.study.sets import keys_of, named_sets
+    from auc45cli.experiment.study.sets import named_sets
     from auc45cli.experiment.study.summary import summarise
     from auc45cli.files import check_outputs
     from auc45cli.render.study.comparison import comparison_text
 
-    files, metric = files or [streams.data_or_stdin(None)], metric_key(metric, options.get("beta"))
+    files = files or [streams.data_or_stdin(None)]
+    metric = metric_key(metric, options.get("beta"))
+    if as_json:
+        format = "json"
     sets = named_sets(files)
-    check_outputs([report, save_folds], [*files, *(path for one in sets.values() for path in one.paths)])
+    set_paths = [path for study_set in sets.values() for path in study_set.paths]
+    check_outputs([report, save_folds], [*files, *set_paths])
     errors: list[Auc45Error] = []
     with streams.progress() as progress:
         results = api.compare(
             files,
             ",".join(algorithms or COMPARED),
-            target=_by_name(target, keys_of(sets)),
-            positive=_by_name(positive, keys_of(sets)),
+            target=_values_per_set(target or [], sets),
+            positive=_values_per_set(positive or [], sets),
             repeats=repeats,
             save_folds=save_folds,
             on_error=errors.append,
@@ -88,27 +109,41 @@ def compare(
             **options,
         )
     if len(results):
-        summary, messages = summarise(results, metric), list(map(str, errors))
+        summary = summarise(results, metric)
+        messages = [str(error) for error in errors]
         if report:
             from auc45cli.render.html.pages import comparison_page
 
             streams.emit(comparison_page(summary, messages), report)
-        chosen = "json" if as_json else format
-        (streams.show if chosen == "table" else streams.emit)(
-            comparison_text(summary, results, messages, chosen, streams.page())
-        )
-        streams.warn(*(f"{name}: {warning}" for name, one in summary.sets.items() for warning in one["warnings"]))
+        text = comparison_text(summary, results, messages, format, streams.page())
+        if format == "table":
+            streams.show(text)
+        else:
+            streams.emit(text)
+        for name, facts in summary.sets.items():
+            streams.warn(*(f"{name}: {warning}" for warning in facts["warnings"]))
     if errors:
         streams.warn(*errors, kind="error")
         raise SystemExit(DataError.status)
 
 
-def _by_name(values: Sequence[str] | None, keys: dict[str, list[str]]) -> Any:
-    """Values given as NAME=VALUE go to the sets of that name or path, and a plain one beside them to the rest."""
-    known = {key for some in keys.values() for key in some}
-    pairs = [(key, value) for value in values or () for key in known if value.startswith(f"{key}=")]
-    named = {key: value.removeprefix(f"{key}=") for key, value in pairs}
-    plain = [value for value in values or () if value not in dict(pairs).values()]
-    if len(plain) > 1:
-        return plain
-    return [next((named[key] for key in some if key in named), plain[0] if plain else None) for some in keys.values()]
+def _values_per_set(values: Sequence[str], sets: Mapping[str, "StudySet"]) -> list[Any]:
+    """Turn the repeated values of `--target` or `--positive` into the list that the API takes.
+
+    A value written as SET=VALUE goes to the data sets with that name or path. A single value without a name goes to
+    all the other data sets. Several values without names are returned as they are, to be matched in order.
+    """
+    from auc45cli.experiment.study.sets import all_aliases, values_by_alias
+
+    aliases = all_aliases(sets)
+    by_alias = {}
+    last_argument_by_alias = {}
+    for value in values:
+        for alias in aliases:
+            if value.startswith(f"{alias}="):
+                by_alias[alias] = value.removeprefix(f"{alias}=")
+                last_argument_by_alias[alias] = value
+    unnamed = [value for value in values if value not in last_argument_by_alias.values()]
+    if len(unnamed) > 1:
+        return unnamed
+    return values_by_alias(sets, by_alias, default=unnamed[0] if unnamed else None)

@@ -1,9 +1,9 @@
-"""`auc45 drift`"""
+"""This module defines the command `auc45 drift`."""
 
 from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, Json, output_option, with_options
+from auc45cli.cli.options import Data, Json, RequiredModel, output_option, with_options
 from auc45cli.metrics.names import OF_DRIFT, Requirement
 from auc45cli.options import PredictOptions
 
@@ -12,14 +12,17 @@ from auc45cli.options import PredictOptions
 def drift(
     data: Data = None,
     *,
-    model_path: Annotated[str, output_option("--model", "-m", metavar="FILE", help="The model that `train -m` saved.")],
+    model_path: RequiredModel,
     require: Annotated[
-        list[str] | None, output_option(metavar="'psi<=0.1'", help="Exit with 3 unless this holds, of psi or flagged.")
+        list[str] | None,
+        output_option(
+            metavar="'psi<=0.1'", help="Exit with status 3 unless this condition holds. It can test psi or flagged."
+        ),
     ] = None,
     as_json: Json = False,
     **options: Unpack[PredictOptions],
 ) -> None:
-    """Compare new rows with those of training. It needs no labels.
+    """Check whether new rows differ from the training rows. No labels are needed.
 
     auc45 drift june.csv -m model.json
     auc45 drift june.csv -m model.json --require 'psi<=0.1' --json
@@ -37,4 +40,4 @@ def drift(
     else:
         streams.show(drift_report(streams.page(), model, figures))
     streams.warn(*figures["warnings"])
-    streams.exit_unless_met([one.failure(figures) for one in requirements])
+    streams.exit_unless_met([requirement.failure(figures) for requirement in requirements])

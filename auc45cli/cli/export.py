@@ -1,4 +1,4 @@
-"""`auc45 export`"""
+"""This module defines the command `auc45 export`."""
 
 import os
 from typing import Annotated, Unpack, get_args
@@ -18,7 +18,13 @@ from auc45cli.file_names import check_suffix
 from auc45cli.keywords import check_options
 from auc45cli.options import Dialect, ExportFormat, ModelOptions
 
-_BY_SUFFIX: dict[str, ExportFormat] = {".sql": "sql", ".py": "python", ".dot": "dot", ".gv": "dot", ".svg": "svg"}
+_FORMAT_BY_SUFFIX: dict[str, ExportFormat] = {
+    ".sql": "sql",
+    ".py": "python",
+    ".dot": "dot",
+    ".gv": "dot",
+    ".svg": "svg",
+}
 
 
 @with_options
@@ -31,12 +37,13 @@ def export(
             "--format",
             "-f",
             metavar="NAME",
-            help="sql, python, dot or svg. By default what the output's name suggests, else sql.",
+            help="Write sql, python, dot or svg. The default follows the output's name, or else is sql.",
         ),
     ] = None,
-    table: Annotated[str, output_option(metavar="NAME", help="The table that the SQL reads.")] = "data",
+    table: Annotated[str, output_option(metavar="NAME", help="Make the SQL read from this table.")] = "data",
     dialect: Annotated[
-        Dialect, output_option(metavar="NAME", help=f"Of the SQL: {', '.join(get_args(Dialect))}.")
+        Dialect,
+        output_option(metavar="NAME", help=f"Write the SQL in one of these dialects: {', '.join(get_args(Dialect))}."),
     ] = "standard",
     output: Output = None,
     **options: Unpack[ModelOptions],
@@ -55,8 +62,9 @@ def export(
     if model_path:
         refuse_training_options(given)
     check_outputs([output], [model_path or data or "-", *input_files(options)])
-    chosen = format or _BY_SUFFIX.get(os.path.splitext(output or "")[1].lower(), "sql")
-    suffixes = [suffix for suffix, one in _BY_SUFFIX.items() if one == chosen]
-    check_suffix(output, suffixes, "Use .sql, .py, or for a picture .svg or .dot, to match any --format.")
-    model = streams.saved_or_trained(data, model_path, options)
-    streams.emit(model.export(chosen, table=table, dialect=dialect), output)
+    output_suffix = os.path.splitext(output or "")[1].lower()
+    format = format or _FORMAT_BY_SUFFIX.get(output_suffix, "sql")
+    allowed_suffixes = [suffix for suffix in _FORMAT_BY_SUFFIX if _FORMAT_BY_SUFFIX[suffix] == format]
+    check_suffix(output, allowed_suffixes, "Use .sql, .py, or for a picture .svg or .dot, to match any --format.")
+    model = streams.load_or_train(data, model_path, options)
+    streams.emit(model.export(format, table=table, dialect=dialect), output)

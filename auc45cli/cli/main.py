@@ -1,4 +1,4 @@
-"""The entry point: finds the command, and turns every expected failure into a message and a status."""
+"""This module is the entry point. It runs a command, and turns each expected failure into a message and a status."""
 
 import ctypes
 import gc
@@ -14,27 +14,34 @@ import typer
 
 from auc45cli import __version__
 from auc45cli.cli.options import with_default_depth
-from auc45cli.cli.streams import discard_output, show, stand_in_for_closed, warn
+from auc45cli.cli.streams import discard_output, reopen_closed_streams, show, warn
 from auc45cli.errors import Auc45Error
 
-_SIGNALLED = 128  # Plus the signal's number, as shells report it.
-_MALLOC = {-1: 2**28, -4: 0, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX, as malloc.h numbers them.
+_SIGNAL_STATUS_BASE = 128  # Shells report a process that a signal ended as this plus the signal's number.
+_GC_THRESHOLD = 500_000  # Imports create many objects and no garbage, so collecting more often only slows start-up.
+# The keys are the numbers that glibc's malloc.h gives to the parameters of `mallopt`.
+_MALLOC_SETTINGS = {
+    -1: 2**28,  # M_TRIM_THRESHOLD keeps up to this many freed bytes for reuse.
+    -4: 0,  # M_MMAP_MAX stops large blocks from getting mappings of their own, which are returned when freed.
+    -8: 1,  # M_ARENA_MAX makes all threads share one pool of memory.
+}
 _COMMANDS = ("train", "predict", "evaluate", "drift", "rules", "compare", "export")
 
 
 def build_app(commands: Sequence[str] = _COMMANDS) -> typer.Typer:
-    """Each command is the function of that name in the module of that name."""
+    """Return the Typer application with these commands. The command NAME is the function NAME in `cli/NAME.py`."""
     app = typer.Typer(
         context_settings={"help_option_names": ["-h", "--help"]}, no_args_is_help=True, pretty_exceptions_enable=False
     )
     app.callback()(auc45)
     for name in commands:
-        app.command()(getattr(import_module(f"auc45cli.cli.{name}"), name))
+        module = import_module(f"auc45cli.cli.{name}")
+        app.command()(getattr(module, name))
     return app
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(is_requested: bool) -> None:
+    if is_requested:
         show(f"auc45 {__version__}\n")
         raise typer.Exit
 
@@ -53,14 +60,16 @@ def auc45(
 
 
 def run(arguments: list[str]) -> int:
-    # Typer sets up every option of every command that it is given, so it is given just the one that is named.
-    app = build_app([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS)
+    """Run the command that the arguments name, and return its exit status."""
+    # Typer sets up every option of every command that it is given, so it gets only the command that will run.
+    names_a_command = bool(arguments) and arguments[0] in _COMMANDS
+    app = build_app(arguments[:1] if names_a_command else _COMMANDS)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(message)
             return app(with_default_depth(arguments), prog_name="auc45", standalone_mode=False) or 0
-    except SystemExit as stop:
-        return int(stop.code or 0)
+    except SystemExit as exit_request:
+        return int(exit_request.code or 0)
     except typer.TyperException as error:
         _show_usage(error)
         return error.exit_code
@@ -76,36 +85,50 @@ def run(arguments: list[str]) -> int:
 
 
 def _show_usage(error: typer.TyperException) -> None:
-    """As plain lines, like any other error. Typer's own box would wrap them even off a terminal."""
-    if message := error.format_message():  # With no command there is none: Typer has shown the help.
-        context = getattr(error, "ctx", None)
-        usage = f"\n{context.get_usage()}\n'{context.command_path} --help' lists the options." if context else ""
-        warn(message + usage, kind="error")
+    """Print a usage error like any other error. Typer's own box would wrap the lines even in a file or a pipe."""
+    message = error.format_message()
+    if not message:  # No command was given, and Typer has already shown the help.
+        return
+    context = getattr(error, "ctx", None)
+    if context:
+        message += f"\n{context.get_usage()}\n'{context.command_path} --help' lists the options."
+    warn(message, kind="error")
 
 
-def _stop(number: int, _: Any) -> None:
-    """Unwind, so that a half-written file is removed."""
-    raise SystemExit(_SIGNALLED + number)
+def _exit_on_signal(signal_number: int, _frame: Any) -> None:
+    """Raise SystemExit, so that clean-up code runs and removes any half-written file."""
+    raise SystemExit(_SIGNAL_STATUS_BASE + signal_number)
+
+
+def _handle_signals() -> None:
+    """Exit cleanly on the signals that ask a process to stop, unless the parent, such as `nohup`, ignores them."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        signal_number = getattr(signal, name, None)  # Windows has no SIGHUP.
+        if signal_number is not None and signal.getsignal(signal_number) != signal.SIG_IGN:
+            signal.signal(signal_number, _exit_on_signal)
 
 
 def _keep_freed_memory() -> None:
-    """glibc would hand each large array back to the system, which has to clear it again for the next."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        for parameter, value in _MALLOC.items():
+    """Tell glibc to reuse freed memory. Otherwise the system has to clear new pages for every large array."""
+    if sys.platform != "linux":
+        return
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt:
+        for parameter, value in _MALLOC_SETTINGS.items():
             mallopt(parameter, value)
 
 
 def main() -> None:
-    stand_in_for_closed()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads are not used here, and take time to start.
+    """Set up the process, run the command line, and exit with its status."""
+    reopen_closed_streams()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # OpenBLAS threads are not used, and take time to start.
     _keep_freed_memory()
-    gc.set_threshold(500_000)  # Imports make many objects and no garbage.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _stop)
+    gc.set_threshold(_GC_THRESHOLD)
+    _handle_signals()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
-    if status > _SIGNALLED and "joblib" not in sys.modules:  # joblib has worker processes to stop.
-        os._exit(status)  # Without waiting for threads that were interrupted.
-    gc.freeze()  # There is no point in looking for garbage on the way out.
+    # After a signal, exit without waiting for running threads. joblib needs a normal exit to stop its processes.
+    if status > _SIGNAL_STATUS_BASE and "joblib" not in sys.modules:
+        os._exit(status)
+    gc.freeze()  # This skips the garbage collection at exit, which would only take time.
     sys.exit(status)

@@ -1,7 +1,8 @@
-"""From the declared options to Typer's, and the parameters that several commands share."""
+"""This module presents the declared options to Typer, and defines the parameters that several commands share."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -12,68 +13,80 @@ from auc45cli.keywords import Option, keyword_parameter, parameters_and_options
 from auc45cli.options import flag_name
 
 Command = TypeVar("Command", bound=Callable[..., None])
-_DEFAULT_LEVELS = "2"
-NO_VALUE = " "  # The metavar of a switch. Left to itself Typer shows <bool>, as if a value were wanted.
+
+DEFAULT_SPLITS_DEPTH = 2  # `--show-splits` shows this many levels of the tree if it is given no value.
+_SWITCH_METAVAR = " "  # Without this blank, Typer shows <bool> after a switch, as if it took a value.
 
 
-def output_option(*flags: str, help: str, metavar: str = NO_VALUE, **more: Any) -> Any:
-    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Model and output", **more)
+def output_option(*flags: str, help: str, metavar: str = _SWITCH_METAVAR, **settings: Any) -> Any:
+    """Return a Typer option that `--help` lists in its "Model and output" panel."""
+    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Model and output", **settings)
 
 
 def completing(names: Iterable[str]) -> Callable[[str], list[str]]:
-    """Offer names, after the last comma if there is one."""
+    """Return a function that offers these names for shell completion, after the last comma if there is one."""
 
     def complete(incomplete: str) -> list[str]:
-        before, comma, _ = incomplete.rpartition(",")
-        return [before + comma + name for name in names]
+        earlier_names, comma, _ = incomplete.rpartition(",")
+        return [earlier_names + comma + name for name in names]
 
     return complete
+
+
+def _check_report_path(path: str | None) -> str | None:
+    check_suffix(path, (".html", ".htm"), "A report is a web page, so use .html.")
+    return path
 
 
 Data = Annotated[
     str | None,
     typer.Argument(
-        metavar="DATA", help="CSV, ARFF, KEEL, xlsx, JSON Lines or Parquet. - or nothing is standard input."
+        metavar="DATA",
+        help="Read this CSV, ARFF, KEEL, xlsx, JSON Lines or Parquet file. Give - or nothing to read standard input.",
     ),
 ]
-SavedModel = Annotated[str | None, output_option("--model", "-m", metavar="FILE", help="A saved model.")]
+_MODEL_OPTION = output_option("--model", "-m", metavar="FILE", help="Use this model, which `train -m` saved.")
+SavedModel = Annotated[str | None, _MODEL_OPTION]
+RequiredModel = Annotated[str, _MODEL_OPTION]
 Output = Annotated[
-    str | None, output_option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+    str | None, output_option("--output", "-o", metavar="FILE", help="Write to this file instead of standard output.")
 ]
 Json = Annotated[bool, output_option("--json", help="Print one JSON object and nothing else.")]
-
-
-def _as_page(path: str | None) -> str | None:
-    check_suffix(path, (".html", ".htm"), "A report is a page: use .html.")
-    return path
-
-
 Report = Annotated[
-    str | None, output_option("--report", metavar="FILE.html", help="Also write an HTML report.", callback=_as_page)
+    str | None,
+    output_option("--report", metavar="FILE.html", help="Also write an HTML report.", callback=_check_report_path),
 ]
 
 
 def with_options(command: Command) -> Command:
-    """Show Typer each option that the command's `**options` stands for."""
-    own, options = parameters_and_options(command)
-    declared = {option.name: _typer_annotation(option) for option in options}
-    parameters = [*own, *(keyword_parameter(name, annotation) for name, annotation in declared.items())]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    """Replace `**options` in a command's signature with one parameter for each option, so that Typer sees them."""
+    named_parameters, options = parameters_and_options(command)
+    option_parameters = [keyword_parameter(option.name, _typer_annotation(option)) for option in options]
+    command.__signature__ = inspect.Signature([*named_parameters, *option_parameters])  # type: ignore[attr-defined]
     return command
 
 
 def _typer_annotation(option: Option) -> Any:
-    """Typer parses the value and offers the choices; `checked` checks it, just as for the API."""
-    flag, name = option.flag, flag_name(option.name)
-    spellings = [f"{name}/--no-{name[2:]}" if flag.has_opposite else name, *filter(None, [flag.short])]
-    parsed: Any = option.types[0] if option.types in ([bool], [int], [float]) else str
+    """Return the annotation with which Typer parses an option and completes its choices.
+
+    Typer does not check the value. `Option.checked` does that later, exactly as it does for the API.
+    """
+    flag = option.flag
+    long_spelling = flag_name(option.name)
+    if flag.has_opposite:
+        long_spelling += "/" + flag_name(f"no_{option.name}")
+    spellings = [long_spelling, flag.short] if flag.short else [long_spelling]
+
+    parsed_type: Any = str
     if option.is_repeatable:
-        parsed = list[str]
+        parsed_type = list[str]
+    elif option.types in ([bool], [int], [float]):
+        parsed_type = option.types[0]
     return Annotated[
-        parsed | None,
+        parsed_type | None,
         typer.Option(
             *spellings,
-            metavar=flag.metavar or NO_VALUE,
+            metavar=flag.metavar or _SWITCH_METAVAR,
             help=option.meaning,
             rich_help_panel=option.panel,
             autocompletion=completing(option.choices) if option.choices else None,
@@ -82,20 +95,22 @@ def _typer_annotation(option: Option) -> Any:
 
 
 def input_files(options: Mapping[str, object]) -> list[str]:
-    """Those that options name, which no output may replace."""
+    """Return the input files that the options name. No output may overwrite them."""
     return [str(options[name]) for name in ("test", "from_rules") if options.get(name)]
 
 
 def refuse_training_options(options: Iterable[str], allowed: Collection[str] = ()) -> None:
+    """Raise UsageError if a command that uses a saved model was given an option that is not `allowed`."""
     for name in options:
         if name not in allowed:
             raise UsageError(f"{flag_name(name)} does not apply to a model that is already trained.")
 
 
 def with_default_depth(arguments: list[str]) -> list[str]:
-    """Give a bare `--show-splits` its value. Typer would take a file name after it for the depth."""
-    following = [*arguments[1:], ""]
-    return [
-        f"{one}={_DEFAULT_LEVELS}" if one == "--show-splits" and not after.isdecimal() else one
-        for one, after in zip(arguments, following, strict=False)
-    ]
+    """Give `--show-splits` its default value if no number follows it. Typer would read a file name as the depth."""
+    completed = []
+    for argument, next_argument in pairwise([*arguments, ""]):
+        if argument == "--show-splits" and not next_argument.isdecimal():
+            argument += f"={DEFAULT_SPLITS_DEPTH}"
+        completed.append(argument)
+    return completed

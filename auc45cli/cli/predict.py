@@ -1,11 +1,11 @@
-"""`auc45 predict`"""
+"""This module defines the command `auc45 predict`."""
 
 import sys
 from contextlib import ExitStack
 from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, Output, output_option, with_options
+from auc45cli.cli.options import Data, Output, RequiredModel, output_option, with_options
 from auc45cli.options import PredictOptions, RowFormat
 
 
@@ -13,7 +13,7 @@ from auc45cli.options import PredictOptions, RowFormat
 def predict(
     data: Data = None,
     *,
-    model_path: Annotated[str, output_option("--model", "-m", metavar="FILE", help="The model that `train -m` saved.")],
+    model_path: RequiredModel,
     output: Output = None,
     format: Annotated[
         RowFormat | None,
@@ -21,7 +21,7 @@ def predict(
             "--format",
             "-f",
             metavar="NAME",
-            help="csv, tsv, arff, jsonl or parquet. By default what the output's name says, else like the input.",
+            help="Write csv, tsv, arff, jsonl or parquet. The default follows the output's name, or else the input.",
         ),
     ] = None,
     explain: Annotated[bool, output_option("--explain", help="Add the reason for each prediction.")] = False,
@@ -37,11 +37,14 @@ def predict(
     from auc45cli.files import check_outputs, replacing
     from auc45cli.render.predictions.writing import format_of, write_rows
 
-    data, output = streams.data_or_stdin(data), None if output == "-" else output
+    data = streams.data_or_stdin(data)
+    if output == "-":
+        output = None
     format = format_of(output or "", format)
     check_outputs([output or "/dev/stdout"], [data, model_path])
     model = api.load(model_path)
     with streams.until_closed(), ExitStack() as stack:
+        # A progress line would get mixed with rows that are printed to the terminal.
         progress = stack.enter_context(streams.progress(enabled=output is not None))
         predictor = stack.enter_context(model.open_predictor(data, options, progress))
         stream = stack.enter_context(replacing(output)) if output else sys.stdout.buffer

@@ -1,4 +1,4 @@
-"""`auc45 rules`"""
+"""This module defines the command `auc45 rules`."""
 
 from typing import Annotated, Literal, Unpack
 
@@ -14,11 +14,11 @@ def rules(
     model_path: SavedModel = None,
     format: Annotated[
         Literal["table", "text", "json", "csv", "markdown"],
-        output_option("--format", "-f", metavar="NAME", help="table, text, json, csv or markdown."),
+        output_option("--format", "-f", metavar="NAME", help="Print the rules as table, text, json, csv or markdown."),
     ] = "table",
     **options: Unpack[ModelOptions],
 ) -> None:
-    """Print a model as if-then rules, the best first, or as a scorecard's lines.
+    """Print a model as if-then rules, best first, or as the lines of a scorecard.
 
     auc45 rules -m model.json --format markdown
     auc45 rules data.csv --target Cheat --max-rules 5   (trains first)
@@ -29,10 +29,15 @@ def rules(
     given = check_options(options)
     if model_path:
         refuse_training_options(given, allowed=RecountOptions.__annotations__ if data else ())
-    model = streams.saved_or_trained(data, model_path, options)
+    model = streams.load_or_train(data, model_path, options)
     counted_on = "the training rows"
     if model_path and data:
-        model, counted_on = model.counted_on(data, given), "standard input" if data == "-" else data
+        model = model.counted_on(data, given)
+        counted_on = "standard input" if data == "-" else data
     page = streams.page()
-    is_for_people = format == "table" or (format == "text" and page.is_terminal)  # Saved text is read back as UTF-8.
-    (streams.show if is_for_people else streams.emit)(rules_text(model, format, counted_on, page))
+    text = rules_text(model, format, counted_on, page)
+    # Text that goes to a file must be UTF-8 in any locale, because `--from-rules` reads it back as UTF-8.
+    if format == "table" or (format == "text" and page.is_terminal):
+        streams.show(text)
+    else:
+        streams.emit(text)

@@ -1,4 +1,4 @@
-"""Standard input, output and error, used as a pipeline expects."""
+"""This module handles standard input, output and error in the way that a shell pipeline expects."""
 
 import os
 import shutil
@@ -6,70 +6,80 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from math import inf
 from typing import TYPE_CHECKING
 
 import typer
 
 from auc45cli.files import is_closed_pipe, replacing
 
-_NOT_MET = 3
-
 if TYPE_CHECKING:
     from auc45cli.api import Model
     from auc45cli.options import ModelOptions
     from auc45cli.render.terminal.page import Page
 
-_PATIENCE, _REFRESH = 0.7, 0.1  # Seconds before progress shows, and between its updates.
+_REQUIREMENT_FAILED_STATUS = 3  # A command exits with this status if a `--require` does not hold.
+_PROGRESS_DELAY_SECONDS = 0.7  # Work that ends sooner than this shows no progress line.
+_PROGRESS_INTERVAL_SECONDS = 0.1  # The progress line is redrawn no more often than this.
+_MIN_TERMINAL_WIDTH = 40  # Reports are laid out for at least this many characters, even on a narrower terminal.
+_STDOUT_DESCRIPTOR = 1
 
 
-def stand_in_for_closed() -> None:
-    """Fill any closed standard stream's place, which the next file to be opened would otherwise take.
+def reopen_closed_streams() -> None:
+    """Open the null device for each closed standard stream, so that the next file does not get its descriptor.
 
-    Input is then empty and messages vanish, but output fails, as it would have.
+    Standard input is then empty, and messages are discarded. Standard output is opened read-only, so that writing to
+    it still fails, as writing to a closed stream should.
     """
     for name, mode, access in (("stdin", "r", os.O_RDONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)):
         if getattr(sys, name) is None:
-            setattr(sys, name, open(os.open(os.devnull, access), mode, errors="backslashreplace"))  # noqa: SIM115
+            descriptor = os.open(os.devnull, access)
+            setattr(sys, name, open(descriptor, mode, errors="backslashreplace"))  # noqa: SIM115
 
 
 def data_or_stdin(data: str | None) -> str:
-    """With no file and a person at the keyboard, show usage rather than wait."""
-    if data is None and sys.stdin.isatty():
+    """Return the path of the data, or `-` for standard input. On a terminal, show the usage instead of waiting."""
+    if data is not None:
+        return data
+    if sys.stdin.isatty():
         raise typer.BadParameter("Name a data file, or pipe one in.", param_hint="DATA")
-    return "-" if data is None else data
+    return "-"
 
 
-def saved_or_trained(data: str | None, path: str | None, options: "ModelOptions") -> "Model":
+def load_or_train(data: str | None, model_path: str | None, options: "ModelOptions") -> "Model":
+    """Load the saved model if a path is given. Otherwise train one on the data, and print its warnings."""
     from auc45cli import api
 
-    if path is not None:
-        return api.load(path)
-    with progress() as show:
-        model = api.train(data_or_stdin(data), estimate=False, progress=show, **options)
+    if model_path is not None:
+        return api.load(model_path)
+    with progress() as show_progress:
+        model = api.train(data_or_stdin(data), estimate=False, progress=show_progress, **options)
     assert model.record is not None
     warn(*model.record.assumed, *model.record.warnings)
     return model
 
 
 def exit_unless_met(failures: list[str | None]) -> None:
-    """Each is what a `--require` found, or None if it holds."""
-    if unmet := [failure for failure in failures if failure]:
-        warn(*unmet, kind="not met")
-        raise SystemExit(_NOT_MET)
+    """Print the failed `--require` conditions and exit, if there are any. A condition that holds is given as None."""
+    messages = [failure for failure in failures if failure]
+    if messages:
+        warn(*messages, kind="not met")
+        raise SystemExit(_REQUIREMENT_FAILED_STATUS)
 
 
 def page() -> "Page":
+    """Return an empty report whose width, colour and characters suit standard output."""
     from auc45cli.render.terminal.page import UNLIMITED, Page
 
-    terminal = sys.stdout.isatty()
-    colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    width = max(shutil.get_terminal_size().columns, 40) if terminal else UNLIMITED
-    return Page(width, colour, unicode=sys.stdout.encoding.lower().startswith("utf"))
+    is_terminal = sys.stdout.isatty()
+    use_colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    width = max(shutil.get_terminal_size().columns, _MIN_TERMINAL_WIDTH) if is_terminal else UNLIMITED
+    return Page(width, use_colour, unicode=sys.stdout.encoding.lower().startswith("utf"))
 
 
 @contextmanager
 def until_closed() -> Iterator[None]:
-    """A reader that has had enough, such as `head`, is no error."""
+    """End the block quietly if the reader of the output, such as `head`, closes the pipe."""
     try:
         yield
         sys.stdout.flush()
@@ -80,47 +90,62 @@ def until_closed() -> Iterator[None]:
 
 
 def discard_output() -> None:
-    """So that what could not be written is not tried again at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    """Send standard output to the null device, so that Python does not retry the failed write when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT_DESCRIPTOR)
 
 
 def show(text: str) -> None:
-    """For people: in the locale's encoding."""
+    """Print text that people will read, in the locale's encoding."""
     with until_closed():
         sys.stdout.write(text)
 
 
 def emit(text: str, path: str | None = None) -> None:
-    """For programs: UTF-8 in any locale, to a file or to standard output."""
-    with until_closed(), nullcontext(sys.stdout.buffer) if path is None or path == "-" else replacing(path) as stream:
+    """Write text that programs will read, as UTF-8 in any locale, to a file or else to standard output."""
+    is_stdout = path is None or path == "-"
+    with until_closed(), nullcontext(sys.stdout.buffer) if is_stdout else replacing(str(path)) as stream:
         stream.write(text.encode("utf-8", "replace"))
 
 
 def warn(*messages: object, kind: str = "warning") -> None:
+    """Print each message to standard error, after the program's name and the kind of message."""
     for message in messages:
-        lines = (
-            "".join(one if one.isprintable() else ascii(one)[1:-1] for one in line) for line in str(message).split("\n")
-        )
-        with suppress(OSError):  # There is nowhere left to say so.
-            print(f"auc45: {kind}:", "\n".join(lines), file=sys.stderr, flush=True)
+        text = "".join(map(_escape_unprintable, str(message)))
+        with suppress(OSError):  # If standard error fails, there is nowhere left to report that.
+            print(f"auc45: {kind}:", text, file=sys.stderr, flush=True)
+
+
+def _escape_unprintable(character: str) -> str:
+    """Return a control character as its escape, so that text from a file cannot send commands to the terminal."""
+    if character.isprintable() or character == "\n":
+        return character
+    return ascii(character)[1:-1]
 
 
 @contextmanager
 def progress(*, enabled: bool = True) -> Iterator[Callable[[str], None]]:
-    """One line on a terminal's standard error, once the work has taken long enough to wonder about."""
+    """Yield a function that shows a line of progress on standard error, and erase that line at the end.
+
+    The line appears only on a terminal, and only after a short delay.
+    """
     start = time.monotonic()
-    due = start + _PATIENCE if enabled and sys.stderr.isatty() else float("inf")
-    width = 0
+    next_update = start + _PROGRESS_DELAY_SECONDS if enabled and sys.stderr.isatty() else inf
+    shown_length = 0
 
     def update(message: str) -> None:
-        nonlocal due, width
-        if (now := time.monotonic()) >= due:
-            line = ascii(f"[{now - start:.0f} s] {message}")[1:-1][: shutil.get_terminal_size().columns - 1]
-            print("\r" + line.ljust(width), end="", file=sys.stderr, flush=True)
-            due, width = now + _REFRESH, len(line)
+        nonlocal next_update, shown_length
+        now = time.monotonic()
+        if now < next_update:
+            return
+        # In ASCII each character takes one column, so the line can be cut to keep it from wrapping.
+        line = ascii(f"[{now - start:.0f} s] {message}")[1:-1]
+        line = line[: shutil.get_terminal_size().columns - 1]
+        print("\r" + line.ljust(shown_length), end="", file=sys.stderr, flush=True)
+        next_update = now + _PROGRESS_INTERVAL_SECONDS
+        shown_length = len(line)
 
     try:
         yield update
     finally:
-        if width:
-            print("\r" + " " * width + "\r", end="", file=sys.stderr, flush=True)
+        if shown_length:
+            print("\r" + " " * shown_length + "\r", end="", file=sys.stderr, flush=True)

@@ -1,10 +1,10 @@
-"""`auc45 train`"""
+"""This module defines the command `auc45 train`."""
 
 import shlex
 from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, Json, Report, input_files, output_option, with_options
+from auc45cli.cli.options import DEFAULT_SPLITS_DEPTH, Data, Json, Report, input_files, output_option, with_options
 from auc45cli.options import TrainCommandOptions
 
 
@@ -12,20 +12,23 @@ from auc45cli.options import TrainCommandOptions
 def train(
     data: Data = None,
     model_path: Annotated[
-        str | None, output_option("--model", "-m", metavar="FILE", help="Save the model here.")
+        str | None, output_option("--model", "-m", metavar="FILE", help="Save the model to this file.")
     ] = None,
     as_json: Json = False,
     report: Report = None,
     verbose: Annotated[
-        bool, output_option("--verbose", "-v", help="Show each pruned candidate, and the one chosen.")
+        bool, output_option("--verbose", "-v", help="Show each pruned tree that was considered, and which was chosen.")
     ] = False,
     full: Annotated[
-        bool, output_option("--full", help="Show every leaf: fold no subtree, in the terminal or the --report.")
+        bool,
+        output_option("--full", help="Show every leaf, and collapse no subtree, in the terminal and in the --report."),
     ] = False,
     show_splits: Annotated[
         int,
         output_option(
-            metavar="[DEPTH]", show_default=False, help="Show every column's best test, at the top 2 levels or DEPTH."
+            metavar="[DEPTH]",
+            show_default=False,
+            help=f"Show each column's best split in the top DEPTH levels. The default is {DEFAULT_SPLITS_DEPTH}.",
         ),
     ] = 0,
     **options: Unpack[TrainCommandOptions],
@@ -52,13 +55,15 @@ def train(
     if report:
         from auc45cli.render.html.pages import model_page
 
-        figures, title = (record.estimate, "On unseen rows") if record.estimate else (record.recount, "Recounted")
+        figures = record.estimate or record.recount
+        title = "On unseen rows" if record.estimate else "Recounted"
         streams.emit(model_page(model, record, figures, title, full=full), report)
     if as_json:
         streams.emit(json_text(training_json(record)))
     else:
-        steps = [("Next", "add -m model.json to save it, then: auc45 predict NEW.csv -m model.json")]
         if model_path:
-            steps = [("Next", f"auc45 predict NEW.csv -m {shlex.quote(model_path)} --explain")]
-        streams.show(training_report(streams.page(), record, steps, verbose=verbose, full=full))
+            next_step = f"auc45 predict NEW.csv -m {shlex.quote(model_path)} --explain"
+        else:
+            next_step = "add -m model.json to save it, then: auc45 predict NEW.csv -m model.json"
+        streams.show(training_report(streams.page(), record, [("Next", next_step)], verbose=verbose, full=full))
     streams.warn(*record.warnings)

@@ -1,4 +1,4 @@
-"""A set's folds, dealt by the splitter or given as files."""
+"""This module prepares the folds of one data set in a comparison, by splitting its rows or by reading its files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,54 +18,65 @@ from auc45cli.options import Options
 
 @dataclass(frozen=True)
 class Round:
-    """One training and its test."""
+    """A Round is one fold of one repeat of cross-validation. Each algorithm is trained and tested once on it."""
 
-    repeat: int  # Both count from 1.
-    number: int
-    training: TrainingData  # With the rows to test on too.
-    fold: Fold
+    repeat: int  # The number of the repeat, from 1.
+    number: int  # The number of the fold within the repeat, from 1.
+    training: TrainingData  # Both the training rows and the test rows.
+    fold: Fold  # The split of those rows into the two.
 
 
 @dataclass(frozen=True)
 class Rounds:
+    """A Rounds holds every fold of every repeat for one data set."""
+
     rounds: list[Round]
     warnings: list[str]
-    are_given: bool
+    are_given: bool  # True if the folds came as partition files.
 
     def rows(self) -> Iterator[tuple[int, int, int]]:
-        """(repeat, row, fold) for each row that is tested, in order. Folds that came as files have none."""
-        for repeat in sorted({one.repeat for one in self.rounds if not self.are_given}):
-            tested = (
-                (repeat, row + 1, one.number)
-                for one in self.rounds
-                if one.repeat == repeat
-                for row in one.training.rows[one.fold.held].tolist()
-            )
+        """Yield (repeat, row, fold) for each tested row, in order, with all three counted from 1.
+
+        Folds that came as partition files yield nothing, because their rows are not numbered in any one file.
+        """
+        if self.are_given:
+            return
+        for repeat in sorted({round.repeat for round in self.rounds}):
+            tested = []
+            for round in self.rounds:
+                if round.repeat == repeat:
+                    file_rows = round.training.rows[round.fold.held].tolist()
+                    tested += [(repeat, row + 1, round.number) for row in file_rows]
             yield from sorted(tested)
 
 
-def rounds_of(one: StudySet, options: Options, repeats: int) -> Rounds:
-    if isinstance(one.data, Partitions):
-        return _given(one.data, options, repeats)
-    training = load_training(one.data, options)
-    plans, warnings = zip(*(plan_resampling(training, options, repeat=at) for at in range(repeats)), strict=True)
-    rounds = [
-        Round(repeat, number, training, fold)
-        for repeat, plan in enumerate(plans, 1)
-        for number, fold in enumerate(plan.folds, 1)
-    ]
-    return Rounds(rounds, [*training.warnings, *warnings[0]], are_given=False)
+def rounds_of(study_set: StudySet, options: Options, repeats: int) -> Rounds:
+    """Read a data set, and return its folds for every repeat."""
+    if isinstance(study_set.data, Partitions):
+        return _read_partitions(study_set.data, options, repeats)
+    training = load_training(study_set.data, options)
+    rounds = []
+    warnings = list(training.warnings)
+    for repeat in range(repeats):
+        plan, plan_warnings = plan_resampling(training, options, repeat=repeat)
+        rounds += [Round(repeat + 1, number, training, fold) for number, fold in enumerate(plan.folds, 1)]
+        if repeat == 0:  # Later repeats would give the same warnings again.
+            warnings += plan_warnings
+    return Rounds(rounds, warnings, are_given=False)
 
 
-def _given(partitions: Partitions, options: Options, repeats: int) -> Rounds:
-    rounds = list[Round]()
-    for number, pair in sorted(partitions.files.items()):
-        if lacking := {"tra", "tst"} - pair.keys():
-            raise DataError(f"{partitions.path}: fold {number} has no {lacking.pop()} file.")
-        training = load_training(pair["tra"], options)
-        if training.schema.positive_label is not None:  # Of two nearly equal classes, the rarer may differ by fold.
-            options = options if "positive" in options else options | {"positive": training.schema.positive_label}
-        rounds.append(_with_test_rows(number, training, pair["tst"], options))
+def _read_partitions(partitions: Partitions, options: Options, repeats: int) -> Rounds:
+    """Return a fold for each pair of a training file and a test file."""
+    rounds = []
+    for number, files in sorted(partitions.files.items()):
+        for part in ("tra", "tst"):
+            if part not in files:
+                raise DataError(f"{partitions.path}: fold {number} has no {part} file.")
+        training = load_training(files["tra"], options)
+        # If two classes are nearly equal, the rarer one can differ between folds. All folds use the first's choice.
+        if training.schema.positive_label is not None and "positive" not in options:
+            options = options | {"positive": training.schema.positive_label}
+        rounds.append(_round_with_test_file(number, training, files["tst"], options))
     warnings = list(rounds[0].training.warnings)
     if partitions.scheme.isdecimal() and len(rounds) < int(partitions.scheme):
         warnings.append(f"Only {len(rounds)} of its {partitions.scheme} folds were given.")
@@ -74,9 +85,10 @@ def _given(partitions: Partitions, options: Options, repeats: int) -> Rounds:
     return Rounds(rounds, warnings, are_given=True)
 
 
-def _with_test_rows(number: int, training: TrainingData, test: Path, options: Options) -> Round:
-    """They are read by the training file's schema, just as under `train --test`."""
-    with open_source(test, options, training.schema.expected()) as source:
-        tested = labelled_rows(training.schema, source, options | {"target": None})
-    part = np.repeat([0, 1], [len(training.data), len(tested)])
-    return Round(1, number, replace(training, data=training.data.with_test_rows(tested)), Fold(part, (0,), 1))
+def _round_with_test_file(number: int, training: TrainingData, test_file: Path, options: Options) -> Round:
+    """Return a fold whose test rows are read with the training file's schema, as `train --test` reads them."""
+    with open_source(test_file, options, training.schema.expected()) as source:
+        test_rows = labelled_rows(training.schema, source, options | {"target": None})
+    part_of_row = np.repeat([0, 1], [len(training.data), len(test_rows)])
+    fold = Fold(part_of_row, (0,), 1)  # It trains on part 0, and tests on part 1.
+    return Round(1, number, replace(training, data=training.data.with_test_rows(test_rows)), fold)
