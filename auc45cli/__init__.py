@@ -1,4 +1,4 @@
-"""auc45: one small, readable decision tree that finds the rare class."""
+"""auc45 learns one small, readable decision tree, rule list or scorecard that finds a rare class."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ __all__ = ["Auc45Error", "DataError", "Model", "ModelError", "UsageError", "comp
 
 
 def __getattr__(name: str) -> Any:
-    """Import the API, and NumPy with it, only when it is used: the command line starts here too."""
+    """Import the API on first use. The command line also imports this package, and must not wait for NumPy."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from auc45cli import api

@@ -1,4 +1,7 @@
-"""Errors that a user can fix, and the wording that messages share. Anything else that escapes is a bug."""
+"""This module defines the errors that a user can fix, and the helpers that word their messages.
+
+Any other exception that reaches the user is a bug.
+"""
 
 import shlex
 from collections.abc import Callable, Iterable
@@ -7,13 +10,13 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_FAULTS = 20
+_MAX_LISTED_ERRORS = 20  # A longer list would push the first errors off the screen.
 
 
 class Auc45Error(ValueError):
-    """Says what is wrong, where, and what to do about it."""
+    """An Auc45Error says what is wrong, where it is, and what to do about it."""
 
-    status = 1
+    status = 1  # The command line exits with this status.
 
 
 class DataError(Auc45Error):
@@ -25,65 +28,72 @@ class ModelError(Auc45Error):
 
 
 class UsageError(Auc45Error):
-    """A setting is out of range, or does not go with another."""
+    """An option is out of range, or cannot be combined with another."""
 
     status = 2
 
 
 def map_collecting_errors(items: Iterable[Item], work: Callable[[Item], Result]) -> list[Result]:
-    """Like `map`, but it goes on past a DataError, so that one run names all that is at fault."""
-    results, faults = [], []
+    """Apply `work` to every item, and raise any DataErrors together at the end, so that one run reports them all."""
+    results = []
+    errors = []
     for item in items:
         try:
             results.append(work(item))
         except DataError as error:
-            faults.append(error)
-    raise_together(faults)
+            errors.append(error)
+    raise_together(errors)
     return results
 
 
-def raise_together(faults: Iterable[DataError]) -> None:
-    """If there are any, as one error with a line for each."""
-    lines = list(dict.fromkeys(map(str, faults)))
-    if len(lines) > _MOST_FAULTS:
-        lines[_MOST_FAULTS:] = [f"... and {len(lines) - _MOST_FAULTS:,} more."]
+def raise_together(errors: Iterable[DataError]) -> None:
+    """Raise one DataError that has a line for each distinct error. Do nothing if there are no errors."""
+    lines = list(dict.fromkeys(map(str, errors)))
+    if len(lines) > _MAX_LISTED_ERRORS:
+        lines[_MAX_LISTED_ERRORS:] = [f"... and {len(lines) - _MAX_LISTED_ERRORS:,} more."]
     if lines:
         raise DataError("\n".join(lines))
 
 
 def shell_flag(flag: str, value: str) -> str:
-    """A flag and its whole value, as a shell needs them."""
-    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+    """Return a flag and its value, quoted so that the user can paste them into a shell."""
+    separator = "=" if value.startswith("-") else " "  # After a space, such a value would look like another flag.
+    return f"{flag}{separator}{shlex.quote(value)}"
 
 
-def require(holds: object, fault: str) -> None:
-    """State an invariant of something that is read from a model file. pydantic reports the fault and its place."""
-    if not holds:
-        raise ValueError(fault)
+def require(condition: object, message: str) -> None:
+    """Raise ValueError unless a condition on a model file holds. pydantic adds the place in the file to the message."""
+    if not condition:
+        raise ValueError(message)
 
 
 def count_noun(number: float, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Return a number with its noun, such as "1 row" or "1,200 rows". The default plural adds an s."""
+    if number != 1:
+        noun = plural or noun + "s"
+    return f"{number:,} {noun}"
 
 
-def quoted_list(names: Iterable[str], most: int = 8) -> str:
-    """Quote the first few names for a message."""
+def quoted_list(names: Iterable[str], max_names: int = 8) -> str:
+    """Quote the first few names for a message, and say how many more there are."""
     names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(quoted(name) for name in names[:most]) + more
+    text = ", ".join(quoted(name) for name in names[:max_names])
+    if len(names) > max_names:
+        text += f" and {len(names) - max_names:,} more"
+    return text
 
 
 def quoted(text: str, most: int = 60) -> str:
-    """Quote a user's text for a message, with control characters escaped."""
+    """Quote a user's text for a message. Escape its control characters, and cut it after `most` characters."""
     return repr(text if len(text) <= most else text[:most] + "...")
 
 
 def suggest_name(typed: str, names: Iterable[str]) -> str:
-    """Offer the name nearest to a typo, or else list the names."""
+    """Return a sentence that suggests the name closest to a typo, or that lists the names if none is close."""
     import difflib
 
-    by_lower = {name.lower(): name for name in names}
-    near = difflib.get_close_matches(typed.lower(), by_lower, n=1)
-    if near:
-        return f"Did you mean {by_lower[near[0]]!r}?"
-    return f"Choose from {quoted_list(by_lower.values())}."
+    by_lower_case = {name.lower(): name for name in names}
+    closest = difflib.get_close_matches(typed.lower(), by_lower_case, n=1)
+    if closest:
+        return f"Did you mean {by_lower_case[closest[0]]!r}?"
+    return f"Choose from {quoted_list(by_lower_case.values())}."

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or as it was."""
+"""This module writes output files safely. A failure leaves the old file as it was, and no input is overwritten."""
 
 import errno
 import os
@@ -7,55 +7,69 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 from auc45cli.errors import Auc45Error, UsageError
 
-_MOST_LINKS = 8
+_PathLike: TypeAlias = str | os.PathLike[str]
+
+_MAX_LINKS_FOLLOWED = 8  # This stops the search if symbolic links form a loop.
+_MAX_TEMPORARY_STEM = 100  # A temporary name copies only this many characters, as file systems limit a name's length.
+_ANY_WRITE_PERMISSION = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+_STDIN_DESCRIPTOR = 0
 
 
 @contextmanager
-def replacing(path: "str | os.PathLike[str]") -> Iterator[IO[bytes]]:
-    """Write beside the file and rename. A link is followed; a device, a pipe or an open stream is written directly."""
-    descriptor = _open_descriptor(path)
+def replacing(path: _PathLike) -> Iterator[IO[bytes]]:
+    """Yield a stream whose contents replace a file only once they are complete.
+
+    A symbolic link is followed. A device, a pipe or a stream that is already open is written directly.
+    """
+    descriptor = _descriptor_named_by(path)
     try:
-        if descriptor is not None:  # Opening it again would undo the shell's `>>`.
+        if descriptor is not None:  # Opening the path again would truncate a file that the shell opened with `>>`.
             with open(descriptor, "wb", closefd=False) as stream:
                 yield stream
-            return
-        if os.path.exists(path) and not os.path.isfile(path):
+        elif os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as stream:
                 yield stream
-            return
-        _refuse_read_only(path)
-        target = Path(os.path.realpath(path))
-        temporary = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
-        try:
-            with temporary.open("xb") as stream:
-                if target.exists():
-                    temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            temporary.replace(target)
-        finally:
-            with suppress(OSError):
-                temporary.unlink()
+        else:
+            _refuse_read_only(path)
+            with _write_then_rename(Path(os.path.realpath(path))) as temporary_stream:
+                yield temporary_stream
     except OSError as error:
-        if is_closed_pipe(error) and (descriptor is not None or os.path.exists(path)) and not os.path.isfile(path):
-            raise
+        is_stream = (descriptor is not None or os.path.exists(path)) and not os.path.isfile(path)
+        if is_stream and is_closed_pipe(error):
+            raise  # The reader has stopped reading, which the caller does not treat as a failure.
         raise Auc45Error(f"Cannot write {path}: {error.strerror}.") from None
 
 
+@contextmanager
+def _write_then_rename(target: Path) -> Iterator[IO[bytes]]:
+    """Yield a temporary file beside the target, and rename it to the target if no exception is raised."""
+    temporary = target.with_name(f".{target.name[:_MAX_TEMPORARY_STEM]}.{os.urandom(4).hex()}.tmp")
+    try:
+        with temporary.open("xb") as stream:
+            if target.exists():
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        temporary.replace(target)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
 def is_closed_pipe(error: OSError) -> bool:
-    """Windows reports a write to one as an invalid argument."""
+    """Return whether an error comes from writing to a closed pipe. Windows reports that as an invalid argument."""
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
 
 
-def _open_descriptor(path: "str | os.PathLike[str]") -> int | None:
-    """The stream of this process that a path such as /dev/stdout or /dev/fd/3 stands for."""
+def _descriptor_named_by(path: _PathLike) -> int | None:
+    """Return the file descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or None for other paths."""
     link = os.fspath(path)
-    for _ in range(_MOST_LINKS):
+    for _ in range(_MAX_LINKS_FOLLOWED):
         folder, name = os.path.split(link)
         if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
             return int(name)
@@ -65,37 +79,55 @@ def _open_descriptor(path: "str | os.PathLike[str]") -> int | None:
     return None
 
 
-def _refuse_read_only(path: "str | os.PathLike[str]") -> None:
-    """Renaming over a file needs no permission on it, and root needs none at all, so the mark is checked here."""
-    if os.path.isfile(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+def _refuse_read_only(path: _PathLike) -> None:
+    """Raise Auc45Error if a file is read-only.
+
+    The system would not stop the write: renaming over a file needs no permission on it, and root needs none at all.
+    """
+    if not os.path.isfile(path):
+        return
+    if not (os.stat(path).st_mode & _ANY_WRITE_PERMISSION and os.access(path, os.W_OK)):
         raise Auc45Error(f"Cannot write {path}: it is read-only.")
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Collection[str | None]) -> None:
-    """Before any work: refuse an output that is an input, another output, read-only or in no folder.
+    """Raise an error if an output cannot be written, or would overwrite an input or another output.
 
-    `-` is standard input.
+    Commands call this before they start work. A path of None is skipped, and the input `-` is standard input.
     """
-    taken = {_identity(0 if path == "-" else path): "an input" for path in inputs if path}
-    folders = [os.path.join(os.path.realpath(path), "") for path in inputs if path and os.path.isdir(path)]
+    input_paths = [path for path in inputs if path]
+    role_by_file = {_file_identity(_STDIN_DESCRIPTOR if path == "-" else path): "an input" for path in input_paths}
+    input_folders = tuple(os.path.join(os.path.realpath(path), "") for path in input_paths if os.path.isdir(path))
     for path in filter(None, outputs):
-        if os.path.realpath(path).startswith(tuple(folders)) and os.path.splitext(path)[1] != ".html":
+        real_path = os.path.realpath(path)
+        is_report = os.path.splitext(path)[1] == ".html"  # A report is never read as a table.
+        if real_path.startswith(input_folders) and not is_report:
             raise UsageError(f"{path} is inside an input folder, and would be read with it. Choose another place.")
-        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.realpath(path))):
-            raise Auc45Error(f"Cannot write {path}: {'it is a folder' if os.path.isdir(path) else 'no such folder'}.")
-        if _open_descriptor(path) is None:
+        if os.path.isdir(path):
+            raise Auc45Error(f"Cannot write {path}: it is a folder.")
+        if not os.path.isdir(os.path.dirname(real_path)):
+            raise Auc45Error(f"Cannot write {path}: no such folder.")
+        if _descriptor_named_by(path) is None:
             _refuse_read_only(path)
-        identity = _identity(path)
-        if identity is not None and identity in taken:
-            raise UsageError(f"{path} is also {taken[identity]}, and would be overwritten. Choose another name.")
-        taken[identity] = "another output"
+        identity = _file_identity(path)
+        if identity is not None and identity in role_by_file:
+            raise UsageError(f"{path} is also {role_by_file[identity]}, and would be overwritten. Choose another name.")
+        role_by_file[identity] = "another output"
 
 
-def same_file(one: "str | os.PathLike[str]", other: "str | os.PathLike[str]") -> bool:
-    return one == other or _identity(os.fspath(one)) == (_identity(os.fspath(other)) or object())
+def same_file(first: _PathLike, second: _PathLike) -> bool:
+    """Return whether two paths are equal, or lead to the same regular file."""
+    if first == second:
+        return True
+    identity = _file_identity(os.fspath(first))
+    return identity is not None and identity == _file_identity(os.fspath(second))
 
 
-def _identity(file: str | int) -> object:
+def _file_identity(file: str | int) -> object:
+    """Return a value that is equal for all the paths and descriptors of one file.
+
+    A file that does not exist yet is identified by its real path. A device, a pipe or a folder gives None.
+    """
     try:
         status = os.stat(file)
     except OSError:

@@ -1,4 +1,4 @@
-"""As a real process: pipes, terminals, signals, locales and imports."""
+"""These tests run auc45 as a real process, to check pipes, terminals, signals, locales and imports."""
 
 import compileall
 import os
@@ -30,25 +30,25 @@ def model(tmp_path_factory):
     return path
 
 
-def on_terminal(*arguments, **environment):
-    ours, theirs = pty.openpty()
-    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {
-        "TERM": "xterm",
-        "COLUMNS": "80",
-        **environment,
-    }
-    process = subprocess.Popen([*COMMAND, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
-    os.close(theirs)
+def on_terminal(*arguments, **variables):
+    """Run a command on an 80-column terminal with these environment variables, and return its status and output."""
+    reader, terminal = pty.openpty()
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    environment |= {"TERM": "xterm", "COLUMNS": "80", **variables}
+    process = subprocess.Popen(
+        [*COMMAND, *arguments], stdin=terminal, stdout=terminal, stderr=terminal, env=environment
+    )
+    os.close(terminal)
     output = b""
     try:
-        while chunk := os.read(ours, 65536):
+        while chunk := os.read(reader, 65536):
             output += chunk
     except OSError:
-        os.close(ours)
+        os.close(reader)
     return process.wait(), output.decode()
 
 
-def test_silent_under_head(model, write):
+def test_predict_ends_quietly_when_the_reader_closes_the_pipe(model, write):
     process = subprocess.Popen(
         [*COMMAND, "predict", write(MANY_ROWS), "-m", model], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     )
@@ -59,22 +59,23 @@ def test_silent_under_head(model, write):
 
 
 def limit_file_size():
+    """Make writing fail after one megabyte, as it would on a full disk."""
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
 
 
-@pytest.mark.parametrize(("tail", "before"), [(b"1,2\n", None), (b"", limit_file_size)], ids=["bad row", "full disk"])
-def test_a_failure_half_way_leaves_the_old_file(model, write, tmp_path, tail, before):
+@pytest.mark.parametrize(("tail", "set_up"), [(b"1,2\n", None), (b"", limit_file_size)], ids=["bad row", "full disk"])
+def test_a_failure_half_way_leaves_the_old_file(model, write, tmp_path, tail, set_up):
     old = write("old", "out.csv")
     run = subprocess.run(
-        [*COMMAND, "predict", "-m", model, "-o", old], input=MANY_ROWS + tail, capture_output=True, preexec_fn=before
+        [*COMMAND, "predict", "-m", model, "-o", old], input=MANY_ROWS + tail, capture_output=True, preexec_fn=set_up
     )
     assert (run.returncode, run.stderr.count(b"\n")) == (1, 1)
     assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_leaves_the_old_file(model, write, tmp_path, number):
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_the_old_file(model, write, tmp_path, signal_number):
     old = write("old", "out.csv")
     process = subprocess.Popen(
         [*COMMAND, "predict", "-m", model, "-o", old],
@@ -85,9 +86,9 @@ def test_an_interruption_leaves_the_old_file(model, write, tmp_path, number):
     process.stdin.write(MANY_ROWS)
     while len(list(tmp_path.iterdir())) < 2:
         time.sleep(0.01)
-    process.send_signal(number)
+    process.send_signal(signal_number)
     assert process.communicate()[1].strip() == b""
-    assert process.returncode == 128 + number
+    assert process.returncode == 128 + signal_number
     assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
 
 
@@ -97,22 +98,21 @@ def test_a_terminal_on_stdin_gets_usage():
     assert "Usage" in output
 
 
-def test_colour_only_where_wanted():
+def test_a_terminal_gets_colour_unless_no_color_is_set():
     assert "\x1b[1m" in on_terminal("train", PIMA)[1]
     assert "\x1b" not in on_terminal("train", PIMA, NO_COLOR="1")[1]
 
 
 def test_nineteen_classes_fit_eighty_columns(write):
-    frame = pd.DataFrame({"x": [at % 19 for at in range(1900)]}).assign(
-        y=lambda f: "a-rather-long-class-name-" + f.x.astype(str)
-    )
+    frame = pd.DataFrame({"x": [row % 19 for row in range(1900)]})
+    frame["y"] = "a-rather-long-class-name-" + frame.x.astype(str)
     _, output = on_terminal("train", write(frame.to_csv(index=False)), NO_COLOR="1")
     assert max(len(line.rpartition("\r")[2]) for line in output.split("\r\n")) <= 80
     assert "…" not in output
     assert output.count(" 100") >= 19
 
 
-def test_an_ascii_locale(write, tmp_path):
+def test_an_ascii_locale_escapes_reports_and_keeps_data_in_utf8(write, tmp_path):
     path = write("größe,年\n" + "klein,да\ngroß,нет\n" * 10)
     environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
@@ -127,7 +127,7 @@ def test_an_ascii_locale(write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "spared"),
+    ("arguments", "also_unneeded"),
     [
         (["--help"], ["numpy", "pyarrow"]),
         (["rules", "-m", "MODEL"], ["pyarrow"]),
@@ -139,21 +139,17 @@ def test_an_ascii_locale(write, tmp_path):
         (["evaluate", PIMA, "-m", "MODEL"], []),
     ],
 )
-def test_heavy_imports_are_spared(model, tmp_path, arguments, spared):
-    command = [
-        sys.executable,
-        "-X",
-        "importtime",
-        *COMMAND[1:],
-        *(model if one == "MODEL" else one for one in arguments),
-    ]
+def test_commands_do_not_import_heavy_packages_that_they_do_not_need(model, tmp_path, arguments, also_unneeded):
+    arguments = [model if argument == "MODEL" else argument for argument in arguments]
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
     lines = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "auc45cli" in imported
-    assert not imported & {"pandas", "scipy", "matplotlib", "joblib", *spared}
+    assert not imported & {"pandas", "scipy", "matplotlib", "joblib", *also_unneeded}
 
 
 def shell(line, folder):
+    """Run a line of bash in which `auc45` is the package under test."""
     script = f'auc45() {{ "{sys.executable}" -m auc45cli "$@"; }}; {line}'
     return subprocess.run(["bash", "-c", script], cwd=folder, capture_output=True, text=True)
 
@@ -165,8 +161,8 @@ def test_an_open_stream_is_appended_to(model, write, tmp_path, output):
     assert (log.read_text().split("\n")[0], log.read_text().count("\n")) == ("earlier", 770)
 
 
-def test_closed_streams(model, write, tmp_path):
-    headerless = write(BODY)  # It draws a warning.
+def test_a_closed_standard_stream_is_an_error_only_if_it_is_needed(model, write, tmp_path):
+    headerless = write(BODY)  # The missing header causes a warning.
     quiet = shell(f"auc45 predict {headerless} -m {model} 2>&-", tmp_path)
     assert (quiet.returncode, quiet.stdout.count("\n"), "warning" in quiet.stdout) == (0, 769, False)
     assert shell(f"auc45 predict {headerless} -m {model} -o out.csv <&- >&- 2>&-", tmp_path).returncode == 0
