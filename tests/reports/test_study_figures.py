@@ -205,7 +205,7 @@ def test_a_pair_that_is_significant_only_before_holms_correction_has_no_winner()
 
 
 def test_no_pair_has_a_winner_unless_friedmans_test_finds_a_difference():
-    """The first algorithm always beats the second, but the third is best on half of the sets and worst on the others."""
+    """The first algorithm always beats the second, but the third is best on half of the sets and worst on the rest."""
     scores = {f"set{index}": {"a": [0.6], "b": [0.5], "c": [index % 2]} for index in range(8)}
     summary = summary_of(scores)
     assert summary.pairs[0].p_holm < 0.05 < summary.friedman.p
