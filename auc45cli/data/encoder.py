@@ -1,9 +1,9 @@
-"""New rows as arrays, by a model's schema. Nothing about a column is guessed again."""
+"""This module converts new rows to arrays. It follows a model's schema, and never infers a column's kind again."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_s
 from auc45cli.data.column import Cells
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.kinds.amounts import costs_in, row_costs
-from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, Readings, settle
-from auc45cli.data.kinds.date import DATE_ORDER, Date
+from auc45cli.data.kinds.date import DATE_ORDER
 from auc45cli.data.kinds.number import DECIMAL, Number
-from auc45cli.data.kinds.ordinal import Ordinal
+from auc45cli.data.kinds.predictor import GetCells, Predictor, ReadContext
 from auc45cli.data.schema import Schema
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError, map_collecting_errors, quoted, quoted_list, suggest_name
@@ -26,164 +25,226 @@ from auc45cli.options import Options, as_texts
 
 @dataclass(frozen=True)
 class Encoded:
-    values: Floats  # [the schema's columns, rows]. Only the used columns are filled in.
-    unseen: Counter[str]  # By column, the rows whose category training never met.
+    """An Encoded holds the predictors' values for one batch."""
+
+    values: Floats  # [columns, rows], indexed like the schema's columns. Only the used columns are filled in.
+    unseen: Counter[str]  # For each predictor's name, the number of rows whose category did not occur in training.
 
 
 class Encoder:
-    """Finds a model's columns in a source, by name, and converts batches of them.
+    """An Encoder finds a model's input columns in a source by name, and converts batches of them.
 
-    The first batch settles the file's conventions. A later cell that conflicts is an error, so no value depends on
-    where a batch ends.
+    The file's decimal mark and date order are inferred from the first batch. A later cell that conflicts with them
+    is an error, so no value depends on where a batch ends.
     """
 
     def __init__(
         self, schema: Schema, used: Collection[int], source: Source, options: Options, costs: Sequence[float | str] = ()
     ) -> None:
-        self.schema, self.source, self.options = schema, source, options
+        """Find the input columns of the `used` predictors, and any columns that `costs` names."""
+        self.schema = schema
+        self.source = source
+        self.options = options
         self.spelling = replace(schema.spelling, na=(*schema.spelling.na, *as_texts(options.get("na"))))
-        self.columns = {index: schema.columns[index] for index in sorted(used)}
-        needed = list(self.columns.values())
-        self._costs = [self._cost_column(one) if isinstance(one, str) else float(one) for one in costs]
-        self._names = Matcher(source.names)
-        found = map_collecting_errors(
-            self.columns.values(),
-            lambda column: self._find(column.name, "the model needs" if column in needed else "holds the costs"),
-        )
-        self.position = dict(zip(self.columns, found, strict=True))
-        self._readers = {at: one.reader(self.spelling) for at, one in self.columns.items() if isinstance(one, Category)}
-        self._conventions: dict[int, Convention] = {}  # For each column of numbers or dates.
-        self.decimal: str | None = None
-        self._plain: set[int] = set()  # The positions at which a quick reading of plain numbers is worth a try.
+        self.decimal: str | None = None  # The file's decimal mark, once it has been inferred.
+        self._context: ReadContext | None = None
+        self._float_positions: set[int] = set()  # The positions of the columns that may be parsed straight to floats.
+        self._name_matcher = Matcher(source.names)
 
-    def _cost_column(self, name: str) -> int:
-        """Its index among the columns that are read: the schema's own, or one after them if it is no predictor."""
-        known = Matcher([column.name for column in self.schema.columns]).find(name)
-        if known is None or not isinstance(self.schema.columns[known], Number):
-            index = max(len(self.schema.columns) - 1, *self.columns, 0) + 1
-            self.columns[index] = Number(name=name)
+        # The key is the predictor's index in `Encoded.values`.
+        self._predictors: dict[int, Predictor] = {index: schema.columns[index] for index in sorted(used)}
+        purposes = dict.fromkeys(self._input_names(), "the model needs")
+        # Each cost is an int if it is an index in `Encoded.values`, and a float if it is a fixed amount.
+        self._costs = [self._add_cost_column(cost) if isinstance(cost, str) else float(cost) for cost in costs]
+        for name in self._input_names():
+            purposes.setdefault(name, "holds the costs")
+        positions = map_collecting_errors(purposes, lambda name: self._find_column(name, purposes[name]))
+        self._positions = dict(zip(purposes, positions, strict=True))
+
+    def _input_names(self) -> list[str]:
+        """Return the names of the input columns that must be read."""
+        return [name for predictor in self._predictors.values() for name in (predictor.name,)]
+
+    def _add_cost_column(self, name: str) -> int:
+        """Add a column of costs to those that are read, and return its index in `Encoded.values`.
+
+        A numeric predictor keeps its own index and definition. Any other column comes after the schema's columns.
+        """
+        columns = self.schema.columns
+        index = Matcher([column.name for column in columns]).find(name)
+        if index is not None and isinstance(columns[index], Number):
+            self._predictors[index] = columns[index]
             return index
-        self.columns[known] = self.schema.columns[known]
-        return known
+        index = max(len(columns) - 1, *self._predictors, 0) + 1
+        self._predictors[index] = Number(name=name)
+        return index
 
-    def _find(self, name: str, why: str) -> int:
-        found, names = self._names.find(name), self.source.names
-        if found is not None and (names[found] == name or names[found] not in self.schema.names):
-            return found
-        if not self.source.has_names:
-            advice = f"It has no header, and {len(names)} columns where training had {len(self.schema.names)}."
+    def _find_column(self, name: str, purpose: str) -> int:
+        """Return a column's position in the source, or raise a DataError that gives its `purpose`."""
+        source_names = self.source.names
+        training_names = self.schema.names
+        position = self._name_matcher.find(name)
+        # An inexact match must not take a column that had that very name, and another meaning, in training.
+        if position is not None and (source_names[position] == name or source_names[position] not in training_names):
+            return position
+        if self.source.has_names:
+            # Only a name that training did not have can be a misspelling of this one.
+            new_names = [other for other in source_names if other not in training_names]
+            advice = suggest_name(name, new_names).replace("Choose from", "It has") if new_names else ""
         else:
-            others = [one for one in names if one not in self.schema.names]  # Only these can be it, misspelt.
-            advice = suggest_name(name, others).replace("Choose from", "It has") if others else ""
-        raise DataError(f"{self.source.name} has no column {quoted(name)}, which {why}. {advice}".rstrip())
+            advice = f"It has no header, and {len(source_names)} columns where training had {len(training_names)}."
+        raise DataError(f"{self.source.name} has no column {quoted(name)}, which {purpose}. {advice}".rstrip())
 
-    def _target(self) -> int:
-        if given := as_texts(self.options.get("target")):
+    def _target_position(self) -> int:
+        given = as_texts(self.options.get("target"))
+        if given:
             return self.source.locate(given, "target")[0]
-        return self._find(self.schema.target.name, "holds the true labels")
+        return self._find_column(self.schema.target.name, "holds the true labels")
 
     def wanted(self, *, target: bool = False, everything: bool = False) -> ReadRequest:
-        positions = sorted({*self.position.values(), *([self._target()] if target else [])}) or [0]
-        # With nothing but predictors, a row of blanks is a row of gaps; with a label or key blank too, it is no row.
-        only_predictors = {column.name for column in self.schema.columns}.issuperset(self.source.names)
+        """Return the request for the model's input columns, for the `target` too, or for `everything` as text."""
+        needed = set(self._positions.values())
+        if target:
+            needed.add(self._target_position())
+        # A model with no splits needs no column, but one must be read to count the rows.
+        positions = sorted(needed) or [0]
+        # If a file has only input columns, a blank row is a row of missing values. If a label or a key is blank
+        # too, the row is skipped.
+        input_names = {name for predictor in self.schema.columns for name in (predictor.name,)}
         return ReadRequest(
             range(len(self.source.fields)) if everything else positions,
             as_typed=everything,
             is_exhaustive=everything,
-            blank_rows=only_predictors,
+            blank_rows=input_names.issuperset(self.source.names),
         )
 
-    def settle(self, first: Batch, wanted: ReadRequest) -> None:
-        """Settle the conventions, and ask for plain numbers to be parsed as such from now on."""
-        source, own = self.source, self.schema.spelling
-        numbers = {at: one for at, one in self.columns.items() if isinstance(one, Number)}
-        cells = {at: self._cells(at, first) for at in numbers}
-        # Between commas a decimal comma is so unusual that only a model from such a file expects it.
-        default = None if source.is_comma_separated and not own.comma_separated else own.decimal
-        decimal = settle(
+    def settle(self, first_batch: Batch, request: ReadRequest) -> None:
+        """Infer the file's decimal mark and date order. Call this once, before any rows are encoded.
+
+        The request is updated so that later batches parse columns of numbers straight to floats where that is safe.
+        """
+        get_cells = partial(self._cells, first_batch)
+        decimal = self._infer_decimal(get_cells)
+        self.decimal = decimal.answer
+        date_orders = self._infer_date_orders(get_cells)
+        self._context = ReadContext(self.spelling, decimal, date_orders, self.options.get("date_order"))
+        if decimal.answer and not decimal.is_unexpected and self.source.is_text:
+            self._float_positions = self._positions_accepting_floats()
+            request.numeric = () if request.as_typed else self._float_positions
+            request.decimal = decimal.answer
+
+    def _infer_decimal(self, get_cells: GetCells) -> Convention:
+        source = self.source
+        evidence: list[Readings] = []
+        for predictor in self._predictors.values():
+            evidence += predictor.decimal_evidence(get_cells, self.spelling)
+        model_mark = self.spelling.decimal
+        # A decimal comma is so unusual in a comma-separated file that only a model from such a file expects one.
+        if source.is_comma_separated and not self.spelling.comma_separated:
+            model_mark = None
+        return settle(
             DECIMAL,
-            [numbers[at].readings(cells[at], self.spelling) for at in numbers if cells[at].has_text],
+            evidence,
             given=self.options.get("decimal") or source.declared_decimal,
-            default=default or source.usual_decimal,
+            default=model_mark or source.usual_decimal,
             firm=source.is_comma_separated,
         )
-        self.decimal, self._conventions = decimal.answer, dict.fromkeys(numbers, decimal)
-        dates = {at: one for at, one in self.columns.items() if isinstance(one, Date)}
-        for order in dict.fromkeys(column.order for column in dates.values()):
-            alike = {at: self._date_readings(one, at, first) for at, one in dates.items() if one.order == order}
-            given = self.options.get("date_order")
-            settled = settle(DATE_ORDER, list(alike.values()), given=given, default=order, firm=order is not None)
-            self._conventions |= dict.fromkeys(alike, settled)
-        if decimal.answer and not decimal.is_unexpected and source.is_text:
-            self._plain = {self.position[at] for at, one in numbers.items() if one.is_plain}
-            wanted.numeric, wanted.decimal = () if wanted.as_typed else self._plain, decimal.answer
 
-    def _cells(self, index: int, batch: Batch) -> Cells:
-        position = self.position[index]
-        if position in self._plain and arrow.is_text(texts := batch.columns[position]):
-            numbers = arrow.plain_numbers(texts, self.decimal, [*MISSING_NUMBER, *self.spelling.na])
+    def _infer_date_orders(self, get_cells: GetCells) -> dict[str | None, Convention]:
+        """Infer one date order for each set of columns that shared an order in training."""
+        given = self.options.get("date_order")
+        evidence: dict[str | None, list[Readings]] = {}
+        for predictor in self._predictors.values():
+            for training_order, column in predictor.date_order_evidence(get_cells, self.spelling, given):
+                evidence.setdefault(training_order, []).append(column)
+        return {
+            order: settle(DATE_ORDER, columns, given=given, default=order, firm=order is not None)
+            for order, columns in evidence.items()
+        }
+
+    def _positions_accepting_floats(self) -> set[int]:
+        """Return the positions of the input columns whose text no predictor needs."""
+        positions = set(self._positions.values())
+        for predictor in self._predictors.values():
+            if not predictor.accepts_floats:
+                positions -= {self._positions[name] for name in (predictor.name,)}
+        return positions
+
+    def _cells(self, batch: Batch, name: str) -> Cells:
+        """Return an input column's cells in a batch, as floats if the fast path can parse them."""
+        position = self._positions[name]
+        array = batch.columns[position]
+        if position in self._float_positions and arrow.is_text(array):
+            numbers = arrow.plain_numbers(array, self.decimal, [*MISSING_NUMBER, *self.spelling.na])
             if numbers is not None:
                 return Cells.of(self.source, position, batch.lines, numbers)
         return Cells.in_batch(self.source, position, batch)
 
-    def _date_readings(self, column: Date, index: int, batch: Batch) -> Readings:
-        return column.readings(self._cells(index, batch), self.spelling, self.options.get("date_order") or column.order)
-
     def encode(self, batch: Batch) -> Encoded:
-        values = np.empty((max(self.columns, default=0) + 1, len(batch)))
+        """Return the used predictors' values for a batch. One DataError reports all the columns with a bad cell."""
+        values = np.empty((max(self._predictors, default=0) + 1, len(batch)))
         unseen: Counter[str] = Counter()
+        get_cells = partial(self._cells, batch)
 
-        def fill(index: int) -> None:
-            column = self.columns[index]
-            if isinstance(column, Number):
-                values[index] = column.read(self._cells(index, batch), self.spelling, self._conventions[index])
-            elif isinstance(column, Date):
-                values[index] = column.read(self._date_readings(column, index, batch), self._conventions[index])
-            else:
-                cells, reader = self._cells(index, batch), self._readers[index]
-                values[index] = cells.spread(np.array(list(map(reader, cells.words)), float))
-                unseen[column.name] = int(np.count_nonzero(values[index] == reader.unseen))
-                if isinstance(column, Ordinal):
-                    values[index, values[index] == reader.unseen] = np.nan
+        def read_predictor(index: int) -> None:
+            assert self._context is not None
+            predictor = self._predictors[index]
+            result = predictor.read(get_cells, self._context)
+            values[index] = result.values
+            if result.n_unseen:
+                unseen[predictor.name] = result.n_unseen
 
-        map_collecting_errors(self.columns if len(batch) else (), fill)
-        return Encoded(values, +unseen)
+        if len(batch):
+            map_collecting_errors(self._predictors, read_predictor)
+        return Encoded(values, unseen)
 
     def labels(self, batch: Batch) -> Ints:
-        """Each row's class, or -1 if it has no label."""
-        cells, reader = Cells.in_batch(self.source, self._target(), batch), self.schema.target.reader(self.spelling)
-        codes = np.array(
-            [reader(word if reader(word) != reader.unseen else without_full_stop(word)) for word in cells.words], float
-        )
-        if (codes == reader.unseen).any():
+        """Return each row's class, or -1 for a row with no label."""
+        cells = Cells.in_batch(self.source, self._target_position(), batch)
+        reader = self.schema.target.reader(self.spelling)
+
+        def label_code(text: str) -> int | None:
+            code = reader(text)
+            # The rows of C4.5's files end with a full stop.
+            return reader(without_full_stop(text)) if code == reader.unseen else code
+
+        codes = np.array([label_code(text) for text in cells.words], float)
+        is_unseen = codes == reader.unseen
+        if is_unseen.any():
             known = quoted_list(self.schema.target.values)
-            raise cells.fault(
-                codes == reader.unseen,
-                f"is a label that the model never saw; it knows {known}. --na marks one as missing.",
-            )
-        classes = np.array([*self.schema.label_class, -1])
-        return classes[np.nan_to_num(cells.spread(codes), nan=-1).astype(np.intp)]
+            problem = f"is a label that the model never saw; it knows {known}. --na marks one as missing."
+            raise cells.fault(is_unseen, problem)
+        # A missing label gets the code -1, which selects the last element.
+        class_of_code = np.array([*self.schema.label_class, -1])
+        return class_of_code[np.nan_to_num(cells.spread(codes), nan=-1).astype(np.intp)]
 
     def costs(self, batch: Batch, values: Floats, labels: Ints) -> Floats | None:
-        costs = [values[one] if isinstance(one, int) else one for one in self._costs]
-        if not costs:
+        """Return the cost of misclassifying each row of a batch, or None if no costs were given."""
+        if not self._costs:
             return None
+        costs = [values[cost] if isinstance(cost, int) else cost for cost in self._costs]
         return row_costs(costs, labels, self.schema.positive, lambda row: self.source.where(batch.lines[row]))
 
 
 def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:
-    """All of a source that has a label, in every column of a schema."""
-    encoder = Encoder(schema, range(len(schema.columns)), source, options, costs_in(options))
-    wanted = encoder.wanted(target=True)
-    batches = [batch for parse in source.chunks(wanted) if len(batch := parse())]
+    """Read all the labelled rows of a source, with every predictor of a schema."""
+    n_columns = len(schema.columns)
+    encoder = Encoder(schema, range(n_columns), source, options, costs_in(options))
+    request = encoder.wanted(target=True)
+    parsed = (parse() for parse in source.chunks(request))
+    batches = [batch for batch in parsed if len(batch)]
     if not batches:
         raise DataError(f"{source.name} has no rows.")
-    encoder.settle(batches[0], wanted)
+    encoder.settle(batches[0], request)
     parts = []
     for batch in batches:
-        values, labels = encoder.encode(batch).values, encoder.labels(batch)
-        rows = Dataset(values[: len(schema.columns)], schema.n_categories, labels, len(schema.classes), schema.positive)
-        parts.append(replace(rows, costs=encoder.costs(batch, values, labels)).take(np.flatnonzero(labels >= 0)))
+        values = encoder.encode(batch).values
+        labels = encoder.labels(batch)
+        costs = encoder.costs(batch, values, labels)
+        rows = Dataset(
+            values[:n_columns], schema.n_categories, labels, len(schema.classes), schema.positive, costs=costs
+        )
+        parts.append(rows.take(np.flatnonzero(labels >= 0)))
     if not any(map(len, parts)):
         raise DataError(f"{source.name} has no rows with a label.")
     return reduce(Dataset.with_test_rows, parts)

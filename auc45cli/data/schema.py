@@ -26,7 +26,7 @@ LABEL_TYPES: dict[str, Callable[[str], object]] = {
 
 def count_categories(column: Column) -> int:
     """How many categories a test may group; 0 where tests are thresholds."""
-    return len(column.values) if column.kind == "nominal" else 0
+    return column.n_categories
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.spelling import MISSING, CategoryReader, MissingMarkers, match_key
-from auc45cli.data.kinds.predictor import HasMissing, Predictor, Spelling
+from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
 from auc45cli.errors import quoted_list, require
 
 if TYPE_CHECKING:
@@ -54,6 +54,18 @@ class Category(Predictor):
         if (codes == len(values)).any():
             raise cells.fault(codes == len(values), f"is not among the declared values {quoted_list(values)}.")
         return Category(name=cells.name, values=values), cells.spread(codes)
+
+    @property
+    def n_categories(self) -> int:
+        return len(self.values)
+
+    def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
+        if self.name not in context.category_readers:
+            context.category_readers[self.name] = self.reader(context.spelling)
+        reader = context.category_readers[self.name]
+        cells = get_cells(self.name)
+        codes = cells.spread(np.array(list(map(reader, cells.words)), float))
+        return ReadResult(codes, int(np.count_nonzero(codes == reader.unseen)))
 
     def threshold_text(self, threshold: float) -> str:
         raise TypeError("Categories have no order.")

@@ -12,7 +12,7 @@ from auc45cli.arrays import Floats
 from auc45cli.data.cells.dates import LOOKS_LIKE_DATE, DateReader, date_text
 from auc45cli.data.cells.spelling import MISSING_NUMBER
 from auc45cli.data.kinds.conventions import Convention, Question, Readings
-from auc45cli.data.kinds.predictor import HasMissing, Predictor, Spelling
+from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
 from auc45cli.errors import DataError, quoted
 
 if TYPE_CHECKING:
@@ -82,7 +82,16 @@ class Date(Predictor):
         values = {order: days_in("ymd" if given_order == "ymd" else order) for order in DATE_ORDER.answers}
         return Readings(cells, values, is_gap)
 
-    def read(self, readings: Readings, order: Convention) -> Floats:
+    def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
+        readings = self.readings(get_cells(self.name), context.spelling, context.given_date_order or self.order)
+        return ReadResult(self.parse(readings, context.date_orders[self.order]))
+
+    def date_order_evidence(
+        self, get_cells: GetCells, spelling: Spelling, given_order: str | None
+    ) -> list[tuple[str | None, Readings]]:
+        return [(self.order, self.readings(get_cells(self.name), spelling, given_order or self.order))]
+
+    def parse(self, readings: Readings, order: Convention) -> Floats:
         """[rows]"""
         order.refuse_conflicts(readings)
         days = order.read(readings)

@@ -20,7 +20,7 @@ from auc45cli.data.cells.numbers import (
     parse_numeral,
 )
 from auc45cli.data.kinds.conventions import FEW_VALUES, Convention, Question, Readings
-from auc45cli.data.kinds.predictor import HasMissing, Predictor, Spelling
+from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
 from auc45cli.errors import require
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Number(Predictor):
         return self.unit.replace("{}", repr(float(threshold)).removesuffix(".0"), 1)
 
     @property
-    def is_plain(self) -> bool:
+    def accepts_floats(self) -> bool:
         """Whether a cell that is a bare number always means that number."""
         return not is_scale(self.unit) and not any(map(parse_numeral, self.words))
 
@@ -63,7 +63,17 @@ class Number(Predictor):
         reader = NumberReader(*self.reader_arguments(spelling))
         return _Numerals.of(cells, reader, reader.numeral).readings(self.unit)
 
-    def read(self, cells: Cells, spelling: Spelling, decimal: Convention, readings: Readings | None = None) -> Floats:
+    def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
+        return ReadResult(self.parse(get_cells(self.name), context.spelling, context.decimal))
+
+    def decimal_evidence(self, get_cells: GetCells, spelling: Spelling) -> list[Readings]:
+        cells = get_cells(self.name)
+        return [self.readings(cells, spelling)] if cells.has_text else []
+
+    def training_note(self) -> str | None:
+        return None if self.unit == NO_UNIT else f"{self.name} as numbers like {self.threshold_text(12)}"
+
+    def parse(self, cells: Cells, spelling: Spelling, decimal: Convention, readings: Readings | None = None) -> Floats:
         """[rows]. Any text that is not a number, a gap or one of the known words is an error."""
         reader, values = NumberReader(*self.reader_arguments(spelling)), cells.numbers
         if cells.has_text or is_scale(self.unit):

@@ -13,12 +13,13 @@ import numpy as np
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.spelling import CategoryReader, match_key
 from auc45cli.data.kinds.category import Category
-from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.kinds.predictor import GetCells, ReadContext, ReadResult, Spelling
 from auc45cli.errors import DataError, quoted, quoted_list, shell_flag
 
 if TYPE_CHECKING:
     from auc45cli.data.column import Cells
 
+_MAX_LISTED_VALUES = 8
 _NUMBER = re.compile(r"((?:^-)?\d+(?:,\d{3})*(?:\.\d+)?)")
 _UNIT = re.compile(r"\d\+?\s*(k|m|bn|hour|day|week|month|year)s?\b")
 _BELOW, _ABOVE = re.compile(r"(<=?|≤|under|less than|up to)\s*"), re.compile(r"(>=?|≥|over|more than)\s*")
@@ -47,6 +48,21 @@ class Ordinal(Category):
         met = {word: reader(word) for word in (*found.values, *found.spellings) if word not in order}
         spellings = {word: rank for word, rank in met.items() if rank is not None and rank != reader.unseen}
         return Ordinal(name=cells.name, values=tuple(order), spellings=spellings), ranks
+
+    @property
+    def n_categories(self) -> int:
+        return 0
+
+    def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
+        result = super().read(get_cells, context)
+        result.values[result.values == len(self.values)] = np.nan
+        return result
+
+    def training_note(self) -> str | None:
+        listed = self.values
+        if len(listed) > _MAX_LISTED_VALUES:
+            listed = (*listed[:3], "...", *listed[-2:])
+        return f"{self.name} in the order {', '.join(listed)}"
 
     def between(self, low: float | None, high: float | None) -> range:
         """The ranks for which low < rank <= high."""

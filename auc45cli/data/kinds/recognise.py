@@ -98,7 +98,7 @@ class Recogniser:
 
     def as_dates(self, cells: Cells) -> Defined:
         column, readings, order = Date.of(cells), self._date_readings[cells.position], self._date_order
-        return replace(column, order=order.answer), column.read(readings, order)
+        return replace(column, order=order.answer), column.parse(readings, order)
 
     def as_times(self, cells: Cells, decimal: Convention) -> Defined:
         found = self.as_dates(cells) if cells.position in self.dates else self._as_numbers_if_so(cells, decimal)
@@ -112,7 +112,7 @@ class Recogniser:
     def as_amounts(self, cells: Cells, decimal: Convention) -> Floats:
         """Weights or costs."""
         guess = self.numbers.get(cells.position)
-        return Number(name=cells.name, unit=guess.unit if guess else NO_UNIT).read(cells, self.spelling, decimal)
+        return Number(name=cells.name, unit=guess.unit if guess else NO_UNIT).parse(cells, self.spelling, decimal)
 
     def _must_be_number(self, cells: Cells) -> bool:
         at = cells.position
@@ -139,7 +139,7 @@ class Recogniser:
             cells.field.kind == "category" and not self._must_be_number(cells)
         ):
             return None
-        values = column.read(cells, self.spelling, decimal, readings)
+        values = column.parse(cells, self.spelling, decimal, readings)
         if column.words and np.isnan(values).all():
             raise DataError(f"{cells.source.where(int(cells.lines[0]), cells.position)}: no cell of it is a number.")
         return replace(column, domain=domain_of(values)), values

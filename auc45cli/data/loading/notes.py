@@ -2,32 +2,22 @@
 
 from collections.abc import Sequence
 
-from auc45cli.data.cells.numbers import NO_UNIT
 from auc45cli.data.kinds.aside import DATES, IDENTIFIER
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.clocks import CLOCK
 from auc45cli.data.kinds.number import Number
-from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted_list, shell_flag
 
 _MANY_CATEGORIES = 20
-_MOST_IN_ORDER = 8
 
 
 def reading_notes(schema: Schema, told_nominal: Sequence[str]) -> list[str]:
     notes = ["decimal commas"] if schema.spelling.decimal == "," else []
     for column in schema.columns:
-        if isinstance(column, Number) and column.unit != NO_UNIT:
-            notes.append(f"{column.name} as numbers like {column.threshold_text(12)}")
-        if isinstance(column, Ordinal):
-            order = (
-                column.values
-                if len(column.values) <= _MOST_IN_ORDER
-                else (*column.values[:3], "...", *column.values[-2:])
-            )
-            notes.append(f"{column.name} in the order {', '.join(order)}")
+        if note := column.training_note():
+            notes.append(note)
         numeric_values = sum(value[:1].isdigit() for value in column.values)
         if 2 * numeric_values > len(column.values) > _MANY_CATEGORIES and column.name not in told_nominal:
             notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")
