@@ -63,7 +63,7 @@ class Encoder:
 
     def _input_names(self) -> list[str]:
         """Return the names of the input columns that must be read."""
-        return [name for predictor in self._predictors.values() for name in (predictor.name,)]
+        return [name for predictor in self._predictors.values() for name in predictor.input_columns]
 
     def _add_cost_column(self, name: str) -> int:
         """Add a column of costs to those that are read, and return its index in `Encoded.values`.
@@ -72,7 +72,7 @@ class Encoder:
         """
         columns = self.schema.columns
         index = Matcher([column.name for column in columns]).find(name)
-        if index is not None and isinstance(columns[index], Number):
+        if index is not None and isinstance(columns[index], Number) and not columns[index].is_derived:
             self._predictors[index] = columns[index]
             return index
         index = max(len(columns) - 1, *self._predictors, 0) + 1
@@ -110,7 +110,7 @@ class Encoder:
         positions = sorted(needed) or [0]
         # If a file has only input columns, a blank row is a row of missing values. If a label or a key is blank
         # too, the row is skipped.
-        input_names = {name for predictor in self.schema.columns for name in (predictor.name,)}
+        input_names = {name for predictor in self.schema.columns for name in predictor.input_columns}
         return ReadRequest(
             range(len(self.source.fields)) if everything else positions,
             as_typed=everything,
@@ -167,7 +167,7 @@ class Encoder:
         positions = set(self._positions.values())
         for predictor in self._predictors.values():
             if not predictor.accepts_floats:
-                positions -= {self._positions[name] for name in (predictor.name,)}
+                positions -= {self._positions[name] for name in predictor.input_columns}
         return positions
 
     def _cells(self, batch: Batch, name: str) -> Cells:

@@ -73,5 +73,7 @@ class Schema:
     def expected(self) -> ExpectedColumns:
         unlabelled = [name for name in self.names if name != self.target.name]
         return ExpectedColumns(
-            self.names, [self.names, unlabelled], [one.name for one in self.columns if one.has_missing]
+            self.names,
+            [self.names, unlabelled],
+            list(dict.fromkeys(name for one in self.columns if one.has_missing for name in one.input_columns)),
         )

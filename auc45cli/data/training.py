@@ -58,7 +58,9 @@ class TrainingData:
         """The rows under other costs than they were read with: numbers, or columns that are among the predictors."""
         schema, data = self.schema, self.data
         numbers = {
-            one.name: values for one, values in zip(schema.columns, data.values, strict=True) if one.kind == "numeric"
+            one.name: values
+            for one, values in zip(schema.columns, data.values, strict=True)
+            if one.kind == "numeric" and not one.is_derived
         }
 
         def amounts(cost: float | str) -> float | Floats:

@@ -68,6 +68,11 @@ class Predictor(ABC):
         return (self.name,)
 
     @property
+    def is_derived(self) -> bool:
+        """Return whether the value is computed from other columns, and is not the input column of this name."""
+        return self.input_columns != (self.name,)
+
+    @property
     def n_categories(self) -> int:
         """Return the number of categories that a split may group, or 0 if splits are thresholds."""
         return 0
