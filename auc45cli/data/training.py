@@ -18,10 +18,10 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, settle
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberGuess
 from auc45cli.data.kinds.predictor import Spelling
-from auc45cli.data.kinds.recognise import Recogniser
 from auc45cli.data.loading.copies import find_originals
 from auc45cli.data.loading.notes import reading_notes, suggested_flags, word_warning
 from auc45cli.data.loading.predictors import define_predictors
+from auc45cli.data.loading.recognise import Recogniser
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.table import Table, read_table
 from auc45cli.data.loading.target import Target, find_target, read_target

@@ -11,7 +11,7 @@ from auc45cli.data.kinds.aside import COUNTER, DATES
 from auc45cli.data.kinds.clocks import CLOCK, find_clocks, find_timeline, sample_rows, sampled_days
 from auc45cli.data.kinds.conventions import Convention
 from auc45cli.data.kinds.number import Number
-from auc45cli.data.kinds.recognise import Recogniser
+from auc45cli.data.loading.recognise import Recogniser
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column
 from auc45cli.data.source import Source
