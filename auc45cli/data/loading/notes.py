@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from auc45cli.data.kinds.aside import DATES, IDENTIFIER
 from auc45cli.data.kinds.category import Category
-from auc45cli.data.kinds.clocks import CLOCK
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.roles import Roles
+from auc45cli.data.loading.screening import CLOCK, DATES, IDENTIFIER
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted_list, shell_flag
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from auc45cli.arrays import Floats
 from auc45cli.data.column import Cells
-from auc45cli.data.kinds.aside import COUNTER, DATES
-from auc45cli.data.kinds.clocks import CLOCK, find_clocks, find_timeline, sample_rows, sampled_days
 from auc45cli.data.kinds.conventions import Convention
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.recognise import Recogniser
 from auc45cli.data.loading.roles import Roles
+from auc45cli.data.loading.screening import CLOCK, COUNTER, DATES, find_clocks, find_timeline, sample_rows, sampled_days
 from auc45cli.data.schema import Column
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError, quoted, raise_together

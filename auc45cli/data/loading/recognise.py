@@ -9,7 +9,6 @@ import numpy as np
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.numbers import NO_UNIT
 from auc45cli.data.column import Cells
-from auc45cli.data.kinds.aside import DATES, why_not_categories, why_not_numbers
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, Readings, settle
 from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
@@ -17,6 +16,7 @@ from auc45cli.data.kinds.number import Number, NumberGuess, domain_of
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.loading.roles import Roles
+from auc45cli.data.loading.screening import DATES, why_not_categories, why_not_numbers
 from auc45cli.data.schema import Column
 from auc45cli.errors import DataError, quoted
 
