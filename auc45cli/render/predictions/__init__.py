@@ -1,1 +1,1 @@
-"""Predictions as rows of a file, or as a DataFrame."""
+"""This package writes predictions as the rows of a file, or as a DataFrame."""

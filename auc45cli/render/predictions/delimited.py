@@ -1,4 +1,4 @@
-"""`predict`'s rows as delimited text."""
+"""This module writes the rows of `predict` as delimited text."""
 
 import re
 from collections.abc import Sequence
@@ -7,40 +7,58 @@ from typing import IO
 from auc45cli.data import arrow
 from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import as_texts, cells_to_write, ended, joined, quoted_where
+from auc45cli.render.predictions.fields import add_newlines, as_texts, cells_to_write, join_fields, quote_matching
 
 
 def write_delimited(predictor: BatchPredictor, stream: IO[bytes], explain: bool, separator: str | None = None) -> None:
-    """Rows that already have this separator, or any if none is given, go out as they were typed."""
-    source, model = predictor.source, predictor.model
-    mark = separator or source.separator or ","
-    as_typed = mark == source.separator
-    quote = source.quote if as_typed else '"'
+    """Write the input rows with their predictions.
 
-    def line(fields: Sequence[arrow.Array]) -> arrow.Array:
-        pattern = rf"[{re.escape(mark)}{quote}\n\r]|^ | $"
-        if mark == " ":  # An empty field would vanish among the spaces.
-            fields, pattern = [one.fill_null(arrow.text("")) for one in fields], pattern + r"|^$|\t"
-        quoted = [
-            quoted_where(one, pattern, quote, {quote: 2 * quote}) if arrow.is_text(one) else arrow.as_text(one)
-            for one in fields
-        ]
-        return joined(quoted, mark)
+    The separator defaults to the input's own, or else to a comma. Rows that already use it are copied verbatim.
+    """
+    model = predictor.model
+    source = predictor.source
+    delimiter = separator or source.separator or ","
+    is_verbatim = delimiter == source.separator
+    quote = source.quote if is_verbatim else '"'
 
-    def finish(done: PredictedBatch) -> bytes:
-        batch, added = done.batch, added_columns(model, done, explain)
-        endings = ended(line([as_texts(column) for column in added.columns.values()]))
-        records = batch.records() if as_typed and batch.records else line(cells_to_write(batch))
-        return arrow.concatenated_bytes(joined([records, endings.take(arrow.from_numpy(added.index))], mark))
+    def format_names(names: Sequence[str]) -> str:
+        return str(_format_lines([arrow.texts([name]) for name in names], delimiter, quote)[0].as_py())
 
-    def names(some: Sequence[str]) -> str:
-        return str(line([arrow.texts([name]) for name in some])[0].as_py())
+    def format_rows(predicted: PredictedBatch) -> bytes:
+        batch = predicted.batch
+        added = added_columns(model, predicted, explain)
+        # Rows with the same prediction share one ending.
+        added_fields = [as_texts(values) for values in added.columns.values()]
+        endings = add_newlines(_format_lines(added_fields, delimiter, quote))
+        if is_verbatim and batch.records:
+            records = batch.records()
+        else:
+            records = _format_lines(cells_to_write(batch), delimiter, quote)
+        return arrow.concatenated_bytes(join_fields([records, endings.take(arrow.from_numpy(added.index))], delimiter))
 
-    own = (as_typed and source.header_record) or names(source.names)
-    header = own + mark + names(list(model.added_names(source.names, explain=explain).values()))
-    parts = predictor.run(finish, everything=not as_typed)
-    stream.write(header.encode() + b"\n" + next(parts, b""))  # If the first batch is bad, nothing is written.
+    input_header = source.header_record if is_verbatim and source.header_record else format_names(source.names)
+    added_header = format_names(list(model.added_names(source.names, explain=explain).values()))
+    header = f"{input_header}{delimiter}{added_header}\n".encode()
+    batches = predictor.run(format_rows, everything=not is_verbatim)
+    # The header waits for the first batch, so that nothing is written if that batch has an error.
+    stream.write(header + next(batches, b""))
     stream.flush()
-    for part in parts:
-        stream.write(part)
+    for rows in batches:
+        stream.write(rows)
         stream.flush()
+
+
+def _format_lines(columns: Sequence[arrow.Array], delimiter: str, quote: str) -> arrow.Array:
+    """Join columns into lines, and quote the texts that need it."""
+    needs_quotes = rf"[{re.escape(delimiter)}{quote}\n\r]|^ | $"
+    if delimiter == " ":
+        # An unquoted empty field would vanish among the spaces, and a tab would be read as a separator.
+        columns = [column.fill_null(arrow.text("")) for column in columns]
+        needs_quotes += r"|^$|\t"
+    fields = []
+    for column in columns:
+        if arrow.is_text(column):
+            fields.append(quote_matching(column, needs_quotes, quote, {quote: 2 * quote}))
+        else:
+            fields.append(arrow.as_text(column))
+    return join_fields(fields, delimiter)

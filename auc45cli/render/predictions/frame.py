@@ -1,4 +1,4 @@
-"""Predictions as a DataFrame."""
+"""This module returns predictions as a DataFrame. It is separate because the file writers must not import pandas."""
 
 from typing import Any
 
@@ -9,13 +9,17 @@ from auc45cli.render.predictions.columns import added_columns
 
 
 def prediction_frame(predictor: BatchPredictor, explain: bool) -> pd.DataFrame:
+    """Return the columns that `predict` adds, with one row for each input row."""
     model = predictor.model
     names = model.added_names(predictor.source.names, explain=explain)
 
-    def finish(done: PredictedBatch) -> pd.DataFrame:
-        added = added_columns(model, done, explain, typed=True)
+    def batch_frame(predicted: PredictedBatch) -> pd.DataFrame:
+        added = added_columns(model, predicted, explain, typed=True)
+        # A row may have no rule, so that column needs pandas' nullable integers.
         columns: dict[str, Any] = added.columns | {"rule": pd.array(added.columns["rule"], dtype="Int64")}
         return pd.DataFrame(columns).rename(columns=names).take(added.index)
 
-    parts = [part for part in predictor.run(finish) if len(part)]
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=list(names.values()))
+    frames = [frame for frame in predictor.run(batch_frame) if len(frame)]
+    if not frames:
+        return pd.DataFrame(columns=list(names.values()))
+    return pd.concat(frames, ignore_index=True)

@@ -1,7 +1,7 @@
-"""`predict`'s rows as JSON Lines."""
+"""This module writes the rows of `predict` as JSON Lines."""
 
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Literal, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,79 +10,119 @@ from auc45cli.data import arrow
 from auc45cli.data.source import Batch
 from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import as_json, cells_to_write, joined, quoted_where
-from auc45cli.render.predictions.passing import TRUTH, Passing
+from auc45cli.render.predictions.fields import as_json, cells_to_write, join_fields, quote_matching
+from auc45cli.render.predictions.passthrough import (
+    BOOLEAN_PATTERN,
+    NUMBER_TYPES,
+    PassthroughColumn,
+    passthrough_columns,
+)
+
+_JsonType: TypeAlias = Literal["number", "boolean", "string"]
 
 
 def write_json_lines(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> None:
-    """Rows of JSON go out as they were typed. Of other text, the first rows show which columns are numbers."""
-    source, model = predictor.source, predictor.model
-    names, passing = model.added_names(source.names, explain=explain), Passing.all_of(predictor)
-    forms: list[str] = []
+    """Write the input rows with their predictions.
 
-    def values(batch: Batch) -> Iterator[arrow.Array]:
+    Rows of JSON are copied verbatim. For other text, the first batch decides each column's type, so that rows can
+    be written as they arrive.
+    """
+    model = predictor.model
+    source = predictor.source
+    added_names = list(model.added_names(source.names, explain=explain).values())
+    inputs = passthrough_columns(predictor)
+    json_types: list[_JsonType] = []
+
+    def choose_types(first_batch: Batch) -> None:
+        if first_batch.typed is None and not source.is_json:
+            json_types.extend(map(_json_type, inputs, first_batch.columns.values()))
+
+    def input_values(batch: Batch) -> Iterator[arrow.Array]:
         if batch.typed is not None:
-            return map(_typed_values, batch.typed.columns, cells_to_write(batch))
-        return map(_values, passing, batch.columns.values(), forms)
+            return map(_format_typed_column, batch.typed.columns, cells_to_write(batch))
+        return map(_format_text_column, inputs, batch.columns.values(), json_types)
 
-    def finish(done: PredictedBatch) -> bytes:
-        if not len(done.batch):
+    def format_rows(predicted: PredictedBatch) -> bytes:
+        batch = predicted.batch
+        if not len(batch):
             return b""
-        batch, added = done.batch, added_columns(model, done, explain, typed=True)
-        answers = zip(*added.columns.values(), strict=True)
-        endings = arrow.texts([as_json(dict(zip(names.values(), one, strict=True)))[1:] + "\n" for one in answers])
+        added = added_columns(model, predicted, explain, typed=True)
+        # Each ending is a JSON object without its opening brace. Rows with the same prediction share one.
+        endings = []
+        for values in zip(*added.columns.values(), strict=True):
+            endings.append(as_json(dict(zip(added_names, values, strict=True)))[1:] + "\n")
         if source.is_json and batch.records:
-            opened = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(batch.records()), 0, -1))
-            pieces = [opened, pc.if_else(pc.ends_with(opened, "{"), arrow.text(""), arrow.text(","))]
+            pieces = _reopen_objects(batch.records())
         else:
-            pieces = []
-            for at, (name, own) in enumerate(zip(source.names, values(batch), strict=True)):
-                pieces += [arrow.text(f"{',' if at else '{'}{as_json(name)}:"), own]
-            pieces.append(arrow.text(","))
-        return arrow.concatenated_bytes(joined([*pieces, endings.take(arrow.from_numpy(added.index))], ""))
+            pieces = _open_objects(source.names, input_values(batch))
+        pieces.append(arrow.texts(endings).take(arrow.from_numpy(added.index)))
+        return arrow.concatenated_bytes(join_fields(pieces, ""))
 
-    def settle(first: Batch) -> None:
-        if first.typed is None and not source.is_json:
-            forms.extend(_form(one, cells) for one, cells in zip(passing, first.columns.values(), strict=True))
-
-    for part in predictor.run(finish, everything=not source.is_json, reserved=set(names.values()), settle=settle):
-        stream.write(part)
+    for rows in predictor.run(
+        format_rows, everything=not source.is_json, reserved=set(added_names), settle=choose_types
+    ):
+        stream.write(rows)
         stream.flush()
 
 
-def _form(column: Passing, cells: arrow.Array) -> str:
-    texts = column.texts(cells)
-    if column.is_text:
-        return "text"
-    if column.reader or column.numbers(texts).null_count == texts.null_count:
+def _reopen_objects(records: arrow.Array) -> list[arrow.Array]:
+    """Return the pieces of some JSON objects without their closing braces, ready for another key."""
+    without_brace = pc.utf8_slice_codeunits(pc.utf8_rtrim_whitespace(records), 0, -1)
+    opened = pc.utf8_rtrim_whitespace(without_brace)
+    is_empty = pc.ends_with(opened, "{")
+    return [opened, pc.if_else(is_empty, arrow.text(""), arrow.text(","))]
+
+
+def _open_objects(names: Sequence[str], columns: Iterable[arrow.Array]) -> list[arrow.Array]:
+    """Return the pieces of new JSON objects with these keys and values, ready for another key."""
+    pieces: list[arrow.Array] = []
+    for name, values in zip(names, columns, strict=True):
+        punctuation = "," if pieces else "{"
+        pieces += [arrow.text(f"{punctuation}{as_json(name)}:"), values]
+    return [*pieces, arrow.text(",")]
+
+
+def _json_type(column: PassthroughColumn, cells: arrow.Array) -> _JsonType:
+    """Return the JSON type for a text column, given its first batch."""
+    # Each JSON value has its own type, so a word among the model's numbers need not turn them all into strings.
+    if column.is_model_number:
         return "number"
-    return "truth" if arrow.matches(texts.drop_null(), TRUTH).all() else "text"
+    arrow_type = column.infer_type(column.texts(cells))
+    if arrow_type in (*NUMBER_TYPES, pa.null()):
+        return "number"
+    return "boolean" if arrow_type == pa.bool_() else "string"
 
 
-def _values(column: Passing, cells: arrow.Array, form: str) -> arrow.Array:
-    """A cell that does not fit its column's form is a string, so that nothing is lost."""
+def _format_text_column(column: PassthroughColumn, cells: arrow.Array, json_type: _JsonType) -> arrow.Array:
+    """Return a text column as JSON values. A cell that does not fit the type is a string, so that nothing is lost."""
     texts = column.texts(cells)
-    if form == "text":
-        return _strings(texts)
-    if form == "number":
-        fitting = column.numbers(texts)
+    if json_type == "string":
+        return _format_strings(texts)
+    if json_type == "number":
+        values = column.numbers(texts)
     else:
-        fitting = pc.if_else(pc.match_substring_regex(texts, TRUTH), pc.utf8_lower(texts), arrow.text(None))
-    return pc.coalesce(fitting, arrow.text("null") if fitting.null_count == texts.null_count else _strings(texts))
+        is_boolean = pc.match_substring_regex(texts, BOOLEAN_PATTERN)
+        values = pc.if_else(is_boolean, pc.utf8_lower(texts), arrow.text(None))
+    all_fit = values.null_count == texts.null_count
+    return pc.coalesce(values, arrow.text("null") if all_fit else _format_strings(texts))
 
 
-def _typed_values(typed: arrow.Array, cells: arrow.Array) -> arrow.Array:
-    if pa.types.is_nested(typed.type) or pa.types.is_decimal(typed.type):  # These are spelt as JSON already.
-        return cells.fill_null(arrow.text("null"))
+def _format_typed_column(typed: arrow.Array, cells: arrow.Array) -> arrow.Array:
+    """Return a typed table's column as JSON values. `cells` is the same column from `cells_to_write`."""
+    null = arrow.text("null")
+    if pa.types.is_nested(typed.type) or pa.types.is_decimal(typed.type):  # These cells are already JSON.
+        return cells.fill_null(null)
     if pa.types.is_boolean(typed.type):
-        return arrow.as_text(typed).fill_null(arrow.text("null"))
+        return arrow.as_text(typed).fill_null(null)
     if arrow.is_text(cells):
-        return _strings(cells)
+        return _format_strings(cells)
+    # JSON has neither NaN nor infinity, so the first becomes null and the second a string.
     texts = pc.if_else(pc.is_nan(cells), arrow.text(None), arrow.as_text(cells))
-    return quoted_where(texts, "inf", '"', {}).fill_null(arrow.text("null"))  # JSON has no infinity.
+    return quote_matching(texts, "inf", '"', {}).fill_null(null)
 
 
-def _strings(texts: arrow.Array) -> arrow.Array:
+def _format_strings(texts: arrow.Array) -> arrow.Array:
+    """Return texts as JSON strings. Only a column with control characters needs Python's slower encoder."""
     if arrow.matches(texts, r"[\x00-\x1f]").any():
         return arrow.texts(list(map(as_json, texts.to_pylist())))
-    return quoted_where(texts, "^", '"', {"\\": "\\\\", '"': '\\"'}).fill_null(arrow.text("null"))
+    return quote_matching(texts, "^", '"', {"\\": "\\\\", '"': '\\"'}).fill_null(arrow.text("null"))

@@ -1,9 +1,7 @@
-"""`predict`'s rows as Parquet."""
+"""This module writes the rows of `predict` as Parquet."""
 
-import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -13,96 +11,95 @@ from auc45cli.data.streams.compression import Borrowed
 from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_texts
-from auc45cli.render.predictions.passing import TRUTH, Passing
+from auc45cli.render.predictions.passthrough import (
+    NUMBER_TYPES,
+    ArrowType,
+    common_type,
+    passthrough_columns,
+    spool_batches,
+)
 from auc45cli.threads import parallel_map
 
-_GROUP_CELLS = 2**20
-_LABELS = {"text": pa.string(), "bool": pa.bool_(), "int": pa.int64(), "float": pa.float64()}
-_ADDED = {"rule": pa.int64(), "points": pa.int64(), "reason": pa.string()}
-_NUMBERS = (pa.int64(), pa.float64())
-_MOMENTS = (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+# Batches are gathered into row groups of at least this many cells, because small groups compress badly.
+_MIN_ROW_GROUP_CELLS = 2**20
+_LABEL_TYPES = {"text": pa.string(), "bool": pa.bool_(), "int": pa.int64(), "float": pa.float64()}
+# Apart from these and the prediction, every added column is a score, and so a float.
+_ADDED_TYPES = {"rule": pa.int64(), "points": pa.int64(), "reason": pa.string()}
 
 
 def write_parquet(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> None:
-    """Columns keep their types. Text takes the first type that fits all its cells."""
-    source, model = predictor.source, predictor.model
-    names = model.added_names(source.names, explain=explain)
-    types = {usual: _ADDED.get(usual, pa.float64()) for usual in names} | {
-        "prediction": _LABELS[model.schema.class_type]
-    }
+    """Write the input rows with their predictions.
 
-    def added(done: PredictedBatch) -> list[arrow.Array]:
-        found = added_columns(model, done, explain)
-        index = arrow.from_numpy(found.index)
-        return [as_texts(column).cast(types[usual]).take(index) for usual, column in found.columns.items()]
+    The columns of a typed table keep their types. A text column takes the narrowest type that fits all its cells.
+    """
+    model = predictor.model
+    source = predictor.source
+    added_names = model.added_names(source.names, explain=explain)
+    added_types = {key: _ADDED_TYPES.get(key, pa.float64()) for key in added_names}
+    added_types["prediction"] = _LABEL_TYPES[model.schema.class_type]
 
-    titles = [*source.names, *names.values()]
+    def added_arrays(predicted: PredictedBatch) -> list[arrow.Array]:
+        added = added_columns(model, predicted, explain)
+        row_index = arrow.from_numpy(added.index)
+        return [as_texts(values).cast(added_types[key]).take(row_index) for key, values in added.columns.items()]
+
+    names = [*source.names, *added_names.values()]
     if source.arrow_schema is None:
-        _write_with_types(predictor, stream, titles, list(types.values()), added)
+        _write_with_inferred_types(predictor, stream, names, list(added_types.values()), added_arrays)
     else:
-        rows = predictor.run(lambda done: [*done.batch.typed.columns, *added(done)])
-        _write(stream, titles, [*source.arrow_schema.types, *types.values()], rows)
+        batches = predictor.run(lambda predicted: [*predicted.batch.typed.columns, *added_arrays(predicted)])
+        _write_batches(stream, names, [*source.arrow_schema.types, *added_types.values()], batches)
 
 
-def _write_with_types(
+def _write_with_inferred_types(
     predictor: BatchPredictor,
     stream: IO[bytes],
-    titles: list[str],
-    added_types: list[Any],
-    added: Callable[[PredictedBatch], list[arrow.Array]],
+    names: list[str],
+    added_types: list[ArrowType],
+    added_arrays: Callable[[PredictedBatch], list[arrow.Array]],
 ) -> None:
-    """The rows wait in a temporary file until every cell has been seen."""
-    passing = Passing.all_of(predictor)
-    found: list[set[Any]] = [set() for _ in passing]  # The types of each column's batches.
+    """Write input that has no types. The rows wait in a temporary file until every cell has been seen."""
+    inputs = passthrough_columns(predictor)
+    input_types = [pa.null()] * len(inputs)
 
-    def look(done: PredictedBatch) -> tuple[list[arrow.Array], list[Any]]:
-        columns = [one.texts(cells) for one, cells in zip(passing, done.batch.columns.values(), strict=True)]
-        return [*columns, *added(done)], list(map(_narrowest_type, passing, columns))
+    def prepare(predicted: PredictedBatch) -> tuple[list[arrow.Array], list[ArrowType]]:
+        """Return a batch's output columns with the inputs still as text, and the type that fits each input."""
+        cells = predicted.batch.columns.values()
+        texts = [column.texts(array) for column, array in zip(inputs, cells, strict=True)]
+        types = [column.infer_type(array) for column, array in zip(inputs, texts, strict=True)]
+        return [*texts, *added_arrays(predicted)], types
 
-    def typed(batch: Any) -> list[arrow.Array]:
-        own = zip(passing, batch.columns, types, strict=False)
-        columns = [(one.numbers(texts) if kind in _NUMBERS else texts).cast(kind) for one, texts, kind in own]
-        return [*columns, *batch.columns[len(passing) :]]
+    def observe_batches() -> Iterator[list[arrow.Array]]:
+        for arrays, batch_types in predictor.run(prepare, everything=True):
+            input_types[:] = map(common_type, input_types, batch_types)
+            yield arrays
 
-    waiting = pa.schema(zip(titles, [*(pa.string() for _ in passing), *added_types], strict=True))
-    with tempfile.TemporaryFile() as body:
-        with pa.ipc.new_stream(body, waiting) as writer:
-            for columns, kinds in predictor.run(look, everything=True):
-                writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=waiting))
-                for seen, kind in zip(found, kinds, strict=True):
-                    seen.add(kind)
-        body.seek(0)
-        types = [*(_common_type(kinds - {pa.null()}) for kinds in found), *added_types]
-        _write(stream, titles, types, parallel_map(typed, pa.ipc.open_stream(body), predictor.jobs))
+    def cast_inputs(arrays: list[arrow.Array]) -> list[arrow.Array]:
+        cast = []
+        for column, texts, arrow_type in zip(inputs, arrays, input_types, strict=False):
+            castable = column.numbers(texts) if arrow_type in NUMBER_TYPES else texts
+            cast.append(castable.cast(arrow_type))
+        return [*cast, *arrays[len(inputs) :]]
 
-
-def _narrowest_type(column: Passing, texts: arrow.Array) -> Any:
-    if column.is_text or texts.null_count == len(texts):
-        return pa.string() if column.is_text else pa.null()
-    if (numbers := column.numbers(texts)).null_count == texts.null_count:
-        digits = arrow.concatenated_bytes(numbers)
-        return pa.float64() if any(mark in digits for mark in (b".", b"e", b"E")) else pa.int64()
-    known = texts.drop_null()
-    for kind in _MOMENTS if arrow.matches(known[:1], r"^\d{4}-\d\d-\d\d")[0] else ():
-        with suppress(pa.ArrowInvalid):
-            return known.cast(kind).type
-    return pa.bool_() if arrow.matches(known, TRUTH).all() else pa.string()
+    with spool_batches(observe_batches(), [pa.string()] * len(inputs) + added_types) as batches:
+        # A column with no values at all is written as strings.
+        input_types[:] = [pa.string() if arrow_type == pa.null() else arrow_type for arrow_type in input_types]
+        _write_batches(stream, names, input_types + added_types, parallel_map(cast_inputs, batches, predictor.jobs))
 
 
-def _common_type(kinds: set[Any]) -> Any:
-    if len(kinds) == 1:
-        return kinds.pop()
-    return next((wide for narrow, wide in (_NUMBERS, _MOMENTS[:2]) if kinds == {narrow, wide}), pa.string())
-
-
-def _write(stream: IO[bytes], titles: list[str], types: list[Any], rows: Iterable[list[arrow.Array]]) -> None:
-    schema, group = pa.schema(zip(titles, types, strict=True)), []
-    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    with parquet.ParquetWriter(pa.PythonFile(Borrowed(stream), "w"), schema, use_dictionary=repeating) as writer:
-        for columns in rows:
-            group.append(pa.RecordBatch.from_arrays(columns, schema=schema))
-            if sum(map(len, group)) * len(schema) >= _GROUP_CELLS:
-                writer.write_table(pa.Table.from_batches(group))
-                group = []
-        if group:
-            writer.write_table(pa.Table.from_batches(group))
+def _write_batches(
+    stream: IO[bytes], names: list[str], types: list[ArrowType], batches: Iterable[list[arrow.Array]]
+) -> None:
+    schema = pa.schema(zip(names, types, strict=True))
+    # Floats seldom repeat, so dictionary encoding would only waste time on them.
+    dictionary_columns = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    file = pa.PythonFile(Borrowed(stream), "w")
+    with parquet.ParquetWriter(file, schema, use_dictionary=dictionary_columns) as writer:
+        row_group = []
+        for arrays in batches:
+            row_group.append(pa.RecordBatch.from_arrays(arrays, schema=schema))
+            if sum(map(len, row_group)) * len(schema) >= _MIN_ROW_GROUP_CELLS:
+                writer.write_table(pa.Table.from_batches(row_group))
+                row_group = []
+        if row_group:
+            writer.write_table(pa.Table.from_batches(row_group))

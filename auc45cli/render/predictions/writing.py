@@ -1,4 +1,4 @@
-"""Choose the writer of `predict`'s rows, from a flag, the output's name or else the input."""
+"""This module chooses the output format of `predict`, from --format, the output's name or else the input."""
 
 import os
 from contextlib import nullcontext
@@ -10,27 +10,34 @@ from auc45cli.file_names import PARQUET_SUFFIXES, check_suffix
 from auc45cli.model.predicting import BatchPredictor
 from auc45cli.options import RowFormat
 
-_BY_SUFFIX: dict[str, RowFormat] = {
+_FORMAT_BY_SUFFIX: dict[str, RowFormat] = {
     ".csv": "csv", ".tsv": "tsv", ".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl",
     **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
 }  # fmt: skip
 
 
 def format_of(output: str, given: RowFormat | None) -> RowFormat | None:
-    """None if it is left to the input."""
+    """Return the format that --format or the output's name asks for, or None to follow the input.
+
+    Raise UsageError if the name suggests a format other than the one that would be written.
+    """
     name = split_compression(output)[0]
-    check_suffix(name, _BY_SUFFIX, "Use .csv, .tsv, .arff, .jsonl or .parquet, and then .gz, .bz2, .xz or .zst.")
-    named = _BY_SUFFIX.get(os.path.splitext(name)[1].lower())
-    if given and named and given != named:
+    check_suffix(name, _FORMAT_BY_SUFFIX, "Use .csv, .tsv, .arff, .jsonl or .parquet, and then .gz, .bz2, .xz or .zst.")
+    suffix_format = _FORMAT_BY_SUFFIX.get(os.path.splitext(name)[1].lower())
+    if given and suffix_format and given != suffix_format:
         raise UsageError(f"{output} would be misnamed, since --format is {given}.")
-    return given or named
+    return given or suffix_format
 
 
 def write_rows(
-    predictor: BatchPredictor, plain: IO[bytes], output: str, *, format: RowFormat | None, explain: bool
+    predictor: BatchPredictor, file: IO[bytes], output: str, *, format: RowFormat | None, explain: bool
 ) -> None:
+    """Write the predictions to an open file, compressed if the name `output` asks for that.
+
+    Each writer is imported only when it is used, to keep start-up fast.
+    """
     compression = split_compression(output)[1]
-    with compression.open(plain, "wb") if compression else nullcontext(plain) as stream:
+    with compression.open(file, "wb") if compression else nullcontext(file) as stream:
         if format == "arff":
             from auc45cli.render.predictions.arff import write_arff
 
