@@ -1,1 +1,1 @@
-"""From files to arrays."""
+"""This package reads tables from files, infers what each column is, and converts the rows to arrays."""

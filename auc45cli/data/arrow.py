@@ -1,4 +1,8 @@
-"""Between Arrow, NumPy and Python without importing pandas, which `pyarrow.array` and `to_numpy` would do."""
+"""This module converts between Arrow, NumPy and Python, and holds the fast paths for parsing Arrow's strings.
+
+`pyarrow.array`, `Array.to_numpy` and Python scalars in Arrow calls all import pandas, which is slow to load. The
+functions here work on the buffers directly to avoid that.
+"""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -10,71 +14,125 @@ from numpy.typing import NDArray
 
 from auc45cli.arrays import Bools, Floats, Ints
 
-Array: TypeAlias = Any  # A pyarrow.Array.
+Array: TypeAlias = Any  # This stands for pyarrow.Array, which has no type stubs.
+
+_MICROSECONDS_PER_DAY = 864e8
 
 
 def texts(values: Sequence[str | None]) -> Array:
+    """Return an array of strings, with null for None."""
     encoded = [(value or "").encode("utf-8", "replace") for value in values]
-    valid = np.packbits([value is not None for value in values], bitorder="little") if None in values else None
-    return packed_texts(b"".join(encoded), np.cumsum([0, *map(len, encoded)]), valid)
+    validity = None
+    if None in values:
+        validity = np.packbits([value is not None for value in values], bitorder="little")
+    return packed_texts(b"".join(encoded), np.cumsum([0, *map(len, encoded)]), validity)
 
 
-def packed_texts(data: bytes, bounds: Ints, valid: Ints | None = None) -> Array:
-    """The strings that lie between neighbouring bounds in some UTF-8."""
+def packed_texts(data: bytes, offsets: Ints, validity: Ints | None = None) -> Array:
+    """Return the strings that lie between consecutive offsets in some UTF-8. `validity` is Arrow's null bitmap."""
     buffers = [
-        None if valid is None else pa.py_buffer(valid),
-        pa.py_buffer(bounds.astype(np.int32)),
+        None if validity is None else pa.py_buffer(validity),
+        pa.py_buffer(offsets.astype(np.int32)),
         pa.py_buffer(data),
     ]
-    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
 def text(value: str | None) -> Any:
-    """A scalar for Arrow's functions."""
+    """Return a string scalar to pass to Arrow's compute functions."""
     return texts([value])[0]
 
 
 def from_numpy(values: NDArray[Any]) -> Array:
+    """Return an array with no nulls, which shares the values' memory if that is contiguous."""
     buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def with_nulls(values: Floats) -> Array:
-    """With null for NaN."""
-    valid = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
-    return pa.Array.from_buffers(pa.float64(), len(values), [valid, pa.py_buffer(values)])
+    """Return an array of floats, with null for NaN."""
+    validity = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
+    return pa.Array.from_buffers(pa.float64(), len(values), [validity, pa.py_buffer(values)])
 
 
-def to_numpy(array: Array, kind: type, null: float = 0) -> NDArray[Any]:
-    """A read-only view, or a copy with nulls filled in, of an array of this type."""
+def to_numpy(array: Array, dtype: type, null: float = 0) -> NDArray[Any]:
+    """Return a read-only view of an array of this dtype, or a copy in which `null` replaces any nulls."""
     if not len(array):
-        return np.empty(0, kind)
-    values: NDArray[Any] = np.frombuffer(array.buffers()[1], kind, len(array) + array.offset)[array.offset :]
-    return np.where(bools(array.is_null()), kind(null), values) if array.null_count else values
+        return np.empty(0, dtype)
+    values: NDArray[Any] = np.frombuffer(array.buffers()[1], dtype, len(array) + array.offset)[array.offset :]
+    return np.where(bools(array.is_null()), dtype(null), values) if array.null_count else values
 
 
 def floats(array: Array) -> Floats:
-    """Numbers, or plain text of numbers, with NaN for null. Raises ArrowInvalid on other text."""
+    """Convert numbers, or their text, to floats with NaN for null. Raise ArrowInvalid for any other text."""
     return to_numpy(array.cast(pa.float64(), safe=False), np.float64, np.nan)
 
 
-def plain_numbers(array: Array, mark: str | None, gaps: Sequence[str]) -> Array | None:
-    """Texts as floats, if each is a gap or a number with no unit, grouping or leading zero; else None.
+def bools(array: Array) -> Bools:
+    """Convert Booleans to NumPy, with False for null."""
+    return to_numpy(array.cast(pa.uint8()), np.uint8).view(bool)
 
-    With no decimal `mark` they must be whole.
+
+def is_text(array: Array) -> bool:
+    """Return whether an array holds strings that are not dictionary-encoded."""
+    return bool(array.type == pa.string())
+
+
+def as_text(array: Array) -> Array:
+    """Cast an array to strings."""
+    return array if is_text(array) else array.cast(pa.string())
+
+
+def matches(array: Array, pattern: str) -> Bools:
+    """Return whether a regular expression, in RE2's syntax, is found in each string."""
+    return bools(pc.match_substring_regex(array, pattern))
+
+
+def is_among(array: Array, values: Sequence[str]) -> Bools:
+    """Return whether each string, without its outer spaces, is one of the values."""
+    return bools(pc.is_in(pc.utf8_trim_whitespace(array), texts(values)))
+
+
+def distinct(array: Array) -> tuple[Array, Ints]:
+    """Return an array's distinct values, and each row's index among them, which is -1 for null."""
+    encoded = array.dictionary_encode()
+    return encoded.dictionary, to_numpy(encoded.indices, np.int32, -1)
+
+
+def concatenated_bytes(array: Array) -> bytes:
+    """Return all the strings of an array, end to end."""
+    if not len(array) or array.buffers()[2] is None:
+        return b""
+    offsets = np.frombuffer(array.buffers()[1], np.int32)
+    return bytes(array.buffers()[2][offsets[array.offset] : offsets[array.offset + len(array)]])
+
+
+def release_memory() -> None:
+    """Return freed arrays' memory to the system. It would otherwise stay with the threads that allocated it."""
+    pa.default_memory_pool().release_unused()
+
+
+def plain_numbers(array: Array, mark: str | None, missing_markers: Sequence[str]) -> Array | None:
+    """Parse strings as floats, or return None unless each is a missing value or a plain number.
+
+    A plain number has no unit, grouped digits or leading zero. If the decimal `mark` is None, it must be whole.
     """
-    data = concatenated_bytes(array)
-    numbers = _cast_or_none(array) if mark == "." or b"." not in data else None
-    if numbers is None or b" " in data:
+    characters = concatenated_bytes(array)
+    numbers = None
+    if mark == "." or b"." not in characters:
+        numbers = _try_cast_to_floats(array)
+    if numbers is None or b" " in characters:
         array = pc.utf8_trim_whitespace(array)
-        array = pc.if_else(pc.is_in(array, texts(gaps)), text(None), array)
+        array = pc.if_else(pc.is_in(array, texts(missing_markers)), text(None), array)
         if mark != "." and matches(array, r"\.").any():
             return None
-        numbers = _cast_or_none(pc.replace_substring(array, ",", ".") if mark == "," else array)
-    return None if numbers is None or _has_leading_zero(array) else numbers
+        numbers = _try_cast_to_floats(pc.replace_substring(array, ",", ".") if mark == "," else array)
+    if numbers is None or _has_leading_zero(array):
+        return None
+    return numbers
 
 
-def _cast_or_none(array: Array) -> Array | None:
+def _try_cast_to_floats(array: Array) -> Array | None:
     try:
         return array.cast(pa.float64())
     except pa.ArrowInvalid:
@@ -82,85 +140,53 @@ def _cast_or_none(array: Array) -> Array | None:
 
 
 def _has_leading_zero(array: Array) -> bool:
-    bounds = np.frombuffer(array.buffers()[1], np.int32)[array.offset : array.offset + len(array) + 1]
-    starts = bounds[:-1][np.diff(bounds) > 1]
+    """Return whether any string begins with a zero and then a digit, as a code such as 007 does."""
+    offsets = np.frombuffer(array.buffers()[1], np.int32)[array.offset : array.offset + len(array) + 1]
+    starts = offsets[:-1][np.diff(offsets) > 1]
     if not len(starts):
         return False
-    data = np.frombuffer(array.buffers()[2], np.uint8)
-    return bool((data.take(starts[data.take(starts) == ord("0")] + 1) - np.uint8(ord("0")) < 10).any())
+    characters = np.frombuffer(array.buffers()[2], np.uint8)
+    zero_starts = starts[characters.take(starts) == ord("0")]
+    # Unsigned subtraction wraps around, so one comparison tests both ends of the range of digits.
+    is_digit = characters.take(zero_starts + 1) - np.uint8(ord("0")) < 10
+    return bool(is_digit.any())
 
 
-def shows_mark(array: Array, mark: str) -> bool:
-    """Whether some text is a number in which this can only be the decimal mark."""
-    return mark.encode() in concatenated_bytes(array) and bool(matches(array, _only_with(mark)).any())
+def shows_decimal_mark(array: Array, mark: str) -> bool:
+    """Return whether some string is a number in which `mark` can only be the decimal mark."""
+    return mark.encode() in concatenated_bytes(array) and bool(matches(array, _unambiguous_pattern(mark)).any())
 
 
-def _only_with(mark: str) -> str:
+def _unambiguous_pattern(mark: str) -> str:
+    """Return a regular expression for a number whose one `mark` cannot be a thousands separator, unlike 1,200."""
     return rf"^ *-?(?:\d+[{mark}](?:\d\d?|\d{{4,}})|(?:0|\d{{4,}})[{mark}]\d+) *$"
 
 
-def unmistakable_numbers(array: Array) -> tuple[Floats, Floats]:
-    """A quick start on reading texts: those that are bare digits with at most a mark that is sure to be decimal.
+def parse_unambiguous_numbers(array: Array) -> tuple[Floats, Floats]:
+    """Parse the strings that are only digits, with at most one mark that must be a decimal mark.
 
-    It gives their values under a decimal point and under a decimal comma, with NaN for all the rest.
+    Return their values under a decimal point and under a decimal comma. Every other string is NaN, and is left for
+    the slower parser in `cells.numbers`.
     """
-    whole = matches(array, r"^ *-?\d+ *$")
-    by_mark = []
-    for mark in ".,":
-        values, read = np.full(len(array), np.nan), np.flatnonzero(whole | matches(array, _only_with(mark)))
-        values[read] = floats(pc.replace_substring(pc.ascii_trim_whitespace(array.take(from_numpy(read))), ",", "."))
-        by_mark.append(values)
-    return by_mark[0], by_mark[1]
+    is_whole = matches(array, r"^ *-?\d+ *$")
+
+    def parse(mark: str) -> Floats:
+        indices = np.flatnonzero(is_whole | matches(array, _unambiguous_pattern(mark)))
+        trimmed = pc.ascii_trim_whitespace(array.take(from_numpy(indices)))
+        values = np.full(len(array), np.nan)
+        values[indices] = floats(pc.replace_substring(trimmed, ",", "."))
+        return values
+
+    return parse("."), parse(",")
 
 
-def iso_days(array: Array, is_gap: Bools) -> Floats | None:
-    """A quick reading of dates, as days since 1970, if all but the gaps are in ISO form with no zone."""
-    known = np.flatnonzero(~is_gap)
+def parse_iso_dates(array: Array, is_missing: Bools) -> Floats | None:
+    """Parse strings as days since 1970, or return None unless all that are present are ISO dates with no zone."""
+    present = np.flatnonzero(~is_missing)
     try:
-        moments = array.take(from_numpy(known)).cast(pa.timestamp("us"))
+        timestamps = array.take(from_numpy(present)).cast(pa.timestamp("us"))
     except pa.ArrowInvalid:
         return None
     days = np.full(len(array), np.nan)
-    days[known] = to_numpy(moments, np.int64) / 864e8
+    days[present] = to_numpy(timestamps, np.int64) / _MICROSECONDS_PER_DAY
     return days
-
-
-def is_among(array: Array, values: Sequence[str]) -> Bools:
-    """Without regard to outer spaces."""
-    return bools(pc.is_in(pc.utf8_trim_whitespace(array), texts(values)))
-
-
-def bools(array: Array) -> Bools:
-    """Booleans, with null as false."""
-    return to_numpy(array.cast(pa.uint8()), np.uint8).view(bool)
-
-
-def matches(array: Array, pattern: str) -> Bools:
-    return bools(pc.match_substring_regex(array, pattern))
-
-
-def is_text(array: Array) -> bool:
-    return bool(array.type == pa.string())
-
-
-def as_text(array: Array) -> Array:
-    return array if is_text(array) else array.cast(pa.string())
-
-
-def distinct(array: Array) -> tuple[Array, Ints]:
-    """An array's distinct values, and each row's index among them, or -1 for null."""
-    encoded = array.dictionary_encode()
-    return encoded.dictionary, to_numpy(encoded.indices, np.int32, -1)
-
-
-def release_memory() -> None:
-    """Give back what freed arrays held, which would otherwise stay with the threads that read them."""
-    pa.default_memory_pool().release_unused()
-
-
-def concatenated_bytes(array: Array) -> bytes:
-    """All the strings of an array, end to end."""
-    if not len(array) or array.buffers()[2] is None:
-        return b""
-    bounds = np.frombuffer(array.buffers()[1], np.int32)
-    return bytes(array.buffers()[2][bounds[array.offset] : bounds[array.offset + len(array)]])

@@ -1,4 +1,4 @@
-"""One column of some rows, before its kind is known."""
+"""This module holds the raw cells of one column, before they are read as any kind."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,95 +12,114 @@ from auc45cli.data.cells.spelling import cell_text
 from auc45cli.data.source import Batch, Field, Source
 from auc45cli.errors import DataError, quoted
 
-_EXACT_INTEGERS = 2**53  # From here on, floats merge neighbouring integers.
+_MAX_EXACT_INTEGER = 2**53  # From this size on, a float cannot tell neighbouring integers apart.
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Numbers, or distinct texts and each row's index among them. A sheet's column may have both."""
+    """A Cells holds one column of some rows, as numbers or as text. A spreadsheet's column may have both.
+
+    Text is dictionary-encoded, so that each distinct text is parsed once. The shape [texts] means that an array has
+    one element for each distinct text.
+    """
 
     source: Source
-    position: int
-    lines: Ints  # [rows]
-    numbers: Floats | None = None  # [rows]. NaN where the file holds no number as such.
-    typed_texts: tuple[arrow.Array, Ints] | None = None  # The index is -1 where the file holds no text.
+    position: int  # The column's position in the source, from 0.
+    lines: Ints  # [rows]. Each row's line in the file, for messages.
+    numbers: Floats | None = None  # [rows]. It is NaN where the file does not store the cell as a number.
+    # The distinct texts, and each row's index among them. The index is -1 where the file stores no text.
+    encoded_texts: tuple[arrow.Array, Ints] | None = None
 
     @staticmethod
-    def of(source: Source, position: int, lines: Ints, array: arrow.Array, numbers: Floats | None = None) -> "Cells":
+    def from_array(
+        source: Source, position: int, lines: Ints, array: arrow.Array, numbers: Floats | None = None
+    ) -> "Cells":
+        """Wrap an Arrow array. Integers that are too large for floats become text, so that they stay distinct."""
         if not arrow.is_text(array) and not pa.types.is_dictionary(array.type):
             floats = arrow.floats(array)
-            if pa.types.is_floating(array.type) or not (np.abs(floats) >= _EXACT_INTEGERS).any():
+            if pa.types.is_floating(array.type) or not (np.abs(floats) >= _MAX_EXACT_INTEGER).any():
                 return Cells(source, position, lines, floats)
             array = arrow.as_text(array)
         return Cells(source, position, lines, numbers, arrow.distinct(array))
 
     @staticmethod
-    def in_batch(source: Source, position: int, batch: Batch) -> "Cells":
-        return Cells.of(source, position, batch.lines, batch.columns[position], batch.numbers.get(position))
+    def from_batch(source: Source, position: int, batch: Batch) -> "Cells":
+        """Wrap one column of a batch."""
+        return Cells.from_array(source, position, batch.lines, batch.columns[position], batch.numbers.get(position))
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
     def field(self) -> Field:
+        """Return what the file declares about the column."""
         return self.source.fields[self.position]
 
     @property
     def name(self) -> str:
+        """Return the column's name."""
         return self.field.name
 
     @property
     def has_text(self) -> bool:
-        return self.typed_texts is not None
+        """Return whether the cells are held as text, and not only as numbers."""
+        return self.encoded_texts is not None
 
     @cached_property
-    def _spelt(self) -> tuple[arrow.Array, Ints]:
-        if self.typed_texts is not None:
-            return self.typed_texts
+    def _texts_and_index(self) -> tuple[arrow.Array, Ints]:
+        if self.encoded_texts is not None:
+            return self.encoded_texts
         assert self.numbers is not None
+        # Adding zero turns -0.0 into 0.0, so that the two share a text.
         numbers, index = arrow.distinct(arrow.from_numpy(self.numbers + 0.0))
         return arrow.texts(list(map(cell_text, numbers.to_pylist()))), index
 
     @property
     def texts(self) -> arrow.Array:
-        """The distinct texts. Numbers are spelt out."""
-        return self._spelt[0]
+        """Return the distinct texts. A column of numbers is formatted as text for this."""
+        return self._texts_and_index[0]
 
     @property
     def index(self) -> Ints:
-        return self._spelt[1]
+        """Return each row's index in `texts`, or -1 for a null."""
+        return self._texts_and_index[1]
 
     @cached_property
-    def words(self) -> list[str]:
-        """`texts` as Python's strings."""
-        words: list[str] = self.texts.to_pylist()
-        return words
+    def strings(self) -> list[str]:
+        """Return `texts` as Python strings."""
+        strings: list[str] = self.texts.to_pylist()
+        return strings
 
     @cached_property
     def counts(self) -> Ints:
-        """[texts]. The rows that have each."""
+        """Return the number of rows that have each distinct text."""
         return np.bincount(self.index + 1, minlength=len(self.texts) + 1)[1:]
 
     def matches(self, pattern: str) -> Bools:
-        """[texts]"""
+        """Return whether a regular expression is found in each distinct text."""
         return arrow.matches(self.texts, pattern)
 
-    def spread(self, per_text: Floats) -> Floats:
-        """From a value for each distinct text to one for each row."""
-        return np.append(per_text, np.nan).take(self.index)
+    def to_rows(self, text_values: Floats) -> Floats:
+        """Expand one value for each distinct text to one for each row. A null's index of -1 selects a NaN."""
+        return np.append(text_values, np.nan).take(self.index)
 
     def take(self, rows: Ints) -> "Cells":
-        numbers, typed_texts = None if self.numbers is None else self.numbers[rows], None
-        if self.typed_texts is not None:
+        """Return the cells of some rows. Texts that none of those rows has are dropped."""
+        numbers = None if self.numbers is None else self.numbers[rows]
+        encoded_texts = None
+        if self.encoded_texts is not None:
             used, index = np.unique(self.index[rows], return_inverse=True)
-            typed_texts = self.texts.take(arrow.from_numpy(used[used >= 0])), index - int((used < 0).any())
-        return replace(self, lines=self.lines[rows], numbers=numbers, typed_texts=typed_texts)
+            # A null's -1 sorts first and so becomes 0. Shifting every index down restores it.
+            has_null = bool((used < 0).any())
+            encoded_texts = (self.texts.take(arrow.from_numpy(used[used >= 0])), index - int(has_null))
+        return replace(self, lines=self.lines[rows], numbers=numbers, encoded_texts=encoded_texts)
 
-    def first(self, marked: Bools) -> tuple[int, str]:
-        """The line and the text of the first row whose text is marked."""
-        row = int(np.append(marked, False)[self.index].argmax())
+    def first_cell(self, text_mask: Bools) -> tuple[int, str]:
+        """Return the line and the text of the first row whose text is selected by a [texts] mask."""
+        row = int(np.append(text_mask, False)[self.index].argmax())
         return int(self.lines[row]), self.texts[int(self.index[row])].as_py()
 
-    def fault(self, marked: Bools, problem: str) -> DataError:
-        line, text = self.first(marked)
+    def cell_error(self, text_mask: Bools, problem: str) -> DataError:
+        """Return an error that locates and quotes the first selected cell, and then states the `problem`."""
+        line, text = self.first_cell(text_mask)
         return DataError(f"{self.source.where(line, self.position)}: {quoted(text)} {problem}")

@@ -1,4 +1,4 @@
-"""Labelled rows as arrays: all that a learner sees."""
+"""This module holds labelled rows as arrays, which is all that a learner sees of the data."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,57 +7,76 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, sum_by
 
+_PER_ROW_FIELDS = ("labels", "weights", "groups", "times", "costs")
+
 
 @dataclass(frozen=True)
 class Dataset:
-    values: Floats  # [columns, rows]. A category is its index; NaN is missing.
-    n_categories: Ints  # [columns]. How many categories each has; 0 for an ordered column.
-    labels: Ints  # [rows]
+    """A Dataset holds the predictors' values and the class of each row, with optional per-row metadata."""
+
+    values: Floats  # [columns, rows]. A category is stored as its index, and a missing value as NaN.
+    n_categories: Ints  # [columns]. The number of categories, or 0 for a column that is split by thresholds.
+    labels: Ints  # [rows]. Each row's class.
     n_classes: int
-    positive: int | None  # None with more than two classes.
-    weights: Floats | None = None  # [rows]
-    groups: Ints | None = None  # [rows]. Rows of one group share a fold.
-    times: Floats | None = None  # [rows]. Trees are tested only on rows that are later than their own.
-    costs: Floats | None = None  # [rows]. Of a mistake on each.
-    in_date_order: bool = False  # Whether the rows run through the dates of some column, either way.
-    declared_classes: int = 0  # C4.5 also counts the classes that a header declares and no row has.
+    positive: int | None  # The positive class, or None if there are more than two classes.
+    weights: Floats | None = None  # [rows]. The sample weights.
+    groups: Ints | None = None  # [rows]. The rows of one group are always in the same fold.
+    times: Floats | None = None  # [rows]. A model is tested only on rows that are later than its training rows.
+    costs: Floats | None = None  # [rows]. The cost of misclassifying each row.
+    in_date_order: bool = False  # This is true if the rows are sorted by some date column, in either direction.
+    declared_classes: int = 0  # The number of classes, including any that only the header has. C4.5 counts those.
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def class_counts(self) -> Ints:
+        """Return the number of rows of each class, ignoring weights."""
         return np.bincount(self.labels, minlength=self.n_classes)
 
     def row_weights(self) -> Floats:
+        """Return each row's weight, which is 1 if the data has no weights."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def class_totals(self, rows: Ints) -> Floats:
-        """The weight of each class among some rows."""
+        """Return the total weight of each class among some rows."""
         weights = None if self.weights is None else self.weights[rows]
         return sum_by(self.labels[rows], weights, self.n_classes)
 
     def balanced_class_weights(self, rows: Ints) -> Floats:
-        """The weight of a row of each class that makes the classes equal among some rows, and keeps their sum."""
+        """Return the class weights that make all classes equally heavy among some rows, and keep the total weight.
+
+        A class that none of the rows has gets a weight of 0.
+        """
         totals = self.class_totals(rows)
-        weights: Floats = totals.sum() / np.count_nonzero(totals) / np.maximum(totals, TINY) * (totals > 0)
+        balanced_total = totals.sum() / np.count_nonzero(totals)
+        weights: Floats = balanced_total / np.maximum(totals, TINY) * (totals > 0)
         return weights
 
-    def subsample(self, rows: Ints, most: int) -> Ints:
-        """Those of some rows that are in an even sample of the table, with up to about so many of each class."""
-        step = self.class_counts() // most + 1
-        return rows[rows % step.take(self.labels.take(rows)) == 0] if step.max() > 1 else rows
+    def subsample(self, rows: Ints, max_per_class: int) -> Ints:
+        """Return those of `rows` that are in a systematic sample of the whole table.
 
-    def with_test_rows(self, tested: "Dataset") -> "Dataset":
-        """With rows that are only to be tested on. Their weights, groups and times are never used, and are 0."""
+        The sample has at most about `max_per_class` rows of each class.
+        """
+        class_strides = self.class_counts() // max_per_class + 1
+        if class_strides.max() == 1:
+            return rows
+        sampled: Ints = rows[rows % class_strides.take(self.labels.take(rows)) == 0]
+        return sampled
 
-        def joined(name: str) -> Any:
-            own, more = getattr(self, name), getattr(tested, name)
-            return None if own is None else np.append(own, np.zeros(len(tested), own.dtype) if more is None else more)
-
-        by_row = {name: joined(name) for name in ("labels", "weights", "groups", "times", "costs")}
-        return replace(self, values=np.hstack([self.values, tested.values]), **by_row)
+    def with_test_rows(self, test: "Dataset") -> "Dataset":
+        """Append rows that are only for testing. Their weights, groups and times are never used, and default to 0."""
+        per_row: dict[str, Any] = {}
+        for name in _PER_ROW_FIELDS:
+            existing = getattr(self, name)
+            appended = getattr(test, name)
+            if existing is not None:
+                if appended is None:
+                    appended = np.zeros(len(test), existing.dtype)
+                per_row[name] = np.append(existing, appended)
+        return replace(self, values=np.hstack([self.values, test.values]), **per_row)
 
     def take(self, rows: Ints) -> "Dataset":
+        """Return a dataset of just these rows."""
         return replace(
             self,
             values=self.values.take(rows, axis=1),

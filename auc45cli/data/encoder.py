@@ -13,7 +13,7 @@ from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_s
 from auc45cli.data.column import Cells
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.kinds.amounts import costs_in, row_costs
-from auc45cli.data.kinds.conventions import Convention, Readings, settle
+from auc45cli.data.kinds.conventions import Convention, Interpretations, infer_convention
 from auc45cli.data.kinds.date import DATE_ORDER
 from auc45cli.data.kinds.number import DECIMAL, Number
 from auc45cli.data.kinds.predictor import GetCells, Predictor, ReadContext
@@ -125,40 +125,42 @@ class Encoder:
         """
         get_cells = partial(self._cells, first_batch)
         decimal = self._infer_decimal(get_cells)
-        self.decimal = decimal.answer
+        self.decimal = decimal.choice
         date_orders = self._infer_date_orders(get_cells)
         self._context = ReadContext(self.spelling, decimal, date_orders, self.options.get("date_order"))
-        if decimal.answer and not decimal.is_unexpected and self.source.is_text:
+        if decimal.choice and not decimal.is_unexpected and self.source.is_text:
             self._float_positions = self._positions_accepting_floats()
             request.numeric = () if request.as_typed else self._float_positions
-            request.decimal = decimal.answer
+            request.decimal = decimal.choice
 
     def _infer_decimal(self, get_cells: GetCells) -> Convention:
         source = self.source
-        evidence: list[Readings] = []
+        evidence: list[Interpretations] = []
         for predictor in self._predictors.values():
             evidence += predictor.decimal_evidence(get_cells, self.spelling)
         model_mark = self.spelling.decimal
         # A decimal comma is so unusual in a comma-separated file that only a model from such a file expects one.
         if source.is_comma_separated and not self.spelling.comma_separated:
             model_mark = None
-        return settle(
+        return infer_convention(
             DECIMAL,
             evidence,
             given=self.options.get("decimal") or source.declared_decimal,
             default=model_mark or source.usual_decimal,
-            firm=source.is_comma_separated,
+            is_default_strong=source.is_comma_separated,
         )
 
     def _infer_date_orders(self, get_cells: GetCells) -> dict[str | None, Convention]:
         """Infer one date order for each set of columns that shared an order in training."""
         given = self.options.get("date_order")
-        evidence: dict[str | None, list[Readings]] = {}
+        evidence: dict[str | None, list[Interpretations]] = {}
         for predictor in self._predictors.values():
             for training_order, column in predictor.date_order_evidence(get_cells, self.spelling, given):
                 evidence.setdefault(training_order, []).append(column)
         return {
-            order: settle(DATE_ORDER, columns, given=given, default=order, firm=order is not None)
+            order: infer_convention(
+                DATE_ORDER, columns, given=given, default=order, is_default_strong=order is not None
+            )
             for order, columns in evidence.items()
         }
 
@@ -177,8 +179,8 @@ class Encoder:
         if position in self._float_positions and arrow.is_text(array):
             numbers = arrow.plain_numbers(array, self.decimal, [*MISSING_NUMBER, *self.spelling.na])
             if numbers is not None:
-                return Cells.of(self.source, position, batch.lines, numbers)
-        return Cells.in_batch(self.source, position, batch)
+                return Cells.from_array(self.source, position, batch.lines, numbers)
+        return Cells.from_batch(self.source, position, batch)
 
     def encode(self, batch: Batch) -> Encoded:
         """Return the used predictors' values for a batch. One DataError reports all the columns with a bad cell."""
@@ -200,7 +202,7 @@ class Encoder:
 
     def labels(self, batch: Batch) -> Ints:
         """Return each row's class, or -1 for a row with no label."""
-        cells = Cells.in_batch(self.source, self._target_position(), batch)
+        cells = Cells.from_batch(self.source, self._target_position(), batch)
         reader = self.schema.target.reader(self.spelling)
 
         def label_code(text: str) -> int | None:
@@ -208,15 +210,15 @@ class Encoder:
             # The rows of C4.5's files end with a full stop.
             return reader(without_full_stop(text)) if code == reader.unseen else code
 
-        codes = np.array([label_code(text) for text in cells.words], float)
+        codes = np.array([label_code(text) for text in cells.strings], float)
         is_unseen = codes == reader.unseen
         if is_unseen.any():
             known = quoted_list(self.schema.target.values)
             problem = f"is a label that the model never saw; it knows {known}. --na marks one as missing."
-            raise cells.fault(is_unseen, problem)
+            raise cells.cell_error(is_unseen, problem)
         # A missing label gets the code -1, which selects the last element.
         class_of_code = np.array([*self.schema.label_class, -1])
-        return class_of_code[np.nan_to_num(cells.spread(codes), nan=-1).astype(np.intp)]
+        return class_of_code[np.nan_to_num(cells.to_rows(codes), nan=-1).astype(np.intp)]
 
     def costs(self, batch: Batch, values: Floats, labels: Ints) -> Floats | None:
         """Return the cost of misclassifying each row of a batch, or None if no costs were given."""

@@ -1,4 +1,4 @@
-"""What training decided about each column. It travels in the model, so that prediction never guesses."""
+"""This module records what training decided about each column. The model stores it, so prediction never guesses."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,63 +17,73 @@ from auc45cli.data.source import ExpectedColumns
 from auc45cli.errors import require
 from auc45cli.limits import MAX_CLASSES
 
+# These are the kinds of predictor that a model file can hold.
 Column: TypeAlias = Number | Category | Ordinal | Date
-# From a label's text back to what it was in a DataFrame.
+# Each function converts a label's text back to the type that it had in a DataFrame.
 LABEL_TYPES: dict[str, Callable[[str], object]] = {
-    "text": str, "bool": lambda text: text.lower() == "true", "int": int, "float": float,
-}  # fmt: skip
+    "text": str,
+    "bool": lambda text: text.lower() == "true",
+    "int": int,
+    "float": float,
+}
 
 
 def count_categories(column: Column) -> int:
-    """How many categories a test may group; 0 where tests are thresholds."""
+    """Return the number of categories that a split may group, or 0 if splits are thresholds."""
     return column.n_categories
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
+    """A Schema defines a model's predictors and its target. Its field names are keys of the model file."""
+
     columns: tuple[Annotated[Column, Field(discriminator="kind")], ...]  # The predictors.
-    target: Category  # Its values are the labels in the data.
-    classes: tuple[str, ...]  # What the model tells apart: the labels, or one of them and the rest.
+    target: Category  # The target column, whose values are the labels in the data.
+    classes: tuple[str, ...]  # The classes to predict: either the labels, or one label and all the rest.
     label_class: tuple[int, ...]  # The class of each label.
-    positive: int | None  # None with more than two classes.
-    names: tuple[str, ...]  # All the training file's columns, for files that have no header.
-    ignored: dict[str, str]  # Name to reason.
+    positive: int | None  # The positive class, or None if there are more than two classes.
+    names: tuple[str, ...]  # All the training file's column names, for reading a file that has no header.
+    ignored: dict[str, str]  # The reason why each unused column is not a predictor, by column name.
     spelling: Spelling
-    label_type: str = "text"  # One of LABEL_TYPES.
+    label_type: str = "text"  # A key of LABEL_TYPES.
 
     def __post_init__(self) -> None:
         names = {column.name for column in (*self.columns, self.target)}
         require(self.columns and len(names) == len(self.columns) + 1, "the columns are absent, or share a name")
-        require(all(one.values for one in self.columns if isinstance(one, Category)), "a column has no categories")
-        require(2 <= len(set(self.classes)) == len(self.classes) <= MAX_CLASSES, "the classes are too few, or repeat")
-        require(self.positive in ((0, 1) if len(self.classes) == 2 else (None,)), "the positive class is no class")
+        categorical = [column for column in self.columns if isinstance(column, Category)]
+        require(all(column.values for column in categorical), "a column has no categories")
+        n_classes = len(self.classes)
+        require(2 <= len(set(self.classes)) == n_classes <= MAX_CLASSES, "the classes are too few, or repeat")
+        valid_positives = (0, 1) if n_classes == 2 else (None,)
+        require(self.positive in valid_positives, "the positive class is not one of the classes")
         require(len(self.label_class) == len(self.target.values), "a label has no class")
-        require(set(self.label_class) <= set(range(len(self.classes))), "a label's class is no class")
-        require(self.label_type in LABEL_TYPES, "the labels are of no known type")
+        require(set(self.label_class) <= set(range(n_classes)), "a label's class is not one of the classes")
+        require(self.label_type in LABEL_TYPES, "the label type is unknown")
         for label in self.target.values:
-            LABEL_TYPES[self.label_type](label)
+            LABEL_TYPES[self.label_type](label)  # This raises ValueError if the label does not have that type.
 
     @property
     def positive_label(self) -> str | None:
+        """Return the name of the positive class, if there is one."""
         return None if self.positive is None else self.classes[self.positive]
 
     @property
     def class_type(self) -> str:
-        """That of the labels in training, so that predictions compare equal to the target."""
+        """Return the type of a prediction. It is the labels' type where possible, so that the two compare equal."""
         return self.label_type if self.classes == self.target.values else "text"
 
     @property
     def typed_classes(self) -> list[object]:
+        """Return the classes as Python values of `class_type`."""
         return list(map(LABEL_TYPES[self.class_type], self.classes))
 
     @property
     def n_categories(self) -> Ints:
-        return np.array(list(map(count_categories, self.columns)))
+        """Return each predictor's number of categories, which is 0 if it is split by thresholds."""
+        return np.array([column.n_categories for column in self.columns])
 
     def expected(self) -> ExpectedColumns:
-        unlabelled = [name for name in self.names if name != self.target.name]
-        return ExpectedColumns(
-            self.names,
-            [self.names, unlabelled],
-            list(dict.fromkeys(name for one in self.columns if one.has_missing for name in one.input_columns)),
-        )
+        """Return what a reader can expect of the columns in a new file."""
+        without_target = [name for name in self.names if name != self.target.name]
+        optional = [name for column in self.columns if column.has_missing for name in column.input_columns]
+        return ExpectedColumns(self.names, [self.names, without_target], list(dict.fromkeys(optional)))

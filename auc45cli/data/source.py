@@ -1,4 +1,4 @@
-"""What every reader gives: named columns, then the rows in batches."""
+"""This module defines what the reader of every file format returns: named columns, and then the rows in batches."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,41 +14,45 @@ from auc45cli.limits import MAX_COLUMNS
 if TYPE_CHECKING:
     from auc45cli.data.arrow import Array
 
-
-_OF_ONE_COLUMN = ("target", "cost-miss", "cost-alarm")
+# These flags take a single column, so a comma in their value is part of the name.
+_SINGLE_COLUMN_FLAGS = ("target", "cost-miss", "cost-alarm")
 
 
 @dataclass(frozen=True)
 class Field:
-    """A column's name, and whatever its file declares about it."""
+    """A Field holds a column's name, and whatever the file declares about the column."""
 
     name: str
-    kind: Literal["numeric", "nominal", "category", "string", "date"] | None = None  # A nominal one lists its values.
-    values: tuple[str, ...] = ()  # In declared order.
-    is_ordered: bool = False  # Whether the file says that that order means something.
-    date_pattern: str | None = None
-    arff_type: str | None = None  # As its ARFF header spells it, unless it is nominal.
-    aside: str | None = None  # Why the file itself says that this is no predictor.
+    # Both "nominal" and "category" are categorical, but only a nominal column declares all its values.
+    kind: Literal["numeric", "nominal", "category", "string", "date"] | None = None
+    values: tuple[str, ...] = ()  # The declared categories, in their declared order.
+    is_ordered: bool = False  # This is true if the file says that the order of the values is meaningful.
+    date_pattern: str | None = None  # The declared date format, in Java's notation.
+    arff_type: str | None = None  # The type as an ARFF header spells it, unless it is nominal.
+    aside: str | None = None  # The reason to ignore the column, if the file itself says that it is not a predictor.
 
 
 @dataclass(frozen=True)
 class ExpectedColumns:
-    """What the caller knows of a file's columns, which settles whether its first row is a header."""
+    """An ExpectedColumns holds what the caller knows of a file's columns, which helps to detect a header."""
 
-    names: Sequence[str] = ()  # Names that a header is likely to hold.
-    layouts: Sequence[Sequence[str]] = ()  # The names of a file with no header, for each likely width.
-    optional: Sequence[str] = ()  # Those that had gaps in training, which a JSON object may leave out.
+    names: Sequence[str] = ()  # The names that a header is likely to hold.
+    layouts: Sequence[Sequence[str]] = ()  # The column names for a file with no header, one list for each likely width.
+    optional: Sequence[str] = ()  # The columns that had missing values in training, which a JSON object may omit.
 
 
 @dataclass(frozen=True)
 class Batch:
-    columns: "dict[int, Array]"  # By position. Text, or numbers where the reader could parse them.
-    lines: Ints  # [rows]. Where each row is in the file, for messages.
-    weights: Floats | None = None
-    records: "Callable[[], Array] | None" = None  # Gives each row as it was typed, without its line end.
-    typed: Any = None  # Arrow's record batch, if the rows came as one.
-    skipped: int = 0  # Rows of empty fields, and repeats of the header.
-    numbers: dict[int, Floats] = field(default_factory=dict)  # In a sheet's columns of text, the cells that are not.
+    """A Batch holds the requested columns of some consecutive rows."""
+
+    columns: "dict[int, Array]"  # The cells by column position, as text, or as numbers if the reader parsed them.
+    lines: Ints  # [rows]. Each row's line in the file, for messages.
+    weights: Floats | None = None  # [rows]. The row weights, if the file format has them.
+    records: "Callable[[], Array] | None" = None  # A function that returns each row's text without its line break.
+    typed: Any = None  # The original Arrow record batch, if the rows came from a table with types.
+    skipped: int = 0  # The number of rows that were dropped for being blank or for repeating the header.
+    # A spreadsheet's columns are given as text. This holds, by position, the [rows] cells that it stores as numbers.
+    numbers: dict[int, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -56,88 +60,110 @@ class Batch:
 
 @dataclass
 class ReadRequest:
-    """Which columns a caller needs. After the first batch, it may name some that it will take as numbers."""
+    """A ReadRequest tells a reader which columns the caller needs.
 
-    columns: Sequence[int]
-    numeric: Collection[int] = ()
-    decimal: str = "."
-    as_typed: bool = False  # Whether every cell must stay as it was typed.
-    is_exhaustive: bool = False  # Whether a column that the first rows did not name is an error.
-    reserved: Collection[str] = ()  # Such a column is an error anyway under these names, which the output has taken.
-    spot_codes: bool = False  # Whether a number with a leading zero must come as text all the same.
-    blank_rows: bool = False  # Whether a row of empty fields is a row of missing values, or nothing.
+    The caller may set `numeric` and `decimal` after it has seen the first batch, to speed up the later ones.
+    """
+
+    columns: Sequence[int]  # The positions of the columns to read.
+    numeric: Collection[int] = ()  # The positions of the columns that may be parsed straight to floats.
+    decimal: str = "."  # The decimal mark of those columns.
+    as_typed: bool = False  # If this is true, every cell must keep its original text.
+    is_exhaustive: bool = False  # If this is true, a JSON key that the first rows did not have is an error.
+    reserved: Collection[str] = ()  # The output uses these names, so a late JSON key among them is always an error.
+    spot_codes: bool = False  # If this is true, a number with a leading zero stays text even in a `numeric` column.
+    blank_rows: bool = False  # If this is true, a row of empty fields is kept as missing values, and not skipped.
 
 
 @dataclass
 class Source:
-    """An open table. Its rows can be read once."""
+    """A Source is an open table. Its rows can be read once."""
 
-    name: str
+    name: str  # The file's name, for messages.
     fields: list[Field]
-    # Jobs that each parse one batch, in order; they may run on any thread.
+    # This function yields jobs in file order. Each job parses one batch, and may run on any thread.
     chunks: Callable[[ReadRequest], Iterator[Callable[[], Batch]]]
-    has_names: bool = True  # False if the names are made up from positions.
+    has_names: bool = True  # This is false if the names were made up from the columns' positions.
     has_header: bool = True
-    output: int | None = None  # The declared target.
-    is_text: bool = True  # False if its cells have types.
+    output: int | None = None  # The position of the target, if the file declares one.
+    is_text: bool = True  # This is false if the cells have types.
     is_json: bool = False
-    arrow_schema: Any = None  # That of the batches' `typed`.
-    is_ready: Callable[[], bool] = field(default=lambda: True)  # False while the writer of a pipe has paused.
-    separator: str | None = None  # Of delimited text.
+    arrow_schema: Any = None  # The schema of `Batch.typed`.
+    is_ready: Callable[[], bool] = field(default=lambda: True)  # It returns false while a pipe's writer has paused.
+    separator: str | None = None  # The field separator, if the file is delimited text.
     quote: str = '"'
-    declared_decimal: str | None = None  # The mark that the format prescribes.
-    usual_decimal: str | None = "."  # The mark to assume if no cell shows one; None where either is common.
-    header_record: str | None = None  # The header as it was typed.
-    label_types: dict[int, str] = field(default_factory=dict)  # For typed columns: bool, int or float.
-    # These may grow as the rows are read.
-    notes: list[str] = field(default_factory=list)  # How the file was read.
-    skipped: list[str] = field(default_factory=list)  # Lines below the header that were taken for no rows.
+    declared_decimal: str | None = None  # The decimal mark that the format prescribes.
+    usual_decimal: str | None = "."  # The mark to assume if no cell shows one, or None if both are common.
+    header_record: str | None = None  # The original text of the header.
+    label_types: dict[int, str] = field(default_factory=dict)  # For typed columns, a key of `schema.LABEL_TYPES`.
+    # The remaining fields may change as the rows are read.
+    notes: list[str] = field(default_factory=list)  # Phrases that say how the file was read.
+    skipped: list[str] = field(default_factory=list)  # Phrases for the lines below the header that are not rows.
     warnings: list[str] = field(default_factory=list)
-    total_line: int | None = None  # That of a last row that holds totals.
+    total_line: int | None = None  # The line of the last row, if that row holds totals.
 
     def __post_init__(self) -> None:
         if len(self.fields) > MAX_COLUMNS:
             raise DataError(f"{self.name} has {len(self.fields):,} columns; the limit is {MAX_COLUMNS:,}.")
-        taken, suffixes = {one.name for one in self.fields}, dict[str, Iterator[int]]()
-        for at, one in enumerate(self.fields):
-            if one.name in suffixes:
-                name = next(name for suffix in suffixes[one.name] if (name := f"{one.name}_{suffix}") not in taken)
-                self.fields[at] = replace(one, name=name)
-                taken.add(name)
-                self.notes.append(f"column {at + 1}, a second {one.name}, as {name}")
-            suffixes.setdefault(one.name, count(2))
+        self._rename_duplicates()
+
+    def _rename_duplicates(self) -> None:
+        """Give each repeat of a column name the first free suffix, as in `age_2`."""
+        taken = {column.name for column in self.fields}
+        suffixes: dict[str, Iterator[int]] = {}
+        for position, column in enumerate(self.fields):
+            if column.name not in suffixes:
+                suffixes[column.name] = count(2)
+                continue
+            new_name = column.name
+            while new_name in taken:
+                new_name = f"{column.name}_{next(suffixes[column.name])}"
+            taken.add(new_name)
+            self.fields[position] = replace(column, name=new_name)
+            self.notes.append(f"column {position + 1}, a second {column.name}, as {new_name}")
 
     @cached_property
     def names(self) -> list[str]:
-        return [one.name for one in self.fields]
+        """Return the column names in order."""
+        return [column.name for column in self.fields]
 
     @property
     def unit(self) -> str:
-        """What `Batch.lines` counts."""
+        """Return the word for what `Batch.lines` counts."""
         return "line" if self.is_text else "row"
 
     @property
     def is_comma_separated(self) -> bool:
+        """Return whether commas separate the fields, which makes a decimal comma unlikely."""
         return self.separator == "," and len(self.fields) > 1
 
-    def locate(self, given: Sequence[str], role: str) -> list[int]:
-        """The positions of columns given by name or else by position, singly or with commas between."""
+    def locate(self, given: Sequence[str], flag: str) -> list[int]:
+        """Return the positions of the columns that were given to a flag, or raise DataError.
+
+        Each value is a name, a position from 1, or several of those with commas between them.
+        """
+        # A matcher is slow to build for a wide file, and most flags are not given.
         matcher = Matcher(self.names if given else ())
 
-        def position(name: str) -> int:
-            at = matcher.find(name)
-            if at is None and name.strip().isdecimal() and 1 <= int(name) <= len(self.fields):
-                at = int(name) - 1
-            if at is None:
+        def find_position(name: str) -> int:
+            position = matcher.find(name)
+            if position is not None:
+                return position
+            if name.strip().isdecimal() and 1 <= int(name) <= len(self.fields):
+                return int(name) - 1
+            if self.has_names:
                 advice = suggest_name(name, self.names)
-                if not self.has_names:
-                    advice = f"It has no header, so give a position from 1 to {len(self.fields)}, or add --header."
-                raise DataError(f"{self.name} has no column {quoted(name)} for --{role}. {advice}")
-            return at
+            else:
+                advice = f"It has no header, so give a position from 1 to {len(self.fields)}, or add --header."
+            raise DataError(f"{self.name} has no column {quoted(name)} for --{flag}. {advice}")
 
-        whole = [[one] if matcher.find(one) is not None or role in _OF_ONE_COLUMN else one.split(",") for one in given]
-        return map_collecting_errors([name for names in whole for name in names], position)
+        names = []
+        for value in given:
+            is_one_name = matcher.find(value) is not None or flag in _SINGLE_COLUMN_FLAGS
+            names += [value] if is_one_name else value.split(",")
+        return map_collecting_errors(names, find_position)
 
     def where(self, line: int, column: int | None = None) -> str:
-        place = f"{self.name}, {self.unit} {line}"
-        return place if column is None else f"{place}, column {quoted(self.fields[column].name)}"
+        """Describe the location of a row or a cell, for a message."""
+        location = f"{self.name}, {self.unit} {line}"
+        return location if column is None else f"{location}, column {quoted(self.fields[column].name)}"

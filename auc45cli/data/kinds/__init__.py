@@ -1,1 +1,1 @@
-"""What a column is, and what its cells mean."""
+"""This package defines the kinds of column (number, date, category and ordinal), and how each is read."""

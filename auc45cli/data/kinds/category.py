@@ -1,4 +1,4 @@
-"""Categories: how a column's are gathered, and how they are matched."""
+"""This module defines a column of unordered categories."""
 
 from __future__ import annotations
 
@@ -19,60 +19,90 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Category(Predictor):
+    """A Category is a nominal column. A row's value is its code, which is the index of its category in `values`."""
+
     name: str
     kind: Literal["nominal"] = "nominal"
     values: tuple[str, ...]
-    spellings: dict[str, int] = field(default_factory=dict)  # Other spellings of them that training met.
+    spellings: dict[str, int] = field(default_factory=dict)  # The code of each other spelling that training had.
     has_missing: HasMissing = False
 
     def __post_init__(self) -> None:
         require(len(set(self.values)) == len(self.values), "a category is given twice")
-        require(set(self.spellings.values()) <= set(range(len(self.values))), "a spelling is of no category")
+        codes = set(range(len(self.values)))
+        require(set(self.spellings.values()) <= codes, "a spelling refers to an unknown category")
 
     @staticmethod
-    def gather(cells: Cells, spelling: Spelling, clean: Callable[[str], str] = str.strip) -> tuple[Category, Floats]:
-        """A training column's categories, in order and each in its commonest spelling, and each row's."""
+    def from_cells(
+        cells: Cells, spelling: Spelling, clean: Callable[[str], str] = str.strip
+    ) -> tuple[Category, Floats]:
+        """Return a training column's definition, and each row's code.
+
+        Unless the file declares the categories, they are sorted, and each is named by its most common spelling.
+        """
         if cells.field.kind == "nominal":
-            return Category._declared(cells, spelling)
-        gaps, words = MissingMarkers(MISSING, spelling.na), list(map(clean, cells.words))
-        keys = [None if word in gaps else match_key(word, spelling.case_sensitive) for word in words]
-        groups: dict[str, dict[str, int]] = {}
-        for key, word, rows in zip(keys, words, cells.counts.tolist(), strict=True):
+            return Category._from_declared_values(cells, spelling)
+        missing_markers = MissingMarkers(MISSING, spelling.na)
+        texts = list(map(clean, cells.strings))
+        # Spellings of one category, such as `Yes` and `yes`, share a key.
+        keys = [None if text in missing_markers else match_key(text, spelling.case_sensitive) for text in texts]
+        spelling_counts: dict[str, dict[str, int]] = {}
+        for key, text, n_rows in zip(keys, texts, cells.counts.tolist(), strict=True):
             if key is not None:
-                group = groups.setdefault(key, {})
-                group[word] = group.get(word, 0) + rows
-        code = {key: at for at, key in enumerate(sorted(groups, key=_whole_numbers_first))}
-        values = tuple(min(groups[key], key=lambda word: (-groups[key][word], word)) for key in code)
-        others = {word: at for key, at in code.items() for word in sorted(groups[key]) if word != values[at]}
-        codes = np.array([np.nan if key is None else code[key] for key in keys], float)
-        return Category(name=cells.name, values=values, spellings=others), cells.spread(codes)
+                counts = spelling_counts.setdefault(key, {})
+                counts[text] = counts.get(text, 0) + n_rows
+
+        code_of_key = {key: code for code, key in enumerate(sorted(spelling_counts, key=_whole_numbers_first))}
+        values = []
+        other_spellings = {}
+        for key, code in code_of_key.items():
+            counts = spelling_counts[key]
+            # The spellings are sorted, so a tie goes to the first in alphabetical order.
+            variants = sorted(counts)
+            most_common = max(variants, key=counts.__getitem__)
+            values.append(most_common)
+            for text in variants:
+                if text != most_common:
+                    other_spellings[text] = code
+        codes = np.array([np.nan if key is None else code_of_key[key] for key in keys], float)
+        return Category(name=cells.name, values=tuple(values), spellings=other_spellings), cells.to_rows(codes)
 
     @staticmethod
-    def _declared(cells: Cells, spelling: Spelling) -> tuple[Category, Floats]:
+    def _from_declared_values(cells: Cells, spelling: Spelling) -> tuple[Category, Floats]:
         values = tuple(value for value in cells.field.values if value not in spelling.na)
-        codes = np.array(list(map(CategoryReader(values, False, (*spelling.na, "<null>")), cells.words)), float)
-        if (codes == len(values)).any():
-            raise cells.fault(codes == len(values), f"is not among the declared values {quoted_list(values)}.")
-        return Category(name=cells.name, values=values), cells.spread(codes)
+        # KEEL's files write a missing value as <null>.
+        reader = CategoryReader(values, False, (*spelling.na, "<null>"))
+        codes = np.array(list(map(reader, cells.strings)), float)
+        is_undeclared = codes == reader.unseen
+        if is_undeclared.any():
+            raise cells.cell_error(is_undeclared, f"is not among the declared values {quoted_list(values)}.")
+        return Category(name=cells.name, values=values), cells.to_rows(codes)
 
     @property
     def n_categories(self) -> int:
+        """Return the number of categories."""
         return len(self.values)
 
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
+        """Return each row's code. A category that training did not have gets the code `len(values)`."""
         if self.name not in context.category_readers:
             context.category_readers[self.name] = self.reader(context.spelling)
         reader = context.category_readers[self.name]
         cells = get_cells(self.name)
-        codes = cells.spread(np.array(list(map(reader, cells.words)), float))
+        codes = cells.to_rows(np.array(list(map(reader, cells.strings)), float))
         return ReadResult(codes, int(np.count_nonzero(codes == reader.unseen)))
 
     def threshold_text(self, threshold: float) -> str:
+        """Raise TypeError, because a nominal column is never split by a threshold."""
         raise TypeError("Categories have no order.")
 
     def reader(self, spelling: Spelling) -> CategoryReader:
+        """Return a function from one cell to its code."""
         return CategoryReader(self.values, spelling.case_sensitive, spelling.na)
 
 
-def _whole_numbers_first(word: str) -> tuple[bool, int, str]:
-    return not word.isdecimal(), len(word) if word.isdecimal() else 0, word
+def _whole_numbers_first(text: str) -> tuple[bool, int, str]:
+    """Return a sort key that puts whole numbers first, shortest first, and then other texts alphabetically."""
+    if text.isdecimal():
+        return False, len(text), text
+    return True, 0, text

@@ -1,4 +1,8 @@
-"""A file's decimal mark, and the order of its dates: each is settled once, from the columns of that kind."""
+"""This module infers a file's conventions: its decimal mark, and the order of day and month in its dates.
+
+Cells such as `1,200` and `01/02/2024` can be read in two ways. Each convention is chosen once for the whole file,
+from the cells that can be read in only one way.
+"""
 
 from __future__ import annotations
 
@@ -15,115 +19,143 @@ from auc45cli.errors import DataError, quoted
 if TYPE_CHECKING:
     from auc45cli.data.column import Cells
 
-FEW_VALUES = 10  # Up to this many distinct values may be codes that only look like numbers: 2, 3, 5more, or 1,2.
+# A column with up to this many distinct values may hold codes that only look like numbers, such as 5more or 1,2.
+MAX_CODE_VALUES = 10
 
 
 @dataclass(frozen=True)
-class Question:
+class Ambiguity:
+    """An Ambiguity describes two ways to read a cell, and the flag that chooses between them."""
+
     flag: str
-    answers: Mapping[str, str]  # Each as the flag takes it, and in words.
-    doubt: str  # What is wrong with a cell that could be read both ways.
+    choices: Mapping[str, str]  # A description of each choice, keyed by the flag's value for it.
+    problem: str  # The phrase that follows an ambiguous cell in an error message.
 
     @property
     def advice(self) -> str:
-        return f"Add {' or '.join(f'{self.flag} {answer}' for answer in self.answers)} to settle it."
+        """Return a sentence that tells the user which flag to add."""
+        flags = " or ".join(f"{self.flag} {choice}" for choice in self.choices)
+        return f"Add {flags} to say which."
 
 
 @dataclass(frozen=True)
-class Readings:
-    """A column's distinct texts under each of two conventions. All arrays are [texts]."""
+class Interpretations:
+    """An Interpretations holds the values of a column's distinct texts under both choices of an ambiguity."""
 
     cells: Cells
-    values: Mapping[str, Floats]  # NaN for a gap, and for what that convention cannot read.
-    is_gap: Bools
+    values: Mapping[str, Floats]  # [texts] for each choice. It is NaN if a text is missing or unreadable that way.
+    is_missing: Bools  # [texts]
 
     @cached_property
-    def readable(self) -> Bools:
-        """Under either convention."""
-        one, other = self.values.values()
-        return ~(np.isnan(one) & np.isnan(other))
+    def is_readable(self) -> Bools:
+        """Return whether each text can be read in at least one way."""
+        first, second = self.values.values()
+        return ~(np.isnan(first) & np.isnan(second))
 
     @cached_property
-    def doubtful(self) -> Bools:
-        """Those that each convention reads, but differently."""
-        one, other = self.values.values()
-        differ: Bools = (one < other) | (one > other)
-        return differ
+    def is_ambiguous(self) -> Bools:
+        """Return whether each text can be read in both ways, with different results."""
+        first, second = self.values.values()
+        # Unlike `!=`, these comparisons are false for NaN.
+        differs: Bools = (first < second) | (first > second)
+        return differs
 
-    def showing(self, answer: str) -> Bools:
-        """Those that only this convention reads."""
-        (other,) = (values for name, values in self.values.items() if name != answer)
-        return ~np.isnan(self.values[answer]) & np.isnan(other)
+    def requires(self, choice: str) -> Bools:
+        """Return whether each text can be read only under this choice."""
+        (other_values,) = (values for other, values in self.values.items() if other != choice)
+        return ~np.isnan(self.values[choice]) & np.isnan(other_values)
 
-    def rows(self, marked: Bools) -> int:
-        return int(self.cells.counts[marked].sum())
+    def count_rows(self, text_mask: Bools) -> int:
+        """Return the number of rows whose text is selected by the mask."""
+        return int(self.cells.counts[text_mask].sum())
 
-    def cite(self, marked: Bools) -> str:
-        line, text = self.cells.first(marked)
+    def cite(self, text_mask: Bools) -> str:
+        """Quote the first selected cell with its location, for a message."""
+        line, text = self.cells.first_cell(text_mask)
         return f"{quoted(text)} ({self.cells.source.unit} {line}, column {quoted(self.cells.name)})"
 
 
 @dataclass(frozen=True)
 class Convention:
-    question: Question
-    answer: str | None  # None if nothing settles it.
-    witness: str | None = None  # A cell that shows it, or else one that relies on it.
-    is_given: bool = False
-    is_unexpected: bool = False  # Whether it overrules a firm default.
+    """A Convention is the choice that one file makes for an ambiguity."""
 
-    def read(self, readings: Readings) -> Floats:
-        """[texts], with NaN for what is missing or cannot be read."""
-        if self.answer is None and readings.doubtful.any():
-            raise readings.cells.fault(readings.doubtful, f"{self.question.doubt}. {self.question.advice}")
-        if self.answer is not None and self.answer in readings.values:
-            doubts = readings.rows(readings.doubtful) if self.is_unexpected else 0
-            if doubts and readings.rows(readings.showing(self.answer)) <= doubts:
-                shown = f"{self.witness} has {self.question.answers[self.answer]}"
-                raise readings.cells.fault(
-                    readings.doubtful, f"{self.question.doubt}, since {shown}. {self.question.advice}"
-                )
-            return readings.values[self.answer]
-        either: Floats = np.fmin(*readings.values.values())
-        return either
+    ambiguity: Ambiguity
+    choice: str | None  # This is None if nothing decides it.
+    example_cell: str | None = None  # A citation of a cell that requires the choice, or else of one that depends on it.
+    is_given: bool = False  # This is true if a flag or the file format made the choice.
+    is_unexpected: bool = False  # This is true if the cells overrode a strong default.
 
-    def refuse_conflicts(self, readings: Readings) -> None:
-        """An error if a cell follows the other convention."""
-        for other, words in self.question.answers.items():
-            if self.answer in self.question.answers and other != self.answer and readings.showing(other).any():
-                settled = self.question.answers[str(self.answer)]
-                cause = f", as in {self.witness}" if self.witness else ""
-                advice = "Correct the cell." if self.is_given else f"Correct one of them. {self.question.advice}"
-                raise readings.cells.fault(
-                    readings.showing(other), f"has {words}, but the file is read with {settled}{cause}. {advice}"
-                )
+    def apply(self, column: Interpretations) -> Floats:
+        """Return the value of each distinct text, which is NaN if the text is missing or unreadable.
+
+        Raise DataError if a text is ambiguous and there is too little evidence for the choice.
+        """
+        ambiguity = self.ambiguity
+        if self.choice is None and column.is_ambiguous.any():
+            raise column.cells.cell_error(column.is_ambiguous, f"{ambiguity.problem}. {ambiguity.advice}")
+        if self.choice is None or self.choice not in column.values:
+            # The two readings cannot differ here: no text is ambiguous, or the dates were all read year first.
+            either: Floats = np.fmin(*column.values.values())
+            return either
+        n_ambiguous = column.count_rows(column.is_ambiguous) if self.is_unexpected else 0
+        if n_ambiguous and column.count_rows(column.requires(self.choice)) <= n_ambiguous:
+            evidence = f"{self.example_cell} has {ambiguity.choices[self.choice]}"
+            problem = f"{ambiguity.problem}, since {evidence}. {ambiguity.advice}"
+            raise column.cells.cell_error(column.is_ambiguous, problem)
+        return column.values[self.choice]
+
+    def check_conflicts(self, column: Interpretations) -> None:
+        """Raise DataError if a cell can be read only under the other choice."""
+        choices = self.ambiguity.choices
+        if self.choice is None or self.choice not in choices:
+            return
+        (other,) = (choice for choice in choices if choice != self.choice)
+        conflicts = column.requires(other)
+        if conflicts.any():
+            example = f", as in {self.example_cell}" if self.example_cell else ""
+            advice = "Correct the cell." if self.is_given else f"Correct one of them. {self.ambiguity.advice}"
+            problem = f"has {choices[other]}, but the file is read with {choices[self.choice]}{example}. {advice}"
+            raise column.cells.cell_error(conflicts, problem)
 
 
-def settle(
-    question: Question, columns: Sequence[Readings], *, given: str | None, default: str | None, firm: bool
+def infer_convention(
+    ambiguity: Ambiguity,
+    columns: Sequence[Interpretations],
+    *,
+    given: str | None,
+    default: str | None,
+    is_default_strong: bool,
 ) -> Convention:
-    """The convention that a file's columns show, or else the default.
+    """Return the given convention, or else the one that a file's columns require, or else the default.
 
-    A `firm` default gives way only in a column whose own cells show the other more often than they are in doubt.
+    Each column votes for the choice that more of its rows require. Raise DataError if the votes conflict. A strong
+    default gives way only in a column that has more cells that require the other choice than ambiguous cells.
     """
     if given is not None:
-        return Convention(question, given, is_given=True)
-    voters: dict[str, list[Readings]] = {}
+        return Convention(ambiguity, given, is_given=True)
+    voters: dict[str, list[Interpretations]] = {}
     for column in columns:
-        rows = {answer: column.rows(column.showing(answer)) for answer in question.answers}
-        if any(rows.values()):
-            voters.setdefault(max(rows, key=lambda answer: (rows[answer], answer == default)), []).append(column)
-    doubters = [column for column in columns if column.doubtful.any()]
+        n_rows = {choice: column.count_rows(column.requires(choice)) for choice in ambiguity.choices}
+        if any(n_rows.values()):
+            vote = max(n_rows, key=lambda choice: (n_rows[choice], choice == default))
+            voters.setdefault(vote, []).append(column)
     if not voters:
-        return Convention(question, default, doubters[0].cite(doubters[0].doubtful) if doubters else None)
+        examples = (column.cite(column.is_ambiguous) for column in columns if column.is_ambiguous.any())
+        return Convention(ambiguity, default, next(examples, None))
 
-    def witness(answer: str) -> str:
-        return voters[answer][0].cite(voters[answer][0].showing(answer))
+    def example_cell(choice: str) -> str:
+        column = voters[choice][0]
+        return column.cite(column.requires(choice))
 
-    name = columns[0].cells.source.name
-    many_valued = [answer for answer in voters if any(one.readable.sum() > FEW_VALUES for one in voters[answer])]
-    answers = many_valued or ([default] if default in voters else list(voters))
-    if len(answers) > 1:
-        both = " but ".join(f"{witness(answer)} has {question.answers[answer]}" for answer in answers)
-        raise DataError(f"{name}: {both}. Correct one of them. {question.advice}")
-    answer = str(answers[0])
-    return Convention(question, answer, witness(answer), is_unexpected=firm and answer != default)
+    # Columns with few values may be codes, so their votes count only if no other column has voted.
+    winners = []
+    for choice, supporters in voters.items():
+        if any(column.is_readable.sum() > MAX_CODE_VALUES for column in supporters):
+            winners.append(choice)
+    if not winners:
+        winners = [default] if default is not None and default in voters else list(voters)
+    if len(winners) > 1:
+        conflict = " but ".join(f"{example_cell(choice)} has {ambiguity.choices[choice]}" for choice in winners)
+        raise DataError(f"{columns[0].cells.source.name}: {conflict}. Correct one of them. {ambiguity.advice}")
+    (winner,) = winners
+    return Convention(ambiguity, winner, example_cell(winner), is_unexpected=is_default_strong and winner != default)

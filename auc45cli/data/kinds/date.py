@@ -1,4 +1,4 @@
-"""Dates: how a column of them is recognised, and how it is read."""
+"""This module recognises and reads a column of dates."""
 
 from __future__ import annotations
 
@@ -11,98 +11,121 @@ import numpy as np
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.dates import LOOKS_LIKE_DATE, DateReader, date_text
 from auc45cli.data.cells.spelling import MISSING_NUMBER
-from auc45cli.data.kinds.conventions import Convention, Question, Readings
+from auc45cli.data.kinds.conventions import Ambiguity, Convention, Interpretations
 from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
-from auc45cli.errors import DataError, quoted
+from auc45cli.errors import DataError, quoted, require
 
 if TYPE_CHECKING:
     from auc45cli.data.column import Cells
 
-DATE_ORDER = Question(
+DATE_ORDER = Ambiguity(
     "--date-order", {"dmy": "the day first", "mdy": "the month first"}, "may have the day or the month first"
 )
-_NEARLY_ALL = 0.9
+_MIN_DATE_SHARE = 0.9  # A column with a few bad cells is still taken for dates, so that those cells are reported.
+_TIME_WITH_ZONE = r"(?i):\d\d(\.\d+)? ?([-+]\d|z$|[a-z]{3})"
 
 
 def are_dates(cells: Cells, na: Sequence[str]) -> bool:
-    """Whether nearly all the rows that have a value look like dates."""
+    """Return whether the file declares a date column, or nearly all the rows that have a value look like dates."""
     from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
 
-    if cells.field.kind == "date" or not cells.has_text:
-        return cells.field.kind == "date"
-    dated = cells.counts[cells.matches(LOOKS_LIKE_DATE)].sum()
-    if not dated:
+    if cells.field.kind == "date":
+        return True
+    if not cells.has_text:
         return False
-    return bool(dated >= _NEARLY_ALL * cells.counts[~arrow.is_among(cells.texts, [*MISSING_NUMBER, *na])].sum())
+    n_dates = cells.counts[cells.matches(LOOKS_LIKE_DATE)].sum()
+    if not n_dates:
+        return False
+    n_present = cells.counts[~arrow.is_among(cells.texts, [*MISSING_NUMBER, *na])].sum()
+    return bool(n_dates >= _MIN_DATE_SHARE * n_present)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Date(Predictor):
+    """A Date is a column of dates or timestamps. A row's value is the number of days since 1970."""
+
     name: str
     kind: Literal["date"] = "date"
-    pattern: str | None = None  # The one that the training file declared, in Java's notation.
-    order: str | None = None  # That of the training file's dates, if they had one.
-    has_zones: bool = False  # Whether training met a time with a zone.
+    pattern: str | None = None  # The format that the training file declared, in Java's notation.
+    order: str | None = None  # The order of day, month and year in the training file, if it had one.
+    has_zones: bool = False  # This is true if a training cell had a time zone.
     has_missing: HasMissing = False
 
-    values: ClassVar[tuple[str, ...]] = ()  # It has no categories.
+    values: ClassVar[tuple[str, ...]] = ()  # A date column has no categories.
 
     def __post_init__(self) -> None:
-        DateReader(self.pattern, ())
-        if self.order not in (None, "dmy", "mdy", "ymd"):
-            raise ValueError("a date order is unknown")
+        DateReader(self.pattern, ())  # This raises ValueError for an unsupported pattern.
+        require(self.order in (None, "dmy", "mdy", "ymd"), "a date order is unknown")
 
     @staticmethod
-    def of(cells: Cells) -> Date:
-        has_zones = cells.matches(r"(?i):\d\d(\.\d+)? ?([-+]\d|z$|[a-z]{3})").any()
-        _reader(cells, cells.field.date_pattern, ())
-        return Date(name=cells.name, pattern=cells.field.date_pattern, has_zones=bool(has_zones))
-
-    def threshold_text(self, threshold: float) -> str:
-        return date_text(threshold)
-
-    def readings(self, cells: Cells, spelling: Spelling, given_order: str | None) -> Readings:
-        """What the file declares of its own dates comes before the model's pattern."""
-        from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
-
-        pattern = cells.field.date_pattern if cells.field.kind == "date" else self.pattern
-        reader = _reader(cells, pattern, spelling.na)
-        is_gap = arrow.is_among(cells.texts, list(reader.missing_markers.texts))
-        if pattern is None and (days := arrow.iso_days(cells.texts, is_gap)) is not None:
-            return Readings(cells, dict.fromkeys(DATE_ORDER.answers, days), is_gap)
-        is_gap = np.array([word in reader.missing_markers for word in cells.words], bool)
-        orderless = [None if gap else reader.days(word, None) for word, gap in zip(cells.words, is_gap, strict=True)]
-
-        def days_in(order: str) -> Floats:
-            rows = zip(cells.words, orderless, is_gap, strict=True)
-            return np.array(
-                [reader.days(word, order) if days is None and not gap else days for word, days, gap in rows], float
-            )
-
-        values = {order: days_in("ymd" if given_order == "ymd" else order) for order in DATE_ORDER.answers}
-        return Readings(cells, values, is_gap)
+    def from_cells(cells: Cells) -> Date:
+        """Return a training column's definition, still without its order."""
+        pattern = cells.field.date_pattern
+        _date_reader(cells, pattern, ())  # An unsupported pattern must be reported with the column's name.
+        return Date(name=cells.name, pattern=pattern, has_zones=bool(cells.matches(_TIME_WITH_ZONE).any()))
 
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
-        readings = self.readings(get_cells(self.name), context.spelling, context.given_date_order or self.order)
-        return ReadResult(self.parse(readings, context.date_orders[self.order]))
+        """Return each row's days since 1970."""
+        column = self.interpret(get_cells(self.name), context.spelling, context.given_date_order or self.order)
+        return ReadResult(self.parse(column, context.date_orders[self.order]))
+
+    def threshold_text(self, threshold: float) -> str:
+        """Format a threshold as an ISO date."""
+        return date_text(threshold)
 
     def date_order_evidence(
         self, get_cells: GetCells, spelling: Spelling, given_order: str | None
-    ) -> list[tuple[str | None, Readings]]:
-        return [(self.order, self.readings(get_cells(self.name), spelling, given_order or self.order))]
+    ) -> list[tuple[str | None, Interpretations]]:
+        """Return this column, read in both orders, after its order in training."""
+        return [(self.order, self.interpret(get_cells(self.name), spelling, given_order or self.order))]
 
-    def parse(self, readings: Readings, order: Convention) -> Floats:
-        """[rows]"""
-        order.refuse_conflicts(readings)
-        days = order.read(readings)
-        if (unread := np.isnan(days) & ~readings.is_gap).any():
-            pattern = readings.cells.field.date_pattern or self.pattern
-            kind = f"a date like {pattern}" if pattern else "a date"
-            raise readings.cells.fault(unread, f"is not {kind}. Correct it, or name it as missing with --na.")
-        return readings.cells.spread(days)
+    def interpret(self, cells: Cells, spelling: Spelling, given_order: str | None) -> Interpretations:
+        """Parse each distinct text with the day first and with the month first, or year first if that is given.
+
+        What the file declares about its own dates takes precedence over the model's pattern.
+        """
+        from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
+
+        pattern = cells.field.date_pattern if cells.field.kind == "date" else self.pattern
+        reader = _date_reader(cells, pattern, spelling.na)
+        if pattern is None:
+            # This is the fast path, in which Arrow parses a column of ISO dates.
+            is_missing = arrow.is_among(cells.texts, list(reader.missing_markers.texts))
+            iso_days = arrow.parse_iso_dates(cells.texts, is_missing)
+            if iso_days is not None:
+                return Interpretations(cells, dict.fromkeys(DATE_ORDER.choices, iso_days), is_missing)
+
+        texts = cells.strings
+        is_missing = np.array([text in reader.missing_markers for text in texts], bool)
+        # A date such as `4 March 2021` needs no order, so it is parsed only once.
+        orderless_days = np.array(
+            [None if missing else reader.days(text, None) for text, missing in zip(texts, is_missing, strict=True)],
+            float,
+        )
+        needs_order = np.flatnonzero(np.isnan(orderless_days) & ~is_missing).tolist()
+        values = {}
+        for choice in DATE_ORDER.choices:
+            order = "ymd" if given_order == "ymd" else choice
+            days = orderless_days.copy()
+            days[needs_order] = np.array([reader.days(texts[index], order) for index in needs_order], float)
+            values[choice] = days
+        return Interpretations(cells, values, is_missing)
+
+    def parse(self, column: Interpretations, order: Convention) -> Floats:
+        """Return each row's days since 1970 under a known order. Raise DataError for a cell that is not a date."""
+        cells = column.cells
+        order.check_conflicts(column)
+        days = order.apply(column)
+        is_unreadable = np.isnan(days) & ~column.is_missing
+        if is_unreadable.any():
+            pattern = cells.field.date_pattern or self.pattern
+            expected = f"a date like {pattern}" if pattern else "a date"
+            raise cells.cell_error(is_unreadable, f"is not {expected}. Correct it, or name it as missing with --na.")
+        return cells.to_rows(days)
 
 
-def _reader(cells: Cells, pattern: str | None, na: Sequence[str]) -> DateReader:
+def _date_reader(cells: Cells, pattern: str | None, na: Sequence[str]) -> DateReader:
+    """Return a reader, or raise a DataError that names the column if its pattern is unsupported."""
     try:
         return DateReader(pattern, na)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""Numbers: how a column of them is recognised, and how it is read."""
+"""This module recognises and reads a column of numbers."""
 
 from __future__ import annotations
 
@@ -11,182 +11,228 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats
-from auc45cli.data.cells.numbers import (
-    NO_UNIT,
-    NumberReader,
-    Numeral,
-    in_unit,
-    is_scale,
-    parse_numeral,
-)
-from auc45cli.data.kinds.conventions import FEW_VALUES, Convention, Question, Readings
+from auc45cli.data.cells.numbers import NO_UNIT, NumberReader, Numeral, in_unit, is_scale, parse_numeral
+from auc45cli.data.kinds.conventions import MAX_CODE_VALUES, Ambiguity, Convention, Interpretations
 from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
 from auc45cli.errors import require
 
 if TYPE_CHECKING:
     from auc45cli.data.column import Cells
 
-DECIMAL = Question(
+DECIMAL = Ambiguity(
     "--decimal", {".": "a decimal point", ",": "a decimal comma"}, "may have a decimal mark or grouped digits"
 )
-_CODE = r"^\s*(0\d+|[-+]?(9\d{15}|\d{17,}))\s*$"  # 007, or an integer too long for a float.
-_STRAY_SHARE = 0.05  # Words in fewer rows than this, among many numbers, are slips.
-_FEW_WORDS = 3  # So are this few distinct words, or a tenth as many as the numbers, in any number of rows.
+# This matches a code such as 007, or an integer that is too long for a float.
+_CODE = r"^\s*(0\d+|[-+]?(9\d{15}|\d{17,}))\s*$"
+# A column of many distinct numbers may also hold words, if they are within any one of these three limits.
+_MAX_WORD_ROW_SHARE = 0.05
+_MAX_DISTINCT_WORDS = 3
+_MIN_DISTINCT_NUMBERS_PER_WORD = 10
+# Most columns of fractions show one in their first rows, which saves a pass over all the rest.
+_N_LEADING_ROWS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Predictor):
+    """A Number is a numeric column, whose cells may carry a unit."""
+
     name: str
     kind: Literal["numeric"] = "numeric"
-    unit: str = NO_UNIT  # How its numbers are written, such as `${}` or `{}K`.
-    words: tuple[str, ...] = ()  # Those that training met among the numbers. They count as missing.
-    domain: Literal["any", "whole", "binary"] = "any"  # Of its training values. Binary is 0 and 1.
+    unit: str = NO_UNIT  # A template for how the numbers are written, such as `${}` or `{}K`.
+    words: tuple[str, ...] = ()  # The non-numeric texts that the training column had. They count as missing.
+    domain: Literal["any", "whole", "binary"] = "any"  # The kind of values in training. Binary means 0 and 1.
     has_missing: HasMissing = False
 
-    values: ClassVar[tuple[str, ...]] = ()  # It has no categories.
+    values: ClassVar[tuple[str, ...]] = ()  # A numeric column has no categories.
 
     def __post_init__(self) -> None:
         require("{}" in self.unit, "a unit has no place for the number")
 
-    def threshold_text(self, threshold: float) -> str:
-        return self.unit.replace("{}", repr(float(threshold)).removesuffix(".0"), 1)
-
     @property
     def accepts_floats(self) -> bool:
-        """Whether a cell that is a bare number always means that number."""
+        """Return whether a cell that is a bare number always means that number."""
         return not is_scale(self.unit) and not any(map(parse_numeral, self.words))
 
-    def reader_arguments(self, spelling: Spelling) -> tuple[str, tuple[str, ...], bool]:
-        return self.unit, (*spelling.na, *self.words), self.domain == "binary"
-
-    def readings(self, cells: Cells, spelling: Spelling) -> Readings:
-        reader = NumberReader(*self.reader_arguments(spelling))
-        return _Numerals.of(cells, reader, reader.numeral).readings(self.unit)
-
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
+        """Return each row's number, without its unit."""
         return ReadResult(self.parse(get_cells(self.name), context.spelling, context.decimal))
 
-    def decimal_evidence(self, get_cells: GetCells, spelling: Spelling) -> list[Readings]:
+    def threshold_text(self, threshold: float) -> str:
+        """Format a threshold with the column's unit."""
+        return self.unit.replace("{}", repr(float(threshold)).removesuffix(".0"), 1)
+
+    def decimal_evidence(self, get_cells: GetCells, spelling: Spelling) -> list[Interpretations]:
+        """Return this column under both decimal marks, unless the file stores it as numbers."""
         cells = get_cells(self.name)
-        return [self.readings(cells, spelling)] if cells.has_text else []
+        return [self._interpret(cells, spelling)] if cells.has_text else []
 
     def training_note(self) -> str | None:
+        """Return a phrase that shows the unit, if there is one."""
         return None if self.unit == NO_UNIT else f"{self.name} as numbers like {self.threshold_text(12)}"
 
-    def parse(self, cells: Cells, spelling: Spelling, decimal: Convention, readings: Readings | None = None) -> Floats:
-        """[rows]. Any text that is not a number, a gap or one of the known words is an error."""
-        reader, values = NumberReader(*self.reader_arguments(spelling)), cells.numbers
+    def reader_arguments(self, spelling: Spelling) -> tuple[str, tuple[str, ...], bool]:
+        """Return the arguments of the column's `NumberReader`. The exports build their own readers from these."""
+        return self.unit, (*spelling.na, *self.words), self.domain == "binary"
+
+    def _interpret(self, cells: Cells, spelling: Spelling) -> Interpretations:
+        reader = NumberReader(*self.reader_arguments(spelling))
+        return _Numerals.from_cells(cells, reader, reader.numeral).interpret(self.unit)
+
+    def parse(
+        self, cells: Cells, spelling: Spelling, decimal: Convention, interpretations: Interpretations | None = None
+    ) -> Floats:
+        """Return each row's number under a known decimal mark. Pass the `interpretations` if they are at hand.
+
+        Raise DataError for a text that is not a number, a missing value or one of the known words.
+        """
+        values = cells.numbers
+        # In a unit such as `{}K`, even a cell that is stored as a number must be checked, because it lacks the unit.
         if cells.has_text or is_scale(self.unit):
-            readings = readings or self.readings(cells, spelling)
-            decimal.refuse_conflicts(readings)
-            per_text = decimal.read(readings)
-            if (unread := np.isnan(per_text) & ~readings.is_gap).any():
-                kind = "a number" if self.unit == NO_UNIT else f"a number written like {self.threshold_text(12)}"
-                raise cells.fault(unread, f"is not {kind}. Correct it, or name it as missing with --na.")
-            typed = cells.spread(per_text)
-            values = typed if values is None else np.where(np.isnan(values), typed, values)
+            interpretations = interpretations or self._interpret(cells, spelling)
+            decimal.check_conflicts(interpretations)
+            text_values = decimal.apply(interpretations)
+            is_unreadable = np.isnan(text_values) & ~interpretations.is_missing
+            if is_unreadable.any():
+                expected = "a number" if self.unit == NO_UNIT else f"a number written like {self.threshold_text(12)}"
+                problem = f"is not {expected}. Correct it, or name it as missing with --na."
+                raise cells.cell_error(is_unreadable, problem)
+            parsed = cells.to_rows(text_values)
+            values = parsed if values is None else np.where(np.isnan(values), parsed, values)
         assert values is not None
-        return (
-            np.where(np.isin(values, reader.missing_markers.numbers), np.nan, values)
-            if reader.missing_markers.numbers
-            else values
-        )
+        # A marker such as `--na -999` matches by value, however the cell spells it.
+        missing_numbers = NumberReader(*self.reader_arguments(spelling)).missing_markers.numbers
+        if missing_numbers:
+            return np.where(np.isin(values, missing_numbers), np.nan, values)
+        return values
 
 
 @dataclass(frozen=True)
 class _Numerals:
-    """A column's distinct texts as numbers in whatever unit each has. All arrays are [texts]."""
+    """A _Numerals holds a column's distinct texts as numbers, each in whatever unit it is written with."""
 
     cells: Cells
-    by_point: Floats
-    by_comma: Floats
-    is_gap: Bools
-    marked: dict[int, Numeral]  # Those that are more than digits and a decimal mark, by index.
+    by_point: Floats  # [texts]. The value under a decimal point, or NaN.
+    by_comma: Floats  # [texts]. The value under a decimal comma, or NaN.
+    is_missing: Bools  # [texts]
+    # The numerals that needed the slow parser, by text index. Only these can have a unit.
+    slow_path_numerals: dict[int, Numeral]
 
     @staticmethod
-    def of(cells: Cells, reader: NumberReader, parse: Callable[[str], Numeral | None]) -> _Numerals:
+    def from_cells(cells: Cells, reader: NumberReader, parse: Callable[[str], Numeral | None]) -> _Numerals:
+        """Parse the simple texts with Arrow, and the rest one at a time with `parse`."""
         from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
 
-        by_point, by_comma = arrow.unmistakable_numbers(cells.texts)
-        gaps, marked = arrow.is_among(cells.texts, list(reader.missing_markers.texts)).copy(), {}
-        by_point[gaps] = by_comma[gaps] = np.nan
-        rest = np.flatnonzero(np.isnan(by_point) & np.isnan(by_comma) & ~gaps)
-        for at, text in zip(rest.tolist(), cells.texts.take(arrow.from_numpy(rest)).to_pylist(), strict=True):
+        by_point, by_comma = arrow.parse_unambiguous_numbers(cells.texts)
+        is_missing = arrow.is_among(cells.texts, list(reader.missing_markers.texts)).copy()
+        by_point[is_missing] = np.nan
+        by_comma[is_missing] = np.nan
+        remaining = np.flatnonzero(np.isnan(by_point) & np.isnan(by_comma) & ~is_missing)
+        remaining_texts = cells.texts.take(arrow.from_numpy(remaining)).to_pylist()
+        numerals = {}
+        for index, text in zip(remaining.tolist(), remaining_texts, strict=True):
             if reader.is_gap(text):
-                gaps[at] = True
+                is_missing[index] = True
             elif numeral := parse(text):
-                marked[at] = numeral
-        by_point[list(marked)] = [numeral.by_point for numeral in marked.values()]
-        by_comma[list(marked)] = [numeral.by_comma for numeral in marked.values()]
-        return _Numerals(cells, by_point, by_comma, gaps, marked)
+                numerals[index] = numeral
+        by_point[list(numerals)] = [numeral.by_point for numeral in numerals.values()]
+        by_comma[list(numerals)] = [numeral.by_comma for numeral in numerals.values()]
+        return _Numerals(cells, by_point, by_comma, is_missing, numerals)
 
-    def usual_unit(self) -> str:
-        counts, rows = self.cells.counts.tolist(), Counter[str]()
-        for at, numeral in self.marked.items():
-            rows[numeral.unit] += counts[at]
-        rows[NO_UNIT] += int(self.cells.counts[~np.isnan(np.fmin(self.by_point, self.by_comma))].sum()) - rows.total()
-        return max(rows, key=lambda unit: (rows[unit], unit))
+    def most_common_unit(self) -> str:
+        """Return the unit of the most rows, which may be NO_UNIT."""
+        text_counts = self.cells.counts.tolist()
+        unit_counts: Counter[str] = Counter()
+        for index, numeral in self.slow_path_numerals.items():
+            unit_counts[numeral.unit] += text_counts[index]
+        is_number = ~np.isnan(np.fmin(self.by_point, self.by_comma))
+        n_fast_path_rows = int(self.cells.counts[is_number].sum()) - unit_counts.total()
+        unit_counts[NO_UNIT] += n_fast_path_rows
+        return max(unit_counts, key=lambda unit: (unit_counts[unit], unit))
 
-    def readings(self, unit: str) -> Readings:
-        fits = np.full(len(self.is_gap), True) if not is_scale(unit) else np.fmin(self.by_point, self.by_comma) == 0
-        fits[list(self.marked)] = [in_unit(numeral, unit) for numeral in self.marked.values()]
-        values = {".": np.where(fits, self.by_point, np.nan), ",": np.where(fits, self.by_comma, np.nan)}
-        if self.cells.numbers is not None:  # What a sheet holds as a number is no evidence, and needs none.
-            typed = np.zeros(len(fits) + 1, bool)
-            typed[self.cells.index[~np.isnan(self.cells.numbers)]] = True
-            typed[self.cells.index[np.isnan(self.cells.numbers)]] = False
-            values = {mark: np.where(typed[:-1], values["."], read) for mark, read in values.items()}
-        return Readings(self.cells, values, self.is_gap)
+    def interpret(self, unit: str) -> Interpretations:
+        """Return the values under each decimal mark, with NaN for any text that is not in this unit."""
+        fits_unit = np.full(len(self.is_missing), True)
+        if is_scale(unit):  # The only bare number that is clearly in a unit such as `{}K` is zero.
+            fits_unit = np.fmin(self.by_point, self.by_comma) == 0
+        numerals = self.slow_path_numerals
+        fits_unit[list(numerals)] = [in_unit(numeral, unit) for numeral in numerals.values()]
+        by_point = np.where(fits_unit, self.by_point, np.nan)
+        by_comma = np.where(fits_unit, self.by_comma, np.nan)
+        if self.cells.numbers is not None:
+            # A cell that a spreadsheet stores as a number does not depend on the decimal mark, and does not show it.
+            # The extra last element absorbs the index -1 of nulls.
+            is_text_row = np.isnan(self.cells.numbers)
+            is_always_stored_number = np.zeros(len(fits_unit) + 1, bool)
+            is_always_stored_number[self.cells.index[~is_text_row]] = True
+            is_always_stored_number[self.cells.index[is_text_row]] = False
+            by_comma = np.where(is_always_stored_number[:-1], by_point, by_comma)
+        return Interpretations(self.cells, {".": by_point, ",": by_comma}, self.is_missing)
 
 
 @dataclass(frozen=True)
-class NumberGuess:
-    """A training column of text, read as numbers before the file's decimal mark is settled."""
+class NumberCandidate:
+    """A NumberCandidate is a training column of text, parsed as numbers before the decimal mark is known."""
 
-    readings: Readings
+    interpretations: Interpretations
     unit: str
 
     @staticmethod
-    def of(cells: Cells, na: Sequence[str]) -> NumberGuess:
-        numerals = _Numerals.of(cells, NumberReader(NO_UNIT, na), parse_numeral)
-        unit = numerals.usual_unit()
-        return NumberGuess(numerals.readings(unit), unit)
+    def from_cells(cells: Cells, na: Sequence[str]) -> NumberCandidate:
+        """Parse a column in its most common unit."""
+        numerals = _Numerals.from_cells(cells, NumberReader(NO_UNIT, na), parse_numeral)
+        unit = numerals.most_common_unit()
+        return NumberCandidate(numerals.interpret(unit), unit)
 
-    def is_likely(self, is_number: Bools) -> bool:
-        """Whether the column is numbers, given which texts are: it has no codes, and at most a few words."""
-        cells, words = self.readings.cells, ~is_number & ~self.readings.is_gap
-        if words.any():
-            few = cells.counts[words].sum() < _STRAY_SHARE * len(cells) or words.sum() <= max(
-                _FEW_WORDS, is_number.sum() // 10
-            )
-            if not few or is_number.sum() <= FEW_VALUES or _extended_codes(cells, is_number, words):
+    def is_numeric(self, is_number: Bools) -> bool:
+        """Return whether the column is numeric, given which texts are numbers. It may have a few words but no codes."""
+        cells = self.interpretations.cells
+        n_numbers = is_number.sum()
+        if not n_numbers:
+            return False
+        is_word = ~is_number & ~self.interpretations.is_missing
+        if is_word.any():
+            words_are_rare = cells.counts[is_word].sum() < _MAX_WORD_ROW_SHARE * len(cells)
+            words_are_few = is_word.sum() <= max(_MAX_DISTINCT_WORDS, n_numbers // _MIN_DISTINCT_NUMBERS_PER_WORD)
+            if not (words_are_rare or words_are_few):
                 return False
-        values = np.fmin(*self.readings.values.values())[is_number]
-        return bool(is_number.any() and ((values != np.floor(values)).any() or not cells.matches(_CODE).any()))
+            if n_numbers <= MAX_CODE_VALUES or _are_extended_codes(cells, is_number, is_word):
+                return False
+        values = np.fmin(*self.interpretations.values.values())[is_number]
+        return has_fractions(values) or not cells.matches(_CODE).any()
 
-    def define(self, decimal: Convention) -> tuple[Number, Readings]:
-        """The column, whose words are all that the settled mark cannot read, and its readings without those."""
-        cells, is_word = self.readings.cells, np.isnan(decimal.read(self.readings)) & ~self.readings.is_gap
-        words = tuple(sorted({cells.words[at].strip() for at in np.flatnonzero(is_word).tolist()}))
-        values = {mark: np.where(is_word, np.nan, read) for mark, read in self.readings.values.items()}
-        return Number(name=cells.name, unit=self.unit, words=words), Readings(
-            cells, values, self.readings.is_gap | is_word
-        )
+    def define(self, decimal: Convention) -> tuple[Number, Interpretations]:
+        """Return the column's definition, and its interpretations with the words marked as missing.
+
+        A word is any text that cannot be read under the file's decimal mark.
+        """
+        original = self.interpretations
+        cells = original.cells
+        is_word = np.isnan(decimal.apply(original)) & ~original.is_missing
+        words = sorted({cells.strings[index].strip() for index in np.flatnonzero(is_word).tolist()})
+        values = {mark: np.where(is_word, np.nan, numbers) for mark, numbers in original.values.items()}
+        column = Number(name=cells.name, unit=self.unit, words=tuple(words))
+        return column, Interpretations(cells, values, original.is_missing | is_word)
 
 
-def _extended_codes(cells: Cells, is_number: Bools, words: Bools) -> bool:
-    """Whether the numbers all have one width and a word begins with as many digits, as in ZIP+4."""
-    example = cells.first(is_number)[1].strip()
+def _are_extended_codes(cells: Cells, is_number: Bools, is_word: Bools) -> bool:
+    """Return whether the numbers all have one width and some word begins with as many digits, as in ZIP+4 codes."""
+    _, first_number = cells.first_cell(is_number)
+    example = first_number.strip()
     if not re.fullmatch(r"\d{5,}", example):
         return False
     digits = rf"^\s*\d{{{len(example)}}}"
-    return bool(
-        cells.matches(rf"{digits}\s*$")[is_number].all() and cells.matches(rf"{digits}[- ]\w+\s*$")[words].any()
-    )
+    if not cells.matches(rf"{digits}\s*$")[is_number].all():
+        return False
+    return bool(cells.matches(rf"{digits}[- ]\w+\s*$")[is_word].any())
+
+
+def has_fractions(values: Floats) -> bool:
+    """Return whether any value has a fractional part. NaN and infinity have none."""
+    return any((part > np.floor(part)).any() for part in (values[:_N_LEADING_ROWS], values))
 
 
 def domain_of(values: Floats) -> Literal["any", "whole", "binary"]:
-    for some in (values[:100], values):  # Most columns of fractions show it at once.
-        if (some > np.floor(some)).any():
-            return "any"
+    """Return the `Number.domain` of a column's training values."""
+    if has_fractions(values):
+        return "any"
     return "whole" if ((values < 0) | (values > 1)).any() else "binary"

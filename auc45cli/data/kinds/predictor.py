@@ -9,7 +9,7 @@ from pydantic import Field
 
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.spelling import CategoryReader
-from auc45cli.data.kinds.conventions import Convention, Readings
+from auc45cli.data.kinds.conventions import Convention, Interpretations
 from auc45cli.errors import require
 
 if TYPE_CHECKING:
@@ -90,13 +90,13 @@ class Predictor(ABC):
     def threshold_text(self, threshold: float) -> str:
         """Format a threshold as the column's own values are written."""
 
-    def decimal_evidence(self, get_cells: GetCells, spelling: Spelling) -> list[Readings]:
+    def decimal_evidence(self, get_cells: GetCells, spelling: Spelling) -> list[Interpretations]:
         """Return the input columns that help to infer a new file's decimal mark."""
         return []
 
     def date_order_evidence(
         self, get_cells: GetCells, spelling: Spelling, given_order: str | None
-    ) -> list[tuple[str | None, Readings]]:
+    ) -> list[tuple[str | None, Interpretations]]:
         """Return the input columns that help to infer a new file's date order, each after its order in training."""
         return []
 

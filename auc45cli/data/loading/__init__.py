@@ -1,1 +1,1 @@
-"""The steps of `training.load_training`."""
+"""This package holds the steps of `data.training.load_training`."""

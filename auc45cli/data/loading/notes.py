@@ -1,36 +1,42 @@
-"""What a user is told about how the training file was read."""
+"""This module words the notes, warnings and suggestions about how the training file was read."""
 
 from collections.abc import Sequence
 
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.roles import Roles
-from auc45cli.data.loading.screening import CLOCK, DATES, IDENTIFIER
+from auc45cli.data.loading.screening import REASON_CLOCK, REASON_DATES, REASON_IDENTIFIER
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted_list, shell_flag
 
-_MANY_CATEGORIES = 20
+_MAX_NUMERIC_CATEGORIES = 20  # A column with more categories that look like numbers may be meant as numeric.
 
 
-def reading_notes(schema: Schema, told_nominal: Sequence[str]) -> list[str]:
+def reading_notes(schema: Schema, given_as_categories: Sequence[str]) -> list[str]:
+    """Return phrases that say how columns were read: their units, their orders and any merged spellings."""
     notes = ["decimal commas"] if schema.spelling.decimal == "," else []
     for column in schema.columns:
         if note := column.training_note():
             notes.append(note)
-        numeric_values = sum(value[:1].isdigit() for value in column.values)
-        if 2 * numeric_values > len(column.values) > _MANY_CATEGORIES and column.name not in told_nominal:
+        n_values = len(column.values)
+        mostly_numeric = 2 * sum(value[:1].isdigit() for value in column.values) > n_values
+        if mostly_numeric and n_values > _MAX_NUMERIC_CATEGORIES and column.name not in given_as_categories:
             notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")
     for column in (schema.target, *schema.columns):
         if isinstance(column, Category):
-            notes += [
-                f"{word!r} as {column.values[code]!r} in {column.name}" for word, code in column.spellings.items()
-            ]
+            for text, code in column.spellings.items():
+                notes.append(f"{text!r} as {column.values[code]!r} in {column.name}")
     return notes
 
 
-def suggested_flags(aside: dict[str, str], roles: Roles) -> list[str]:
-    identifiers = [name for name, reason in aside.items() if reason == IDENTIFIER]
-    times = [name for wanted in (DATES, CLOCK) for name, reason in aside.items() if reason == wanted]
+def suggested_flags(ignored: dict[str, str], roles: Roles) -> list[str]:
+    """Suggest --group for an ignored identifier, and --time for an ignored date or clock."""
+
+    def ignored_for(reason: str) -> list[str]:
+        return [name for name in ignored if ignored[name] == reason]
+
+    identifiers = ignored_for(REASON_IDENTIFIER)
+    times = ignored_for(REASON_DATES) + ignored_for(REASON_CLOCK)
     suggestions = []
     if identifiers and not roles.group:
         suggestions.append(f"{shell_flag('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")
@@ -39,8 +45,13 @@ def suggested_flags(aside: dict[str, str], roles: Roles) -> list[str]:
     return suggestions
 
 
-def word_warning(columns: Sequence[Column]) -> list[str]:
-    found = [f"{quoted_list(one.words)} in {one.name!r}" for one in columns if isinstance(one, Number) and one.words]
-    if not found:
+def word_warnings(columns: Sequence[Column]) -> list[str]:
+    """Return one warning that lists the words found in numeric columns, or none if there were no words."""
+    phrases = [
+        f"{quoted_list(column.words)} in {column.name!r}"
+        for column in columns
+        if isinstance(column, Number) and column.words
+    ]
+    if not phrases:
         return []
-    return [f"Words among numbers count as missing: {'; '.join(found)}. --nominal reads a column as categories."]
+    return [f"Words among numbers count as missing: {'; '.join(phrases)}. --nominal reads a column as categories."]

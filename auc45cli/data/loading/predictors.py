@@ -1,4 +1,4 @@
-"""Which columns a tree may test, and their values."""
+"""This module chooses which training columns become predictors, and collects their values."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,21 +11,32 @@ from auc45cli.data.kinds.conventions import Convention
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.recognise import Recogniser
 from auc45cli.data.loading.roles import Roles
-from auc45cli.data.loading.screening import CLOCK, COUNTER, DATES, find_clocks, find_timeline, sample_rows, sampled_days
+from auc45cli.data.loading.screening import (
+    REASON_CLOCK,
+    REASON_COUNTER,
+    REASON_DATES,
+    find_clocks,
+    find_sorted_dates,
+    sample_dates,
+    sample_rows,
+)
 from auc45cli.data.schema import Column
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError, quoted, raise_together
 from auc45cli.threads import parallel_map
 
-_WORTH_THREADS = 50_000  # Rows. With fewer, a column is done before a thread has started.
+_MIN_ROWS_FOR_THREADS = 50_000  # With fewer rows, a column is finished before a thread has started.
+_MAX_LISTED_REASONS = 5
 
 
 @dataclass(frozen=True)
 class Predictors:
+    """A Predictors holds the chosen columns and their training values."""
+
     columns: list[Column]
     values: Floats  # [columns, rows]
-    ignored: dict[str, str]  # The reason for each column that is set aside.
-    in_date_order: bool
+    ignored: dict[str, str]  # The reason why each other column is not a predictor, by column name.
+    in_date_order: bool  # This is true if the rows are sorted by some date column.
 
 
 def define_predictors(
@@ -38,48 +49,62 @@ def define_predictors(
     n_rows: int,
     jobs: int | None,
 ) -> Predictors:
-    aside = roles.not_predictors(source)
-    positions = [at for at in range(len(source.fields)) if at != roles.target and at not in aside]
-    is_alone = len(positions) == 1  # Then it is meant as a measurement, however much it looks like a counter.
-    values, serial_dates = np.empty((len(positions), n_rows)), dict[int, Floats]()
+    """Define every usable column, or raise DataError if there is none.
 
-    def define(slot: int) -> Column | str | DataError:
-        at = positions[slot]
-        cells = recogniser.texts[at] if at in recogniser.texts else take_cells(at)
+    `take_cells` returns the cells at a position. It is called at most once for each, so it may free them.
+    """
+    reasons = roles.ignored_columns(source)
+    positions = [
+        position for position in range(len(source.fields)) if position != roles.target and position not in reasons
+    ]
+    # A file's only candidate is meant as a measurement, however much it looks like a counter or a clock.
+    is_only_candidate = len(positions) == 1
+    values = np.empty((len(positions), n_rows))
+    numeric_date_samples: dict[int, Floats] = {}
+
+    def define(index: int) -> Column | str | DataError:
+        """Fill in `values[index]` and return the column, or else return the reason to ignore it or its error."""
+        position = positions[index]
+        cells = recogniser.text_columns[position] if position in recogniser.text_columns else take_cells(position)
         try:
-            found = recogniser.define(cells, decimal, keep=at in roles.keep)
+            result = recogniser.define(cells, decimal, keep=position in roles.keep)
         except DataError as error:
             return error
-        if found == COUNTER and is_alone:
-            found = recogniser.define(cells, decimal, keep=True)
-        if found == DATES and not cells.has_text and cells.numbers is not None:
-            serial_dates[at] = cells.numbers[sample_rows(n_rows)]
-        if isinstance(found, str):
-            return found
-        values[slot] = found[1]
-        return found[0]
+        if result == REASON_COUNTER and is_only_candidate:
+            result = recogniser.define(cells, decimal, keep=True)
+        if result == REASON_DATES and not cells.has_text and cells.numbers is not None:
+            numeric_date_samples[position] = cells.numbers[sample_rows(n_rows)]
+        if isinstance(result, str):
+            return result
+        values[index] = result.values
+        return result.column
 
-    defined = list(parallel_map(define, range(len(positions)), jobs if n_rows >= _WORTH_THREADS else 1))
-    raise_together([one for one in defined if isinstance(one, DataError)])
+    results = list(parallel_map(define, range(len(positions)), jobs if n_rows >= _MIN_ROWS_FOR_THREADS else 1))
+    raise_together([result for result in results if isinstance(result, DataError)])
 
-    dates = [days for at in sorted(recogniser.dates) for days in sampled_days(recogniser.texts[at])]
-    timeline = find_timeline([*dates, *(serial_dates[at] for at in sorted(serial_dates))])
-    trusted = {*positions} if is_alone else {*roles.keep, *roles.numeric}
-    numbers = [slot for slot, one in enumerate(defined) if isinstance(one, Number) and positions[slot] not in trusted]
-    names = [source.names[positions[slot]] for slot in numbers]
-    for clock in find_clocks(names, values[:, sample_rows(n_rows)][numbers], timeline):
-        defined[numbers[clock]] = CLOCK
+    date_samples = []
+    for position in sorted(recogniser.date_positions):
+        date_samples += sample_dates(recogniser.text_columns[position])
+    date_samples += [numeric_date_samples[position] for position in sorted(numeric_date_samples)]
+    sorted_dates = find_sorted_dates(date_samples)
+    exempt = {*positions} if is_only_candidate else {*roles.keep, *roles.numeric}
+    numeric_indices = [
+        index for index, result in enumerate(results) if isinstance(result, Number) and positions[index] not in exempt
+    ]
+    names = [source.names[positions[index]] for index in numeric_indices]
+    for clock in find_clocks(names, values[:, sample_rows(n_rows)][numeric_indices], sorted_dates):
+        results[numeric_indices[clock]] = REASON_CLOCK
 
     columns: list[Column] = []
-    for slot, found in enumerate(defined):
-        if isinstance(found, str):
-            aside[positions[slot]] = found
-        elif not isinstance(found, DataError):
-            if slot > len(columns):
-                values[len(columns)] = values[slot]
-            columns.append(found)
-    ignored = {source.names[at]: aside[at] for at in sorted(aside)}
+    for index, result in enumerate(results):
+        if isinstance(result, str):
+            reasons[positions[index]] = result
+        elif not isinstance(result, DataError):
+            if index > len(columns):  # The values are compacted in place, to avoid a second copy of the table.
+                values[len(columns)] = values[index]
+            columns.append(result)
+    ignored = {source.names[position]: reasons[position] for position in sorted(reasons)}
     if not columns:
-        reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(ignored.items())[:5])
-        raise DataError(f"{source.name} has no usable column ({reasons}). --keep COLUMN uses one anyway.")
-    return Predictors(columns, values[: len(columns)], ignored, in_date_order=timeline is not None)
+        listed = "; ".join(f"{quoted(name)}: {ignored[name]}" for name in list(ignored)[:_MAX_LISTED_REASONS])
+        raise DataError(f"{source.name} has no usable column ({listed}). --keep COLUMN uses one anyway.")
+    return Predictors(columns, values[: len(columns)], ignored, in_date_order=sorted_dates is not None)

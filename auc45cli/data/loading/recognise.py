@@ -1,8 +1,9 @@
-"""Decide what each training column is, from all its rows, or why it is set aside."""
+"""This module infers the kind of each training column from all its rows, or gives a reason to ignore the column."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,136 +11,171 @@ from auc45cli.arrays import Floats
 from auc45cli.data.cells.numbers import NO_UNIT
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.category import Category
-from auc45cli.data.kinds.conventions import Convention, Readings, settle
+from auc45cli.data.kinds.conventions import Convention, Interpretations, infer_convention
 from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
-from auc45cli.data.kinds.number import Number, NumberGuess, domain_of
+from auc45cli.data.kinds.number import Number, NumberCandidate, domain_of
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.loading.roles import Roles
-from auc45cli.data.loading.screening import DATES, why_not_categories, why_not_numbers
+from auc45cli.data.loading.screening import REASON_DATES, reason_to_ignore_categories, reason_to_ignore_numbers
 from auc45cli.data.schema import Column
 from auc45cli.errors import DataError, quoted
 
-Defined = tuple[Column, Floats]  # A column, and its value in each row.
+
+class DefinedColumn(NamedTuple):
+    """A DefinedColumn pairs a column's definition with its training values."""
+
+    column: Column
+    values: Floats  # [rows]
 
 
 @dataclass(frozen=True)
 class Recogniser:
-    """It first looks at all the columns that hold text, since they settle the file's conventions together."""
+    """A Recogniser defines the training columns.
 
-    texts: Mapping[int, Cells]  # By position.
+    It holds all the columns of text at once, because together they determine the decimal mark and the date order.
+    """
+
+    text_columns: Mapping[int, Cells]  # The cells of each column of text, by position.
     roles: Roles
     spelling: Spelling
-    given_order: str | None
+    given_date_order: str | None
 
     @cached_property
-    def dates(self) -> set[int]:
-        free = (at for at in self.texts if at not in self.roles.as_categories and at not in self.roles.numeric)
+    def date_positions(self) -> set[int]:
+        """Return the positions of the text columns that hold dates."""
         return {
-            at
-            for at in free
-            if self.texts[at].field.kind not in ("nominal", "category", "numeric")
-            and are_dates(self.texts[at], self.spelling.na)
+            position
+            for position, cells in self.text_columns.items()
+            if not self._must_be_categorical(cells)
+            and position not in self.roles.numeric
+            and cells.field.kind != "numeric"
+            and are_dates(cells, self.spelling.na)
         }
 
     @cached_property
-    def numbers(self) -> dict[int, NumberGuess]:
-        """The columns that are numbers under one decimal mark or the other."""
-        found = {}
-        for at, cells in self.texts.items():
-            free = (
-                at not in self.dates
-                and at not in self.roles.as_categories
-                and cells.field.kind not in ("nominal", "category")
-            )
-            if self._must_be_number(cells) or (free and cells.matches(r"\pN").any()):
-                guess = NumberGuess.of(cells, self.spelling.na)
-                if self._must_be_number(cells) or guess.is_likely(guess.readings.readable):
-                    found[at] = guess
-        return found
+    def number_candidates(self) -> dict[int, NumberCandidate]:
+        """Return, by position, the text columns that are numeric under one decimal mark or the other."""
+        candidates = {}
+        for position, cells in self.text_columns.items():
+            may_be_numeric = position not in self.date_positions and not self._must_be_categorical(cells)
+            if self._must_be_numeric(cells):
+                candidates[position] = NumberCandidate.from_cells(cells, self.spelling.na)
+            elif may_be_numeric and cells.matches(r"\pN").any():  # A column with no digit need not be parsed.
+                candidate = NumberCandidate.from_cells(cells, self.spelling.na)
+                if candidate.is_numeric(candidate.interpretations.is_readable):
+                    candidates[position] = candidate
+        return candidates
 
     @cached_property
-    def _date_readings(self) -> dict[int, Readings]:
-        return {
-            at: Date.of(self.texts[at]).readings(self.texts[at], self.spelling, self.given_order)
-            for at in sorted(self.dates)
-        }
+    def _date_interpretations(self) -> dict[int, Interpretations]:
+        interpretations = {}
+        for position in sorted(self.date_positions):
+            cells = self.text_columns[position]
+            interpretations[position] = Date.from_cells(cells).interpret(cells, self.spelling, self.given_date_order)
+        return interpretations
 
     @cached_property
     def _date_order(self) -> Convention:
-        return settle(DATE_ORDER, list(self._date_readings.values()), given=self.given_order, default=None, firm=False)
+        """Return the file's date order. It is inferred on demand, so ambiguous dates that go unused raise no error."""
+        columns = list(self._date_interpretations.values())
+        return infer_convention(DATE_ORDER, columns, given=self.given_date_order, default=None, is_default_strong=False)
 
-    def define(self, cells: Cells, decimal: Convention, *, keep: bool) -> Defined | str:
-        """The column and its values, or the reason to set it aside."""
-        found: Defined | str
-        if cells.position in self.roles.ordinal:
-            found = Ordinal.in_order(cells, self.spelling, self.roles.ordinal[cells.position])
-        elif cells.position in self.dates:
-            found = self.as_dates(cells) if keep else DATES
-        elif numbers := self._as_numbers_if_so(cells, decimal):
-            is_bare = isinstance(numbers[0], Number) and numbers[0].unit == NO_UNIT
-            found = (
-                why_not_numbers(numbers[1], cells)
-                if is_bare and not keep and cells.position not in self.roles.numeric
-                else None
-            ) or numbers
-        else:
-            is_meant = keep or cells.position in self.roles.nominal
-            found = (None if is_meant else why_not_categories(cells)) or Category.gather(cells, self.spelling)
-        if isinstance(found, str):
-            return found
-        column, values = found
-        gaps = np.isnan(values)
-        if gaps.all():
+    def define(self, cells: Cells, decimal: Convention, *, keep: bool) -> DefinedColumn | str:
+        """Return a column's definition and values, or the reason to ignore it.
+
+        With `keep`, a column is ignored only if every value is missing.
+        """
+        result = self._infer_kind(cells, decimal, keep=keep)
+        if isinstance(result, str):
+            return result
+        column, values = result
+        is_missing = np.isnan(values)
+        if is_missing.all():
             return "every value is missing"
-        if not keep and not gaps.any() and (values == values[0]).all():
+        has_missing = bool(is_missing.any())
+        if not keep and not has_missing and (values == values[0]).all():
             return "the same in every row"
-        return replace(column, has_missing=bool(gaps.any())), values
+        return DefinedColumn(replace(column, has_missing=has_missing), values)
 
-    def as_dates(self, cells: Cells) -> Defined:
-        column, readings, order = Date.of(cells), self._date_readings[cells.position], self._date_order
-        return replace(column, order=order.answer), column.parse(readings, order)
+    def _infer_kind(self, cells: Cells, decimal: Convention, *, keep: bool) -> DefinedColumn | str:
+        """Read a column as the first kind that fits (ordinal, date, number or category), and screen it."""
+        position = cells.position
+        if position in self.roles.ordinal:
+            return DefinedColumn(*Ordinal.from_ordered_cells(cells, self.spelling, self.roles.ordinal[position]))
+        if position in self.date_positions:
+            return self._as_dates(cells) if keep else REASON_DATES
+        numbers = self._try_as_numbers(cells, decimal)
+        if numbers is not None:
+            # Numbers with a unit are measurements, and never keys.
+            has_unit = isinstance(numbers.column, Number) and numbers.column.unit != NO_UNIT
+            if keep or has_unit or position in self.roles.numeric:
+                return numbers
+            return reason_to_ignore_numbers(numbers.values, cells) or numbers
+        if not keep and position not in self.roles.nominal:
+            reason = reason_to_ignore_categories(cells)
+            if reason:
+                return reason
+        return DefinedColumn(*Category.from_cells(cells, self.spelling))
 
-    def as_times(self, cells: Cells, decimal: Convention) -> Defined:
-        found = self.as_dates(cells) if cells.position in self.dates else self._as_numbers_if_so(cells, decimal)
-        if found is None:
+    def as_times(self, cells: Cells, decimal: Convention) -> DefinedColumn:
+        """Read the --time column, which must have a date or a number in every row."""
+        is_date = cells.position in self.date_positions
+        times = self._as_dates(cells) if is_date else self._try_as_numbers(cells, decimal)
+        if times is None:
             raise DataError(f"{cells.source.name}: --time needs dates or numbers, and {quoted(cells.name)} is neither.")
-        if (gaps := np.isnan(found[1])).any():
-            where = cells.source.where(int(cells.lines[gaps.argmax()]), cells.position)
-            raise DataError(f"{where}: --time needs a time in every row, and {int(gaps.sum()):,} lack one.")
-        return found
+        is_missing = np.isnan(times.values)
+        if is_missing.any():
+            location = cells.source.where(int(cells.lines[is_missing.argmax()]), cells.position)
+            raise DataError(f"{location}: --time needs a time in every row, and {int(is_missing.sum()):,} lack one.")
+        return times
 
     def as_amounts(self, cells: Cells, decimal: Convention) -> Floats:
-        """Weights or costs."""
-        guess = self.numbers.get(cells.position)
-        return Number(name=cells.name, unit=guess.unit if guess else NO_UNIT).parse(cells, self.spelling, decimal)
+        """Read a column of weights or costs, in which any word is an error."""
+        candidate = self.number_candidates.get(cells.position)
+        column = Number(name=cells.name, unit=candidate.unit if candidate else NO_UNIT)
+        return column.parse(cells, self.spelling, decimal)
 
-    def _must_be_number(self, cells: Cells) -> bool:
-        at = cells.position
-        return (
-            at in self.roles.numeric
-            or at in self.roles.weight
-            or at in self.roles.cost_columns
-            or (cells.field.kind == "numeric" and at not in self.roles.as_categories)
-        )
+    def _as_dates(self, cells: Cells) -> DefinedColumn:
+        column = Date.from_cells(cells)
+        days = column.parse(self._date_interpretations[cells.position], self._date_order)
+        return DefinedColumn(replace(column, order=self._date_order.choice), days)
 
-    def _as_numbers_if_so(self, cells: Cells, decimal: Convention) -> Defined | None:
-        column, readings = Number(name=cells.name), None
+    def _try_as_numbers(self, cells: Cells, decimal: Convention) -> DefinedColumn | None:
+        """Read a column as numbers, or return None if it is not numeric."""
+        must_be_numeric = self._must_be_numeric(cells)
+        column = Number(name=cells.name)
+        interpretations = None
         if cells.has_text:
-            guess = self.numbers.get(cells.position)
-            if guess is None:
+            candidate = self.number_candidates.get(cells.position)
+            if candidate is None:
                 return None
-            if not self._must_be_number(cells) and not guess.is_likely(~np.isnan(decimal.read(guess.readings))):
+            # The candidate may have looked numeric only under the decimal mark that was not chosen.
+            if not must_be_numeric and not candidate.is_numeric(~np.isnan(decimal.apply(candidate.interpretations))):
                 return None
-            if cells.field.kind == "numeric" and cells.position not in self.roles.numeric:  # The file allows no words.
-                column, readings = replace(column, unit=guess.unit), guess.readings
+            if cells.field.kind == "numeric" and cells.position not in self.roles.numeric:
+                # The file declares numbers, so a word is an error and not a missing value.
+                column = replace(column, unit=candidate.unit)
+                interpretations = candidate.interpretations
             else:
-                column, readings = guess.define(decimal)
-        elif cells.position in self.roles.nominal or (
-            cells.field.kind == "category" and not self._must_be_number(cells)
-        ):
+                column, interpretations = candidate.define(decimal)
+        elif cells.position in self.roles.nominal or (cells.field.kind == "category" and not must_be_numeric):
             return None
-        values = column.parse(cells, self.spelling, decimal, readings)
+        values = column.parse(cells, self.spelling, decimal, interpretations)
         if column.words and np.isnan(values).all():
             raise DataError(f"{cells.source.where(int(cells.lines[0]), cells.position)}: no cell of it is a number.")
-        return replace(column, domain=domain_of(values)), values
+        return DefinedColumn(replace(column, domain=domain_of(values)), values)
+
+    def _must_be_categorical(self, cells: Cells) -> bool:
+        """Return whether a flag or the file says that a column is categorical."""
+        return cells.position in self.roles.categorical or cells.field.kind in ("nominal", "category")
+
+    def _must_be_numeric(self, cells: Cells) -> bool:
+        """Return whether a flag or the file says that a column is numeric."""
+        position = cells.position
+        return (
+            position in self.roles.numeric
+            or position in self.roles.weight
+            or position in self.roles.cost_columns
+            or (cells.field.kind == "numeric" and position not in self.roles.categorical)
+        )

@@ -1,10 +1,11 @@
-"""Which columns the user has given a part to play."""
+"""This module resolves the flags that name columns, such as --ignore and --weight, to positions in the file."""
 
 import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any, cast
 
 from auc45cli.data.cells.spelling import Matcher
 from auc45cli.data.kinds.amounts import costs_in
@@ -12,10 +13,13 @@ from auc45cli.data.source import Source
 from auc45cli.errors import UsageError, map_collecting_errors, quoted
 from auc45cli.options import Options, as_texts
 
+# Each of these options is just a list of columns, and has a field of the same name in `Roles`.
+_COLUMN_LIST_OPTIONS = ("ignore", "keep", "nominal", "numeric", "weight", "group", "time")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
-    """Positions, from 0."""
+    """A Roles holds the positions, counted from 0, of the columns that were given to each flag."""
 
     target: int
     ignore: list[int]
@@ -25,69 +29,98 @@ class Roles:
     weight: list[int]
     group: list[int]
     time: list[int]
-    costs: list[int | float]  # Of a miss and a false alarm, if given: a position, or an amount as a float.
-    ordinal: dict[int, Sequence[str]]  # Each with the order that was given for it, if one was.
+    # The costs of a miss and of a false alarm, if given. An int is a column's position, and a float is an amount.
+    costs: list[int | float]
+    ordinal: dict[int, Sequence[str]]  # The order that was given for each ordinal column, which may be empty.
 
     @staticmethod
-    def of(source: Source, target: int, options: Options) -> "Roles":
-        given: dict[str, object] = dict(options)
-        names = [name for name in Roles.__annotations__ if name not in ("target", "costs", "ordinal")]
-        found = map_collecting_errors(names, lambda role: source.locate(as_texts(given.get(role)), role))  # type: ignore[arg-type]
+    def from_options(source: Source, target: int, options: Options) -> "Roles":
+        """Locate the columns that the options name. Raise UsageError if a column has conflicting roles."""
+
+        def locate(option: str) -> list[int]:
+            return source.locate(as_texts(cast(Any, options).get(option)), option)
+
+        positions = map_collecting_errors(_COLUMN_LIST_OPTIONS, locate)
         costs = [
-            source.locate([one], flag)[0] if isinstance(one, str) else float(one)
-            for one, flag in zip(costs_in(options), ("cost-miss", "cost-alarm"), strict=False)
+            source.locate([cost], flag)[0] if isinstance(cost, str) else float(cost)
+            for cost, flag in zip(costs_in(options), ("cost-miss", "cost-alarm"), strict=False)
         ]
         roles = Roles(
-            costs=costs, target=target, ordinal=_orders(source, options), **dict(zip(names, found, strict=True))
+            target=target,
+            costs=costs,
+            ordinal=_parse_orders(source, options),
+            **dict(zip(_COLUMN_LIST_OPTIONS, positions, strict=True)),
         )
-        own = (at for at, field in enumerate(source.fields) if field.is_ordered and at != target)
-        declared = {at: () for at in own if at not in (*roles.nominal, *roles.numeric, *roles.about_rows)}
-        roles = replace(roles, ordinal=declared | roles.ordinal)
-        for role in ("ignore", "numeric", "weight", "group", "time", "ordinal"):
-            if target in getattr(roles, role):
-                raise UsageError(f"{quoted(source.names[target])} is the target, so it cannot be given to --{role}.")
-        if target in roles.cost_columns:
-            raise UsageError(f"{quoted(source.names[target])} is the target, so it cannot be a cost.")
-        if len(roles.weight) > 1 or len(roles.time) > 1:
-            raise UsageError(f"--{'weight' if len(roles.weight) > 1 else 'time'} takes one column.")
-        for one, other in combinations(("nominal", "numeric", "ordinal"), 2):
-            if both := set(getattr(roles, one)) & set(getattr(roles, other)):
-                raise UsageError(f"{quoted(source.names[min(both)])} is given to both --{one} and --{other}.")
+        # A column that the file declares as ordered is ordinal, unless it has another role.
+        has_other_role = {target, *roles.nominal, *roles.numeric, *roles.metadata_columns}
+        declared_ordinal: dict[int, Sequence[str]] = {
+            position: ()
+            for position, field in enumerate(source.fields)
+            if field.is_ordered and position not in has_other_role
+        }
+        roles = replace(roles, ordinal=declared_ordinal | roles.ordinal)
+        roles._check_conflicts(source.names)
         return roles
 
+    def _check_conflicts(self, names: Sequence[str]) -> None:
+        target_name = quoted(names[self.target])
+        for option in ("ignore", "numeric", "weight", "group", "time", "ordinal"):
+            if self.target in getattr(self, option):
+                raise UsageError(f"{target_name} is the target, so it cannot be given to --{option}.")
+        if self.target in self.cost_columns:
+            raise UsageError(f"{target_name} is the target, so it cannot be a cost.")
+        for option in ("weight", "time"):
+            if len(getattr(self, option)) > 1:
+                raise UsageError(f"--{option} takes one column.")
+        for first, second in combinations(("nominal", "numeric", "ordinal"), 2):
+            shared = set(getattr(self, first)) & set(getattr(self, second))
+            if shared:
+                raise UsageError(f"{quoted(names[min(shared)])} is given to both --{first} and --{second}.")
+
     @cached_property
-    def as_categories(self) -> set[int]:
+    def categorical(self) -> set[int]:
+        """Return the columns that must be read as categories, ordered or not."""
         return {*self.nominal, *self.ordinal}
 
     @property
     def cost_columns(self) -> list[int]:
-        return [one for one in self.costs if isinstance(one, int)]
+        """Return the columns that hold costs."""
+        return [cost for cost in self.costs if isinstance(cost, int)]
 
     @property
-    def about_rows(self) -> list[int]:
-        """The columns that are read for what they say about the rows, even if they are no predictors."""
+    def metadata_columns(self) -> list[int]:
+        """Return the columns of weights, groups, times and costs, which are read even if they are not predictors."""
         return [*self.weight, *self.group, *self.time, *self.cost_columns]
 
-    def not_predictors(self, source: Source) -> dict[int, str]:
-        """The columns that are set aside before they are read, with the reason."""
-        aside = {at: field.aside for at, field in enumerate(source.fields) if field.aside}
-        aside |= dict.fromkeys(self.time, "the time of each row")
-        aside = {at: reason for at, reason in aside.items() if at != self.target and at not in self.keep}
-        aside |= dict.fromkeys(self.ignore, "--ignore")
-        aside |= dict.fromkeys(self.group, "the groups of rows")
-        return aside | dict.fromkeys(self.weight, "the row weights")
+    def ignored_columns(self, source: Source) -> dict[int, str]:
+        """Return, by position, the reason for each column that is known not to be a predictor before it is read."""
+        overridable = {position: field.aside for position, field in enumerate(source.fields) if field.aside}
+        overridable |= dict.fromkeys(self.time, "the time of each row")
+        reasons = {
+            position: reason
+            for position, reason in overridable.items()
+            if position != self.target and position not in self.keep
+        }
+        reasons |= dict.fromkeys(self.ignore, "--ignore")
+        reasons |= dict.fromkeys(self.group, "the groups of rows")
+        reasons |= dict.fromkeys(self.weight, "the row weights")
+        return reasons
 
 
-def _orders(source: Source, options: Options) -> dict[int, Sequence[str]]:
-    """From `COLUMN`, `COLUMN=LOW,...,HIGH` or, in Python, a mapping from a column to its order."""
-    given, orders = options.get("ordinal"), dict[str, Sequence[str]]()
+def _parse_orders(source: Source, options: Options) -> dict[int, Sequence[str]]:
+    """Parse --ordinal, which takes `COLUMN`, `COLUMN=LOW,...,HIGH` or, in Python, a mapping from column to order."""
+    given = options.get("ordinal")
+    orders: dict[str, Sequence[str]] = {}
     if isinstance(given, Mapping):
         orders = {str(name): as_texts(order) for name, order in given.items()}
     else:
         for text in as_texts(given):
-            name, _, order = (text, "", "") if Matcher(source.names).find(text) is not None else text.partition("=")
-            orders[name] = [value.strip() for value in next(csv.reader([order], skipinitialspace=True))]
+            if Matcher(source.names).find(text) is not None:  # A column's name may itself contain "=".
+                orders[text] = []
+            else:
+                name, _, listed = text.partition("=")
+                orders[name] = [value.strip() for value in next(csv.reader([listed], skipinitialspace=True))]
     for name, values in orders.items():
         if len(set(values)) < len(values) or "" in values:
             raise UsageError(f"The order given for {quoted(name)} has a value twice, or an empty one.")
-    return {at: values for name, values in orders.items() for at in source.locate([name], "ordinal")}
+    return {position: values for name, values in orders.items() for position in source.locate([name], "ordinal")}

@@ -1,7 +1,8 @@
-"""A source read into memory, with no column's kind decided yet.
+"""This module reads a whole source into memory, before the kind of any column is decided.
 
-A column of plain numbers is kept as floats, which loses its text. That is a guess from the first batch, so the
-table says which columns it went wrong for, and those are read again. The guess then never shows in the result.
+A column that begins with plain numbers (see `arrow.plain_numbers`) is stored as floats, which is fast but loses its
+text. That is a guess from the first batch. The table reports the columns for which the guess was wrong, and the
+caller reads those again as text, so the guess never affects the result.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -14,84 +15,107 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER
 from auc45cli.data.column import Cells
+from auc45cli.data.kinds.number import has_fractions
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError
 from auc45cli.options import Options, as_texts
 from auc45cli.threads import parallel_map
 
-_FLOATS = {pa.float32().id, pa.float64().id}
-_EXACT_INTEGERS = 9e15  # From here on a whole number may be a code, which floats would merge with its neighbours.
+_FLOAT_TYPE_IDS = {pa.float32().id, pa.float64().id}
+_MIN_LONG_CODE = 9e15  # A whole number this large may be a code, which a float would merge with its neighbours.
 
 
 @dataclass
 class Table:
-    source: Source
-    lines: Ints
-    weights: Floats | None
-    chunks: dict[int, list[arrow.Array]]
-    sheet_numbers: dict[int, Floats]
-    plain: set[int] = field(default_factory=set)  # The columns whose text was turned into floats.
-    whole: set[int] = field(default_factory=set)  # Those of them that may yet turn out to be codes.
-    mark: str | None = None  # The decimal mark under which that was done; None if only for whole numbers.
-    witness: Cells | None = None  # The first batch of a plain column that shows that mark.
+    """A Table holds the raw cells of some columns of a source. Columns are identified by their positions."""
 
-    def misjudged(self) -> list[int]:
-        """The columns that began as plain numbers and did not go on so."""
+    source: Source
+    lines: Ints  # [rows]. Each row's line in the file.
+    weights: Floats | None  # [rows]. The row weights, if the file format has them.
+    chunks: dict[int, list[arrow.Array]]  # Each column's cells, with one array for each batch.
+    sheet_numbers: dict[int, Floats]  # The `Batch.numbers` of a spreadsheet, which is always a single batch.
+    float_columns: set[int] = field(default_factory=set)  # The columns whose text was converted to floats.
+    whole_columns: set[int] = field(default_factory=set)  # The float columns that began whole, and so may be codes.
+    decimal_mark: str | None = None  # The mark used for that conversion, or None if it took only whole numbers.
+    decimal_example: Cells | None = None  # The first batch, as text, of a float column that shows that mark.
+
+    def columns_needing_text(self) -> list[int]:
+        """Return the columns that began as plain numbers, but later held other text or long codes."""
         return [
-            at
-            for at in sorted(self.plain)
-            if self.has_text(at) or (at in self.whole and _has_long_codes(self.chunks[at]))
+            position
+            for position in sorted(self.float_columns)
+            if self.has_text(position) or (position in self.whole_columns and _has_long_codes(self.chunks[position]))
         ]
 
-    def take_texts(self, again: "Table") -> None:
-        """Replace some columns by a second reading of them as text."""
-        if not np.array_equal(self.lines, again.lines):
+    def replace_columns(self, as_text: "Table") -> None:
+        """Replace some columns with those of a second table, which read them as text from the same file."""
+        if not np.array_equal(self.lines, as_text.lines):
             raise DataError(f"{self.source.name} changed while it was being read.")
-        self.chunks |= again.chunks
-        self.plain -= again.chunks.keys()
-        if self.witness and self.witness.position in again.chunks:
-            self.witness = None
+        self.chunks |= as_text.chunks
+        self.float_columns -= as_text.chunks.keys()
+        if self.decimal_example and self.decimal_example.position in as_text.chunks:
+            self.decimal_example = None
 
     def has_text(self, position: int) -> bool:
-        return any(chunk.type.id not in _FLOATS for chunk in self.chunks[position])
+        """Return whether any batch of a column is stored as something other than floats."""
+        return any(chunk.type.id not in _FLOAT_TYPE_IDS for chunk in self.chunks[position])
 
     def cells(self, position: int, *, release: bool = False) -> Cells:
-        """With `release` the table lets go of the column, so that it is never in memory twice."""
+        """Return a whole column. With `release` the table drops its own copy, to save memory."""
         chunks = self.chunks.pop(position) if release else self.chunks[position]
-        whole = chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks).combine_chunks()
-        return Cells.of(self.source, position, self.lines, whole, self.sheet_numbers.get(position))
+        array = chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks).combine_chunks()
+        return Cells.from_array(self.source, position, self.lines, array, self.sheet_numbers.get(position))
 
 
 def read_table(
     source: Source,
     positions: Sequence[int],
-    as_text: Collection[int],
+    text_positions: Collection[int],
     options: Options,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Table:
-    wanted, gaps = ReadRequest(positions, is_exhaustive=True), [*MISSING_NUMBER, *as_texts(options.get("na"))]
-    work = source.chunks(wanted)
-    first = next((batch for batch in (parse() for parse in work) if len(batch)), None)
-    if first is None:
+    """Read the columns at `positions`. Those among `text_positions` are never converted to floats."""
+    request = ReadRequest(positions, is_exhaustive=True)
+    missing_markers = [*MISSING_NUMBER, *as_texts(options.get("na"))]
+    parse_jobs = source.chunks(request)
+    parsed = (parse() for parse in parse_jobs)
+    first_batch = next((batch for batch in parsed if len(batch)), None)
+    if first_batch is None:
         raise DataError(f"{source.name} has no rows.")
-    undecided = {at: first.columns[at] for at in positions if at not in as_text and source.is_text}
-    mark, witness = _likely_mark(source, undecided, options.get("decimal") or source.declared_decimal, gaps)
-    plain = {at: arrow.plain_numbers(texts, mark, gaps) for at, texts in undecided.items()}
-    numbers = {at: floats for at, floats in plain.items() if floats is not None and floats.null_count < len(floats)}
-    if mark is not None:
-        wanted.numeric, wanted.decimal = set(numbers), mark
-    whole = {at for at, floats in numbers.items() if not _has_fraction(arrow.floats(floats))}
-    wanted.spot_codes = bool(whole)  # A column with a fraction is no column of codes.
 
-    def compact(parse: Callable[[], Batch]) -> Batch:
-        batch, columns = parse(), {}
-        for at, array in batch.columns.items():
-            floats = arrow.plain_numbers(array, mark, gaps) if at in numbers and arrow.is_text(array) else None
-            columns[at] = floats if floats is not None else array.dictionary_encode() if arrow.is_text(array) else array
+    candidates = {}
+    if source.is_text:
+        candidates = {
+            position: first_batch.columns[position] for position in positions if position not in text_positions
+        }
+    given_mark = options.get("decimal") or source.declared_decimal
+    mark, example_position = _guess_decimal_mark(source, candidates, given_mark, missing_markers)
+    first_floats = {}
+    for position, texts in candidates.items():
+        floats = arrow.plain_numbers(texts, mark, missing_markers)
+        if floats is not None and floats.null_count < len(floats):
+            first_floats[position] = floats
+    if mark is not None:
+        request.numeric = set(first_floats)
+        request.decimal = mark
+    # A column with a fraction cannot be codes, so leading zeros matter only if some column is whole so far.
+    whole_columns = {position for position, floats in first_floats.items() if not has_fractions(arrow.floats(floats))}
+    request.spot_codes = bool(whole_columns)
+
+    def compact_array(position: int, array: arrow.Array) -> arrow.Array:
+        """Convert text to floats where the guess allows it, and dictionary-encode any other text."""
+        if not arrow.is_text(array):
+            return array
+        floats = arrow.plain_numbers(array, mark, missing_markers) if position in first_floats else None
+        return array.dictionary_encode() if floats is None else floats
+
+    def compact_batch(batch: Batch) -> Batch:
+        columns = {position: compact_array(position, array) for position, array in batch.columns.items()}
         return replace(batch, columns=columns, records=None, typed=None)
 
-    batches, n_rows = [compact(lambda: replace(first, columns=first.columns | numbers))], len(first)
-    for batch in parallel_map(compact, work, options.get("jobs")):
+    batches = [compact_batch(replace(first_batch, columns=first_batch.columns | first_floats))]
+    n_rows = len(first_batch)
+    for batch in parallel_map(lambda parse: compact_batch(parse()), parse_jobs, options.get("jobs")):
         n_rows += len(batch)
         progress(f"Reading: {n_rows:,} rows")
         batches.append(batch)
@@ -103,32 +127,29 @@ def read_table(
         source=source,
         lines=np.concatenate([batch.lines for batch in batches]),
         weights=weights,
-        chunks={at: [batch.columns[at] for batch in batches if len(batch)] for at in positions},
-        sheet_numbers=first.numbers,
-        plain=set(numbers),
-        whole=whole,
-        mark=mark,
-        witness=None if witness is None else Cells.in_batch(source, witness, first),
+        chunks={position: [batch.columns[position] for batch in batches if len(batch)] for position in positions},
+        sheet_numbers=first_batch.numbers,
+        float_columns=set(first_floats),
+        whole_columns=whole_columns,
+        decimal_mark=mark,
+        decimal_example=None if example_position is None else Cells.from_batch(source, example_position, first_batch),
     )
 
 
-def _likely_mark(
-    source: Source, columns: dict[int, arrow.Array], given: str | None, gaps: Sequence[str]
+def _guess_decimal_mark(
+    source: Source, columns: dict[int, arrow.Array], given: str | None, missing_markers: Sequence[str]
 ) -> tuple[str | None, int | None]:
-    """The decimal mark of the first plain column that shows one, and that column."""
+    """Return the likely decimal mark, and the position of the first column of plain numbers that shows it, if any."""
     if given:
         return given, None
-    for mark in "." if source.is_comma_separated else ".,":
-        for at, texts in columns.items():
-            if arrow.shows_mark(texts, mark) and arrow.plain_numbers(texts, mark, gaps) is not None:
-                return mark, at
+    marks = (".",) if source.is_comma_separated else (".", ",")
+    for mark in marks:
+        for position, texts in columns.items():
+            if arrow.shows_decimal_mark(texts, mark) and arrow.plain_numbers(texts, mark, missing_markers) is not None:
+                return mark, position
     return source.usual_decimal, None
 
 
-def _has_fraction(values: Floats) -> bool:
-    return bool((values > np.floor(values)).any())
-
-
 def _has_long_codes(chunks: list[arrow.Array]) -> bool:
-    sizes = np.abs(np.concatenate(list(map(arrow.floats, chunks))))
-    return bool((sizes[sizes >= _EXACT_INTEGERS] < np.inf).any())
+    magnitudes = np.abs(np.concatenate(list(map(arrow.floats, chunks))))
+    return bool(np.isfinite(magnitudes[magnitudes >= _MIN_LONG_CODE]).any())

@@ -1,4 +1,4 @@
-"""The target: its labels, the classes to tell apart, and which is positive."""
+"""This module finds the target column, and derives from its labels the classes and the positive class."""
 
 from dataclasses import dataclass
 
@@ -16,106 +16,158 @@ from auc45cli.errors import DataError, quoted, shell_flag, suggest_name
 from auc45cli.limits import MAX_CLASSES
 from auc45cli.options import Options, as_texts
 
-_DOUBTFUL_LABELS = ("na", "n/a", "null", "<null>", "<na>")
-_MOST_CODES = 20  # A target with more distinct whole numbers than this is a quantity.
-_MOST_FRACTIONS = 5  # So is one with more distinct numbers than this, if some are fractions.
+_AMBIGUOUS_LABELS = ("na", "n/a", "null", "<null>", "<na>")  # Each of these may be a class or a missing label.
+_POSITIVE_WORDS = ("yes", "true", "positive", "1")  # Such a label is positive if the two classes are equally common.
+_MAX_CLASS_CODES = 20  # A target with more distinct whole numbers than this is a quantity, and not a class.
+_MAX_FRACTIONAL_CODES = 5  # The limit is lower if some of the numbers have fractions.
+_MAX_SUGGESTED_TARGETS = 6
+_MAX_LISTED_LABELS = 3
 
 
 @dataclass(frozen=True)
 class Target:
-    column: Category  # With just the labels that some row has.
-    rows: Ints  # The rows that have a label.
-    labels: Ints  # [those rows]. Each one's class.
+    """A Target holds the target column's definition, and the class of each labelled row."""
+
+    column: Category  # The column, with only the labels that some row has.
+    rows: Ints  # The indices of the rows that have a label.
+    labels: Ints  # [labelled rows]. Each row's class.
     classes: tuple[str, ...]
-    label_class: tuple[int, ...]
-    positive: int | None
-    n_declared: int
+    label_class: tuple[int, ...]  # The class of each of the column's values.
+    positive: int | None  # The positive class, or None if there are more than two classes.
+    n_declared: int  # The number of classes, including any that the header declares and no row has.
 
 
 def find_target(source: Source, options: Options) -> int:
-    """Its position. In a file with no names, the error lists the likely ones."""
+    """Return the position of the target: the given column, or else the declared one, or else the last.
+
+    In a file with no column names the last is not assumed, and the DataError lists the likely columns.
+    """
     if len(source.fields) < 2:
         raise DataError(
             f"{source.name} has only one column, and a tree needs a target and something to test. "
             "If it has more, name what separates them with --separator."
         )
-    if given := as_texts(options.get("target")):
+    given = as_texts(options.get("target"))
+    if given:
         return source.locate(given, "target")[0]
     if source.output is not None:
         return source.output
     if source.has_names:
         return len(source.fields) - 1
-    everything = range(len(source.fields))
-    table, likely = read_table(source, everything, everything, options), list[str]()
-    for at in dict.fromkeys([everything[-1], *everything]):
-        values = Category.gather(table.cells(at), Spelling(na=as_texts(options.get("na"))))[0].values
-        if 2 <= len(values) <= _MOST_CODES and len(likely) < 6:
-            likely.append(f"{at + 1} ({', '.join(map(quoted, values[:3]))}{', ...' if len(values) > 3 else ''})")
+    likely = "; ".join(_describe_likely_targets(source, options)) or "none, as no column has just a few values"
     raise DataError(
         f"{source.name} has no header, so say which column is the class with --target POSITION. "
-        f"Likely columns: {'; '.join(likely) or 'none, as no column has just a few values'}."
+        f"Likely columns: {likely}."
     )
 
 
-def read_target(cells: Cells, positive: str | None, spelling: Spelling, *, as_codes: bool) -> Target:
-    """`as_codes` says that the user has called it nominal, whatever it looks like."""
-    column, codes = _labels(cells, spelling, as_codes=as_codes, has_positive=positive is not None)
-    rows = np.flatnonzero(~np.isnan(codes))
-    counts = np.bincount(codes[rows].astype(np.intp), minlength=len(column.values))
-    present = np.cumsum(counts > 0) - 1
-    values = tuple(value for value, count in zip(column.values, counts, strict=True) if count)
-    spellings = {word: int(present[code]) for word, code in column.spellings.items()}
-    where = f"{cells.source.name}: the target {quoted(cells.name)}"
-    if not values:
-        raise DataError(f"{where} has no label in any row.")
-    if len(values) == 1:
-        raise DataError(f"{where} has only one class, {quoted(values[0])}. A tree needs rows of two or more.")
+def _describe_likely_targets(source: Source, options: Options) -> list[str]:
+    """Describe the columns that have only a few values, with the last column first."""
+    positions = range(len(source.fields))
+    table = read_table(source, positions, positions, options)
+    spelling = Spelling(na=as_texts(options.get("na")))
+    descriptions = []
+    for position in (positions[-1], *positions[:-1]):
+        column, _ = Category.from_cells(table.cells(position), spelling)
+        if 2 <= len(column.values) <= _MAX_CLASS_CODES:
+            listed = [quoted(value) for value in column.values[:_MAX_LISTED_LABELS]]
+            if len(column.values) > _MAX_LISTED_LABELS:
+                listed.append("...")
+            descriptions.append(f"{position + 1} ({', '.join(listed)})")
+    return descriptions[:_MAX_SUGGESTED_TARGETS]
 
-    classes, label_class, chosen = values, tuple(range(len(values))), None
-    if positive is not None:
-        chosen = Matcher(values, spelling.case_sensitive).find(positive)
-        if chosen is None:
-            raise DataError(f"{where} has no row of class {quoted(positive)}. {suggest_name(positive, values)}")
-        if len(values) > 2:
-            classes = (f"not {values[chosen]}", values[chosen])
-            label_class, chosen = tuple(int(at == chosen) for at in label_class), 1
-    elif len(values) == 2:
-        first, second = counts[counts > 0]
-        tied_for_first = first == second and values[0].lower() in ("yes", "true", "positive", "1")
-        chosen = 0 if first < second or tied_for_first else 1
-    if len(classes) > MAX_CLASSES or (len(classes) > _MOST_CODES and 2 * len(classes) > len(rows)):
+
+def read_target(cells: Cells, positive_label: str | None, spelling: Spelling, *, is_nominal: bool) -> Target:
+    """Read the target column. `is_nominal` says that the user gave it to --nominal, whatever it looks like.
+
+    If `positive_label` is one of more than two labels, all the others are merged into one negative class.
+    """
+    column, codes = _read_labels(cells, spelling, is_nominal=is_nominal, has_positive=positive_label is not None)
+    rows = np.flatnonzero(~np.isnan(codes))
+    row_codes = codes[rows].astype(np.intp)
+    counts = np.bincount(row_codes, minlength=len(column.values))
+    # A header may declare labels that no row has. Those are dropped, and the rest are renumbered.
+    labels = tuple(label for label, count in zip(column.values, counts, strict=True) if count)
+    new_codes = np.cumsum(counts > 0) - 1
+    spellings = {text: int(new_codes[code]) for text, code in column.spellings.items()}
+    subject = f"{cells.source.name}: the target {quoted(cells.name)}"
+    if not labels:
+        raise DataError(f"{subject} has no label in any row.")
+    if len(labels) == 1:
+        raise DataError(f"{subject} has only one class, {quoted(labels[0])}. A tree needs rows of two or more.")
+
+    classes = labels
+    label_class = tuple(range(len(labels)))
+    n_declared = len(column.values)
+    positive = None
+    if positive_label is not None:
+        positive = Matcher(labels, spelling.case_sensitive).find(positive_label)
+        if positive is None:
+            advice = suggest_name(positive_label, labels)
+            raise DataError(f"{subject} has no row of class {quoted(positive_label)}. {advice}")
+        if len(labels) > 2:
+            classes = (f"not {labels[positive]}", labels[positive])
+            label_class = tuple(int(code == positive) for code in label_class)
+            n_declared = 2
+            positive = 1
+    elif len(labels) == 2:
+        positive = _default_positive(labels, counts[counts > 0])
+    has_few_rows_per_class = len(classes) > _MAX_CLASS_CODES and 2 * len(classes) > len(rows)
+    if len(classes) > MAX_CLASSES or has_few_rows_per_class:
         raise DataError(
-            f"{where} has {len(classes):,} classes in {len(rows):,} rows, too many to learn (the limit is "
+            f"{subject} has {len(classes):,} classes in {len(rows):,} rows, too many to learn (the limit is "
             f"{MAX_CLASSES}). Name another column with --target, or one class with --positive."
         )
-    labels = np.array(label_class)[present].take(codes[rows].astype(np.intp))
-    n_declared = len(column.values) if classes is values else 2
-    column = Category(name=column.name, values=values, spellings=spellings)
-    return Target(column, rows, labels, classes, label_class, chosen, n_declared)
+    return Target(
+        column=Category(name=column.name, values=labels, spellings=spellings),
+        rows=rows,
+        labels=np.array(label_class)[new_codes].take(row_codes),
+        classes=classes,
+        label_class=label_class,
+        positive=positive,
+        n_declared=n_declared,
+    )
 
 
-def _labels(cells: Cells, spelling: Spelling, *, as_codes: bool, has_positive: bool) -> tuple[Category, Floats]:
+def _default_positive(labels: tuple[str, ...], counts: Ints) -> int:
+    """Return the rarer of two classes. A tie goes to the second, unless the first has a label such as `yes`."""
+    if counts[0] == counts[1]:
+        return 0 if labels[0].lower() in _POSITIVE_WORDS else 1
+    return int(counts.argmin())
+
+
+def _read_labels(cells: Cells, spelling: Spelling, *, is_nominal: bool, has_positive: bool) -> tuple[Category, Floats]:
+    """Return the target as categories, and each row's code. Raise DataError if it does not look like classes."""
     if cells.field.kind == "nominal":
-        return Category.gather(cells, spelling)
-    gaps = MissingMarkers(MISSING, spelling.na)
-    labels = {word.strip() for word in cells.words if word not in gaps}
-    numbers = _numbers(labels.difference(MISSING_NUMBER))
-    if not (as_codes or has_positive or cells.field.kind == "category"):
-        _refuse_quantity(cells, numbers)
-    among_numbers = numbers is not None and len(numbers) > 1
-    suspects = {one for one in labels if one.lower() in _DOUBTFUL_LABELS or (among_numbers and one in MISSING_NUMBER)}
-    if suspects and not as_codes:
-        doubtful = np.array([word.strip() in suspects for word in cells.words])
-        raise cells.fault(
-            doubtful, f"may be a class or a missing label. Add {shell_flag('--na', cells.first(doubtful)[1].strip())} "
+        return Category.from_cells(cells, spelling)
+    missing_markers = MissingMarkers(MISSING, spelling.na)
+    labels = {text.strip() for text in cells.strings if text not in missing_markers}
+    numbers = _parse_all_as_numbers(labels.difference(MISSING_NUMBER))
+    if not (is_nominal or has_positive or cells.field.kind == "category"):
+        _check_not_quantity(cells, numbers)
+
+    ambiguous = {label for label in labels if label.lower() in _AMBIGUOUS_LABELS}
+    if numbers is not None and len(numbers) > 1:
+        ambiguous |= labels.intersection(MISSING_NUMBER)
+    if ambiguous and not is_nominal:
+        is_ambiguous = np.array([text.strip() in ambiguous for text in cells.strings])
+        _, example = cells.first_cell(is_ambiguous)
+        raise cells.cell_error(
+            is_ambiguous,
+            f"may be a class or a missing label. Add {shell_flag('--na', example.strip())} "
             f"if it is missing, or {shell_flag('--nominal', cells.name)} if it is a class.",
-        )  # fmt: skip
-    ends_c45_row = not cells.source.has_header and cells.position == len(cells.source.fields) - 1
-    return Category.gather(cells, spelling, without_full_stop if ends_c45_row or _some_stopped(labels) else str.strip)
+        )
+
+    # C4.5's files have no header and end each row with a full stop. When UCI's training and test files are joined,
+    # a label occurs both with and without one.
+    may_end_c45_row = not cells.source.has_header and cells.position == len(cells.source.fields) - 1
+    has_both_endings = any(label.endswith(".") and label[:-1] in labels for label in labels)
+    clean = without_full_stop if may_end_c45_row or has_both_endings else str.strip
+    return Category.from_cells(cells, spelling, clean)
 
 
-def _numbers(labels: set[str]) -> set[float] | None:
-    """Their values, if all are bare numbers."""
+def _parse_all_as_numbers(labels: set[str]) -> set[float] | None:
+    """Return the labels' values, or None unless all are numbers with no unit."""
     numbers = set()
     for numeral in map(parse_numeral, labels):
         if numeral is None or numeral.unit != NO_UNIT:
@@ -124,23 +176,16 @@ def _numbers(labels: set[str]) -> set[float] | None:
     return numbers
 
 
-def _some_stopped(labels: set[str]) -> bool:
-    """Whether a label occurs both with and without a full stop, as when UCI's two halves of a set are joined."""
-    return any(word.endswith(".") and word[:-1] in labels for word in labels)
-
-
-def _refuse_quantity(cells: Cells, known: set[float] | None) -> None:
-    declared = cells.field.kind
-    if declared == "date":
-        raise DataError(
-            f"{cells.source.name}: the target {quoted(cells.name)} is a date, not a class. Name one with --target."
-        )
-    if known is None:
+def _check_not_quantity(cells: Cells, numbers: set[float] | None) -> None:
+    """Raise DataError if the target is a date or a numeric quantity, which would need a regression model."""
+    subject = f"{cells.source.name}: the target {quoted(cells.name)}"
+    if cells.field.kind == "date":
+        raise DataError(f"{subject} is a date, not a class. Name one with --target.")
+    if numbers is None:
         return
-    most = _MOST_CODES if all(number.is_integer() for number in known) else _MOST_FRACTIONS
-    if declared == "numeric" or len(known) > most:
+    max_codes = _MAX_CLASS_CODES if all(number.is_integer() for number in numbers) else _MAX_FRACTIONAL_CODES
+    if cells.field.kind == "numeric" or len(numbers) > max_codes:
         raise DataError(
-            f"{cells.source.name}: the target {quoted(cells.name)} is numeric, with {len(known):,} distinct "
-            "values, and a tree here predicts classes. Name another column with --target or, if these are class "
-            f"codes, add {shell_flag('--nominal', cells.name)}."
+            f"{subject} is numeric, with {len(numbers):,} distinct values, and a tree here predicts classes. Name "
+            f"another column with --target or, if these are class codes, add {shell_flag('--nominal', cells.name)}."
         )
