@@ -10,9 +10,10 @@ To add a form, write those three modules and list the form here.
 """
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 Algorithm: TypeAlias = Literal["auc45", "auc45-paper", "auc45-distilled", "scorecard", "c45", "c45-cost", "id3", "gini"]
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 DEFAULT_ALGORITHM: Algorithm = "auc45"
 TREE_ALGORITHMS: tuple[Algorithm, ...] = ("auc45", "auc45-paper", "auc45-distilled", "c45", "c45-cost", "id3", "gini")
 

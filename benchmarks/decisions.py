@@ -14,7 +14,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
-from suite import fixed_folds, settings_of
+from suite import fixed_folds, learner_for
 from versus_sklearn import GRID, one_hot
 
 import auc45cli
@@ -51,7 +51,7 @@ def budget_fold(name, data, held):
         cuts = [best_cut(one, y[~held], allows) for one in scores]
         best = int(np.argmax([found for found, _ in cuts]))
         tree = trees[best].fit(x[~held], y[~held])
-        ours = auc45(data.take(np.flatnonzero(~held)), settings_of(f"auc45 {budget}")).classifier
+        ours = auc45(data.take(np.flatnonzero(~held)), learner_for(f"auc45 {budget}")).classifier
         single = [(*best_cut(one[~held], y[~held], allows), one[held]) for one in columns]
         _, cut, values = max(single, key=lambda one: one[0], default=(0, np.inf, np.zeros(held.sum())))
         flags = {

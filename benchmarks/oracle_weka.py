@@ -15,8 +15,8 @@ from joblib import Parallel, delayed
 
 from auc45cli.data.training import load_training
 from auc45cli.errors import DataError
+from auc45cli.learn.configure import configure
 from auc45cli.learn.fit import auc45
-from auc45cli.learn.settings import configure
 
 JAR = "/usr/share/java/weka.jar"
 # What to check: our settings, and Weka's class and options.

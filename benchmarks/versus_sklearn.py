@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
-from suite import settings_of
+from suite import learner_for
 
 from auc45cli.data.training import load_training
 from auc45cli.learn.fit import auc45
@@ -62,7 +62,7 @@ def recall_fold(data, held, specs):
 
 
 def ours(data, held, specs):
-    models = {spec: auc45(data.take(np.flatnonzero(~held)), settings_of(spec)).classifier for spec in specs}
+    models = {spec: auc45(data.take(np.flatnonzero(~held)), learner_for(spec)).classifier for spec in specs}
     return {
         spec: (model.predict(data.values, np.flatnonzero(held)).label, model.leaves) for spec, model in models.items()
     }

@@ -61,10 +61,10 @@ def train(
     """
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model, written_model
-    from auc45cli.learn.settings import configure
+    from auc45cli.learn.configure import configure
 
     given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
-    if configure(given).scorecard and show_splits:  # This also refuses bad options before a long read.
+    if not configure(given).has_splits and show_splits:  # This also refuses bad options before a long read.
         raise UsageError("A scorecard has no splits to show. --verbose shows what each further line adds.")
     _check_testing(data, given)
     if "from_rules" in given:
@@ -98,8 +98,8 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
     """`evaluate`'s figures, and a function that trains on all the rows without reading them again."""
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model, written_model
-    from auc45cli.experiment.resampling import held_out_answers, judge_in_full, plan_resampling
-    from auc45cli.learn.settings import configure
+    from auc45cli.experiment.resampling import cross_validate, evaluate_folds, plan_resampling
+    from auc45cli.learn.configure import configure
 
     configure(options)  # Refuse bad options before a long read.
     _check_testing(data, options)
@@ -119,8 +119,8 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
         cautions = list(figures.warnings)
     else:
         plan, cautions = plan_resampling(training, options)
-        figures = judge_in_full(
-            held_out_answers(training.data, plan, configure(options, training), progress), training, options.get("beta")
+        figures = evaluate_folds(
+            cross_validate(training.data, plan, configure(options, training), progress), training, options.get("beta")
         )
     return replace(figures, warnings=[*training.warnings, *training.assumptions(), *cautions]), on_all_rows
 

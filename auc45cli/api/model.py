@@ -166,5 +166,5 @@ class Model(TrainedModel):
     def __repr__(self) -> str:
         from auc45cli.render.views.view import view_of
 
-        size = f"{len(self.rules)} {view_of(self).size_nouns[1]}"
+        size = f"{len(self.rules)} {view_of(self).rules_noun}"
         return f"<Model {self.algorithm} for {self.schema.target.name!r}: {size}>"

@@ -75,12 +75,10 @@ def evaluate(
     elif metric:
         streams.emit(json_text(figures[metric]))
     else:
-        from auc45cli.learn.policies.costs import policy_for
+        from auc45cli.learn.policy import policy_for
 
         page = streams.page()
-        show_evaluation(
-            page, figures, title, full=True, trade=bool((model and model.policy) or policy_for(given).terms)
-        )
+        show_evaluation(page, figures, title, full=True, trade=bool((model and model.policy) or policy_for(given)))
         if plot:
             show_roc(page, figures)
         streams.show(str(page))

@@ -1,1 +1,1 @@
-"""Training with a record, resampling, and comparisons."""
+"""This package runs whole experiments: a training with its estimate, a resampling, or a comparison of algorithms."""

@@ -1,60 +1,64 @@
-"""Train a model, and keep what happened on the way for the reports."""
+"""This module trains a model, and keeps a record of what happened for the reports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
 
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.training import TrainingData
-from auc45cli.experiment.cautions import leak_warning, model_warnings, too_few_warning
-from auc45cli.experiment.leaks import leaking_columns
-from auc45cli.experiment.resampling import evaluate_predictions, judge_in_full
-from auc45cli.learn.decide import HeldOut
+from auc45cli.experiment.resampling import evaluate_folds
+from auc45cli.experiment.warnings import leak_warnings, model_warnings, too_few_rows_warnings
+from auc45cli.learn.configure import LEARNING_OPTIONS, configure
 from auc45cli.learn.fit import auc45
 from auc45cli.learn.folds import FoldSplitter
 from auc45cli.learn.growth.monitor import GrowthMonitor, NodeSearch
-from auc45cli.learn.settings import LEARNING_OPTIONS, Settings, algorithm_of, configure
-from auc45cli.learn.validate import SizeSelection
+from auc45cli.learn.policy import policy_for
+from auc45cli.learn.selection import SizeSelection
 from auc45cli.metrics.evaluation import Evaluation
+from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.profile import Profile
 from auc45cli.model.trained import TrainedModel
 from auc45cli.options import Options, as_texts
 
-_SEEN = "These rows may have shaped the rules. --test FILE gives figures from unseen ones."
+_NOT_UNSEEN_NOTE = "These rows may have shaped the rules. --test FILE gives figures from unseen ones."
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingRecord:
+    """A training record holds a model with everything else that `auc45 train` reports. It is not saved."""
+
     model: TrainedModel
-    name: str  # Of the data.
-    notes: list[str]  # What was assumed about the file.
-    unlabelled: int
-    assumed: list[str]  # Sentences on the columns and rows left out.
-    settings: Settings  # As they were suited to the data.
-    estimate: Evaluation | None
-    recount: Evaluation | None = None  # Of written rules, on rows that their writer may have seen.
+    name: str  # The name of the training data.
+    notes: list[str]  # These phrases say what was assumed when the file was read.
+    unlabelled: int  # The number of rows that were left out because they had no label.
+    assumed: list[str]  # These sentences say which columns and rows were left out.
+    estimate: Evaluation | None  # The figures on rows that the model did not see.
+    recount: Evaluation | None = None  # The figures of written rules, on rows that their writer may have seen.
     sizing: SizeSelection
-    grown_leaves: int
-    searches: list[NodeSearch]
+    grown_leaves: int  # The size of the model before pruning.
+    searches: list[NodeSearch] = field(default_factory=list)  # These are kept for `--show-splits`.
     warnings: list[str]
-    suggestions: list[str]
+    suggestions: list[str]  # These name flags that might suit the data.
 
 
 def train_model(
     training: TrainingData, options: Options, *, estimate: bool, progress: Callable[[str], None], show_levels: int = 0
 ) -> TrainingRecord:
-    monitor, estimate = GrowthMonitor(progress, show_levels), estimate and "test" not in options
-    fitted = auc45(training.data, configure(options, training), estimate=estimate, monitor=monitor)
-    record = _record(training, fitted.classifier, algorithm_of(options), options, fitted.settings, progress)
+    """Learn a model. With `estimate`, its figures come from inner folds, unless the options give test rows."""
+    learner = configure(options, training)
+    monitor = GrowthMonitor(progress, show_levels)
+    estimate_by_folds = estimate and "test" not in options
+    fitted = auc45(training.data, learner, estimate=estimate_by_folds, monitor=monitor)
+    record = _record_for(fitted.classifier, learner.algorithm, training, options, progress)
     figures = record.estimate
     if fitted.held_out:
-        figures = judge_in_full(fitted.held_out, replace(training, data=fitted.rows), options.get("beta"))
+        figures = evaluate_folds(fitted.held_out, training, options.get("beta"))
     warnings = [*record.warnings, *model_warnings(record.model, figures)]
-    if estimate:
-        warnings += too_few_warning(FoldSplitter(training.data, fitted.settings.seed), figures)
+    if estimate_by_folds:
+        warnings += too_few_rows_warnings(FoldSplitter(training.data, learner.seed), figures)
     return replace(
         record,
         estimate=figures,
@@ -66,59 +70,59 @@ def train_model(
 
 
 def written_model(data: Data, options: Options, progress: Callable[[str], None]) -> TrainingRecord:
-    """Under `--from-rules`. Nobody knows which rows shaped the rules, so only `--test` gives an estimate."""
+    """Make the model of `--from-rules`. Any row may have shaped the rules, so only `--test` gives an estimate."""
     from auc45cli.experiment.written import load_written
 
-    training, rules, warnings = load_written(data, options, progress)
-    record = _record(training, rules, "written", options, configure(options), progress)
-    answers = replace(
-        HeldOut.of(rules, training.data, np.arange(len(training.data))), method=f"the rows of {training.name}"
-    )
-    recount = replace(evaluate_predictions(answers, training.schema, options.get("beta")), notes=[_SEEN])
+    training, classifier, warnings = load_written(data, options, progress)
+    record = _record_for(classifier, "written", training, options, progress)
+    predictions = HeldOutPredictions.from_classifier(classifier, training.data, np.arange(len(training.data)))
+    predictions = replace(predictions, groups=None, method=f"the rows of {training.name}")
+    schema = training.schema
+    recount = Evaluation(schema.classes, schema.positive, predictions, options.get("beta"), notes=[_NOT_UNSEEN_NOTE])
     return replace(record, recount=recount, warnings=[*record.warnings, *warnings])
 
 
-def _record(
-    training: TrainingData,
-    classifier: Classifier,
-    algorithm: str,
-    options: Options,
-    settings: Settings,
-    progress: Callable[[str], None],
+def _record_for(
+    classifier: Classifier, algorithm: str, training: TrainingData, options: Options, progress: Callable[[str], None]
 ) -> TrainingRecord:
-    """What follows from a classifier, however it came about."""
-    data, used = training.data, sorted(classifier.used_columns())
+    """Return the parts of a record that do not depend on whether the classifier was learnt or written."""
+    data = training.data
+    policy = policy_for(options)
+    profiles = [
+        Profile.from_values(column, data.values[column], is_nominal=bool(data.n_categories[column]))
+        for column in sorted(classifier.used_columns())
+    ]
     model = TrainedModel(
         algorithm=algorithm,
-        settings={name: _as_saved(value) for name, value in options.items() if name in LEARNING_OPTIONS},
-        policy=settings.policy.terms,
+        settings={name: _as_json_scalar(value) for name, value in options.items() if name in LEARNING_OPTIONS},
+        policy=policy.options if policy else {},
         schema=training.schema,
         classifier=classifier,
         class_counts=data.class_counts(),
-        profiles=tuple(Profile.from_values(at, data.values[at], is_nominal=bool(data.n_categories[at])) for at in used),
+        profiles=tuple(profiles),
     )
-    figures, warnings = None, list(training.warnings)
+    test_figures = None
+    warnings = list(training.warnings)
     if "test" in options:
         from auc45cli.experiment.scoring import score
 
-        figures = score(model, cast(Data, options["test"]), options | {"target": None}, progress)  # It goes by name.
-        warnings += figures.warnings
-    leaks = [training.schema.columns[at].name for at in leaking_columns(classifier, data)]
+        # The test file's target is found by its name, even if the option gave a position.
+        test_figures = score(model, cast(Data, options["test"]), options | {"target": None}, progress)
+        warnings += test_figures.warnings
     return TrainingRecord(
         model=model,
         name=training.name,
         notes=training.notes,
         unlabelled=training.unlabelled,
         assumed=training.assumptions(),
-        settings=settings,
-        estimate=figures,
-        sizing=SizeSelection(len(data)),
+        estimate=test_figures,
+        sizing=SizeSelection(n_training_rows=len(data), pruning="by hand"),
         grown_leaves=classifier.leaves,
-        searches=[],
-        warnings=[*warnings, *leak_warning(leaks)],
+        warnings=[*warnings, *leak_warnings(classifier, data, training.schema)],
         suggestions=training.suggestions,
     )
 
 
-def _as_saved(value: Any) -> bool | int | float | str:
+def _as_json_scalar(value: Any) -> bool | int | float | str:
+    """Return an option's value as the model file keeps it, with a list joined by commas."""
     return value if isinstance(value, bool | int | float | str) else ",".join(as_texts(value))

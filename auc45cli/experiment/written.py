@@ -12,11 +12,11 @@ from auc45cli.arrays import Ints
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.training import TrainingData, load_training
 from auc45cli.errors import DataError, UsageError, count_noun
+from auc45cli.learn.configure import LEARNING_OPTIONS
 from auc45cli.learn.rules.build import scored_list
 from auc45cli.learn.rules.cover import DraftRule
 from auc45cli.learn.scorecards.examples import balanced_weights
 from auc45cli.learn.scorecards.points import DraftScorecard
-from auc45cli.learn.settings import LEARNING_OPTIONS
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.forms.scorecard import total_points
 from auc45cli.model.reading import flagged_class, is_scorecard, read_rules, read_scorecard, spellings

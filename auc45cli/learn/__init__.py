@@ -1,1 +1,1 @@
-"""Growing, pruning and validating. Start at `fit`."""
+"""This package learns classifiers from labelled rows. Start reading at `fit.py`."""

@@ -1,83 +1,89 @@
-"""Scores that can be read as probabilities at the data's own base rate."""
-
-from dataclasses import replace
+"""This module calibrates scores, so that they can be read as probabilities at the data's own base rate."""
 
 import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.decide import HeldOut
-from auc45cli.learn.settings import Settings
-from auc45cli.model.forms.classifier import Classifier
-from auc45cli.model.forms.scorecard import Scorecard
+from auc45cli.metrics.held_out import HeldOutPredictions
 
-_POWERS = 2.0 ** np.linspace(-2, 2, 13)  # Above 1 sharpens the scores; below 1 flattens them.
-_MOST_ROWS = 20_000  # Plenty to fit one number.
-_SCALING_STEPS = 30
-_TRUSTED_ROWS, _TRUSTED_RARE_ROWS = 20, 4  # What a total's fitted score is worth, whichever is more.
-_KEPT = 0.05  # The share of it that always stays, so that no two totals tie.
-_DOUBT = 2.0  # The log loss that doubling or halving the power must save: with few rows, it stays near 1.
-
-
-def calibrate(classifier: Classifier, data: Dataset, held_out: HeldOut | None, settings: Settings) -> Classifier:
-    """Count the real rows at each outcome and, where scores were shrunk, make them probabilities again."""
-    answers = classifier.predict(data.values)
-    classifier = classifier.with_counts(answers, data.labels)
-    outcomes = classifier.outcomes
-    if settings.calibrate:
-        prior = normalize(data.class_totals(np.arange(len(data))))
-        power = 1.0 if held_out is None else best_power(held_out.scores, held_out.actual, prior)
-        sizes = sum_by(answers.outcome, data.weights, len(outcomes.label))
-        scores = sharpened(outcomes.scores, sizes, prior, power)
-        if isinstance(classifier, Scorecard):
-            found = sum_by(answers.outcome, data.row_weights() * (data.labels == classifier.positive), len(sizes))
-            risk = drawn_to_observed(scores[:, classifier.positive], found, sizes)[:, None]
-            scores = sharpened(np.where(np.arange(2) == classifier.positive, risk, 1 - risk), sizes, prior, 1)
-        outcomes = replace(outcomes, scores=scores)
-    return replace(classifier, outcomes=outcomes)
+_POWERS = 2.0 ** np.linspace(-2, 2, 13)  # A power above 1 makes the scores more extreme, and one below 1 less so.
+_POWER_PENALTY = 2.0  # Doubling or halving the power must save this much log loss, so with few rows it stays near 1.
+_MAX_ROWS_TO_FIT_POWER = 20_000
+_MAX_SCALING_STEPS = 30
+_SCALING_TOLERANCE = 1e-4  # The mean scores must match the base rates to within this fraction of the smallest.
+# A scorecard's fitted score counts as much as this many observed rows, or rows of the rarer class, whichever is more.
+_PRIOR_ROWS = 20
+_PRIOR_RARE_ROWS = 4
+_MIN_SHARE_OF_FITTED_SCORE = 0.05  # Keeping this share of the fitted score ensures that no two totals tie.
 
 
-def sharpened(scores: Floats, sizes: Floats, prior: Floats, power: float) -> Floats:
-    """Raise each of [n, classes] scores' lift to a power, then scale the classes until the mean is the prior."""
-    odds = normalize(prior * (np.maximum(scores, 1e-9) / np.maximum(prior, 1e-12)) ** power).T.copy()
-    sizes = normalize(sizes)
-    for _ in range(_SCALING_STEPS):
-        mean = (odds * sizes).sum(axis=1)
-        if np.abs(mean - prior).max() < 1e-4 * prior.min():
-            break
-        odds = normalize(odds * (prior / np.maximum(mean, TINY))[:, None], axis=0)
-    return odds.T
+def calibrated_scores(scores: Floats, outcome: Ints, data: Dataset, held_out: HeldOutPredictions | None) -> Floats:
+    """Return the scores of a model's outcomes after temperature scaling on held-out rows.
 
-
-def drawn_to_observed(risk: Floats, found: Floats, sizes: Floats) -> Floats:
-    """A scorecard's rising risks, moved towards each total's own rate as far as its rows bear out. They still rise.
-
-    One factor for each point can be far out at the ends, where the rows that matter most are.
+    `outcome` is the outcome that each row of `data` reaches.
     """
-    trust = np.maximum(_TRUSTED_ROWS, _TRUSTED_RARE_ROWS / np.maximum(np.minimum(risk, 1 - risk), 1e-6))
-    positives, rows = (np.append(0, amounts.cumsum()) for amounts in (found + trust * risk, sizes + trust))
-    # Isotonic regression: over the runs of totals that hold each one, the greatest by start of the least by end.
-    start, end = np.ogrid[: len(risk), : len(risk)]
-    means = np.where(
-        start <= end, (positives[end + 1] - positives[start]) / np.maximum(rows[end + 1] - rows[start], 1), np.inf
-    )
-    least = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
-    rising: Floats = np.where(start <= end, least, -np.inf).max(axis=0)
-    return (1 - _KEPT) * rising + _KEPT * risk
+    prior = normalize(data.class_totals(np.arange(len(data))))
+    power = 1.0 if held_out is None else best_power(held_out.scores, held_out.labels, prior)
+    return rescale_scores(scores, sum_by(outcome, data.weights, len(scores)), prior, power)
+
+
+def rescale_scores(scores: Floats, weights: Floats, prior: Floats, power: float) -> Floats:
+    """Raise the ratio of each score to its base rate to a power, and then make the mean scores equal the base rates.
+
+    `scores` has the shape [outcomes, classes], and `weights` is the weight of the rows at each outcome.
+    """
+    lift = np.maximum(scores, 1e-9) / np.maximum(prior, 1e-12)
+    rescaled = normalize(prior * lift**power).T.copy()
+    shares = normalize(weights)
+    for _ in range(_MAX_SCALING_STEPS):  # This is iterative proportional fitting.
+        mean_scores = (rescaled * shares).sum(axis=1)
+        if np.abs(mean_scores - prior).max() < _SCALING_TOLERANCE * prior.min():
+            break
+        rescaled = normalize(rescaled * (prior / np.maximum(mean_scores, TINY))[:, None], axis=0)
+    return rescaled.T
 
 
 def best_power(scores: Floats, labels: Ints, prior: Floats) -> float:
-    """The power with the least log loss on held-out rows."""
-    step = len(labels) // _MOST_ROWS + 1
-    # Rows of one leaf share their scores, so count them together.
+    """Return the power for `rescale_scores` that gives held-out rows the lowest penalised log loss."""
+    step = len(labels) // _MAX_ROWS_TO_FIT_POWER + 1
+    # The rows of one leaf share their scores, so the rows are grouped by their distinct scores.
     order = np.lexsort(scores[::step].T) * step
-    first = np.append(True, np.diff(scores[order], axis=0).any(axis=1))
-    distinct = scores[order[first]]
-    counts = crosstab(np.cumsum(first) - 1, labels[order], distinct.shape)
+    starts_group = np.append(True, np.diff(scores[order], axis=0).any(axis=1))
+    distinct_scores = scores[order[starts_group]]
+    counts = crosstab(np.cumsum(starts_group) - 1, labels[order], distinct_scores.shape)
 
-    def loss(power: float) -> float:
-        fitted = sharpened(distinct, counts.sum(axis=1), prior, power)
-        return float(_DOUBT * np.log2(power) ** 2 - (counts * np.log(np.maximum(fitted, TINY))).sum())
+    def penalised_log_loss(power: float) -> float:
+        rescaled = rescale_scores(distinct_scores, counts.sum(axis=1), prior, power)
+        log_likelihood = (counts * np.log(np.maximum(rescaled, TINY))).sum()
+        return float(_POWER_PENALTY * np.log2(power) ** 2 - log_likelihood)
 
-    best: float = min(_POWERS.tolist(), key=loss)
+    best: float = min(_POWERS.tolist(), key=penalised_log_loss)
     return best
+
+
+def shrink_to_observed_rates(risk: Floats, positives: Floats, rows: Floats) -> Floats:
+    """Move a scorecard's fitted risks towards the rates observed at each total, and keep them rising.
+
+    The fitted risks assume that every point multiplies the odds by one factor. That can be far out at the highest
+    totals, where the rows that matter most are. All three arrays have the shape [totals].
+    """
+    prior_rows = np.maximum(_PRIOR_ROWS, _PRIOR_RARE_ROWS / np.maximum(np.minimum(risk, 1 - risk), 1e-6))
+    rising = _isotonic_rates(positives + prior_rows * risk, rows + prior_rows)
+    return (1 - _MIN_SHARE_OF_FITTED_SCORE) * rising + _MIN_SHARE_OF_FITTED_SCORE * risk
+
+
+def _isotonic_rates(positives: Floats, rows: Floats) -> Floats:
+    """Return the isotonic regression of `positives / rows`, weighted by `rows`.
+
+    This uses the max-min formula: the fit at `i` is the maximum over `start <= i` of the minimum over `end >= i` of the
+    pooled rate from `start` to `end`.
+    """
+    cumulative_positives = np.append(0, positives.cumsum())
+    cumulative_rows = np.append(0, rows.cumsum())
+    start, end = np.ogrid[: len(rows), : len(rows)]
+    pooled_rows = np.maximum(cumulative_rows[end + 1] - cumulative_rows[start], 1)
+    pooled_rates = (cumulative_positives[end + 1] - cumulative_positives[start]) / pooled_rows
+    pooled_rates = np.where(start <= end, pooled_rates, np.inf)
+    min_over_ends = np.minimum.accumulate(pooled_rates[:, ::-1], axis=1)[:, ::-1]
+    fitted: Floats = np.where(start <= end, min_over_ends, -np.inf).max(axis=0)
+    return fitted

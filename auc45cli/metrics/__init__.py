@@ -1,1 +1,1 @@
-"""Arrays in, figures out."""
+"""This package computes figures, such as TPR and ROC AUC, from true labels and predictions."""

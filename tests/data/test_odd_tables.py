@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import auc45cli
-from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.registry import ALGORITHMS
 from auc45cli.render.terminal.page import Page
 from auc45cli.render.terminal.training import training_report
 

@@ -9,7 +9,7 @@ from tables import matching
 
 import auc45cli
 from auc45cli.data.kinds.ordinal import has_natural_order, natural_key
-from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.registry import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 GRADES = [f"{letter}{step}" for letter in "ABCDEFG" for step in range(1, 6)]

@@ -200,13 +200,13 @@ def check_compare(command, cli):
         assert text.count("{") == text.count("}")
     means = []  # [sets, algorithms]
     for path in command.data_paths:
-        (line,) = re.findall(rf"(?m)^{Path(path).stem} .*(?:±|\\pm).*", text)
+        (line,) = re.findall(rf"(?m)^(?:\\fitname\S*{{)?{Path(path).stem}\b.*(?:±|\\pm).*", text)
         means.append([float(mean) for mean in re.findall(r"(\d\.\d+) (?:±|\$\\pm\$)", line)])
     assert np.shape(means) == (len(command.data_paths), len(algorithms))
     assert np.min(means) > 0.5
     if len(means) > 1:
-        mean_row = re.search(r"(?m)^Mean .*", text)[0]
-        printed = [float(mean) for mean in re.findall(r"\d\.\d+", mean_row)]
+        mean_row = re.search(r"(?m)^(?:\\fitname\S*{)?Mean\b.*", text)[0]
+        printed = [float(mean) for mean in re.findall(r"\d\.\d+", mean_row.partition("Mean")[2])]
         assert printed == pytest.approx(np.mean(means, axis=0), abs=2 * PRINTED_PRECISION)
     assert len(re.findall(r"(?m)^\S+ vs \S+ .*\d+-\d+-\d+", text)) == len(algorithms) * (len(algorithms) - 1) / 2
     if path := command.option("--save-folds"):

@@ -6,7 +6,6 @@ import pydoc
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -15,9 +14,9 @@ from tables import DATASETS
 import auc45cli
 from auc45cli import Model, UsageError
 from auc45cli.keywords import OPTIONS
-from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.learn.configure import configure
 from auc45cli.options import Options, flag_name
-from auc45cli.registry import Algorithm
+from auc45cli.registry import ALGORITHMS
 
 CHEAT = DATASETS / "cheat.csv"
 COMMANDS = ["train", "predict", "evaluate", "rules", "compare", "export"]
@@ -35,7 +34,7 @@ def test_help_shows_every_keyword_and_its_meaning(function):
 
 def test_every_option_and_algorithm_is_declared():
     assert set(OPTIONS) == set(Options.__annotations__)
-    assert list(ALGORITHMS) == list(get_args(Algorithm))
+    assert [configure({"algorithm": name}).algorithm for name in ALGORITHMS] == list(ALGORITHMS)
     assert all(name in OPTIONS["algorithm"].meaning for name in ALGORITHMS)
 
 

@@ -3,18 +3,20 @@ import pandas as pd
 import pytest
 
 import auc45cli
-from auc45cli.learn.calibrate import best_power, sharpened
+from auc45cli.learn.calibrate import best_power, rescale_scores
 
 EVEN = np.array([0.5, 0.5])
 
 
 def test_a_power_of_two_squares_the_odds():
-    assert sharpened(np.array([[0.25, 0.75], [0.75, 0.25]]), np.ones(2), EVEN, 2)[:, 1] == pytest.approx([0.9, 0.1])
+    assert rescale_scores(np.array([[0.25, 0.75], [0.75, 0.25]]), np.ones(2), EVEN, 2)[:, 1] == pytest.approx(
+        [0.9, 0.1]
+    )
 
 
 def test_the_mean_score_becomes_the_base_rate():
     sizes = np.array([10.0, 90.0])
-    scores = sharpened(np.array([[0.2, 0.8], [0.7, 0.3]]), sizes, np.array([0.9, 0.1]), 1)
+    scores = rescale_scores(np.array([[0.2, 0.8], [0.7, 0.3]]), sizes, np.array([0.9, 0.1]), 1)
     assert np.average(scores[:, 1], weights=sizes) == pytest.approx(0.1, abs=1e-4)
 
 

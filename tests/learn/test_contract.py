@@ -9,16 +9,16 @@ import pytest
 from tables import DATASETS, hard_rows, matching, mixed_frame
 
 import auc45cli
+from auc45cli.learn.learners.tree import PRESETS
 from auc45cli.learn.search import ranks, split
-from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.registry import ALGORITHMS, TREE_ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
-TREES = [name for name, row in ALGORITHMS.items() if not row.scorecard]
-every_tree = pytest.mark.parametrize("algorithm", TREES)
+every_tree = pytest.mark.parametrize("algorithm", TREE_ALGORITHMS)
 both_forms = pytest.mark.parametrize("rule_list", [False, True])
 every_form = pytest.mark.parametrize(
-    ("algorithm", "rule_list"), [*((name, False) for name in ALGORITHMS), *((name, True) for name in TREES)]
+    ("algorithm", "rule_list"), [*((name, False) for name in ALGORITHMS), *((name, True) for name in TREE_ALGORITHMS)]
 )
 
 
@@ -145,7 +145,7 @@ def test_tiny_tables(algorithm, rule_list, labels):
 @every_algorithm
 @pytest.mark.parametrize("options", [{}, {"no_prune": True}, {"rule_list": True}, {"max_fpr": 0.1}], ids=str)
 def test_the_estimate_does_not_change_the_model(algorithm, options, tmp_path):
-    options = {} if "rule_list" in options and algorithm not in TREES else options
+    options = {} if "rule_list" in options and algorithm not in TREE_ALGORITHMS else options
     for estimate in (True, False):
         model = auc45cli.train(mixed_frame(rows=200), algorithm=algorithm, estimate=estimate, **options)
         model.save(tmp_path / str(estimate))
@@ -154,7 +154,8 @@ def test_the_estimate_does_not_change_the_model(algorithm, options, tmp_path):
 
 @every_algorithm
 def test_giving_a_default_changes_nothing(algorithm):
-    defaults = {"seed": 0, "no_prune": False, "rule_list": False, "min_leaf": ALGORITHMS[algorithm].min_leaf or 1}
+    min_leaf = PRESETS[algorithm].growth.min_leaf if algorithm in PRESETS else 2
+    defaults = {"seed": 0, "no_prune": False, "rule_list": False, "min_leaf": min_leaf or 1}
     defaults |= {"confidence": 0.25, "criterion": "gain-ratio"} if algorithm.startswith("c45") else {}
     plain, spelt_out = (auc45cli.train(DATASETS / "pima.csv", algorithm=algorithm, **one) for one in ({}, defaults))
     assert [rule.to_dict() for rule in plain.rules] == [rule.to_dict() for rule in spelt_out.rules]

@@ -9,13 +9,14 @@ from tables import DATASETS, load, mixed_frame
 
 import auc45cli
 from auc45cli import DataError, UsageError
-from auc45cli.learn.decide import Decided, HeldOut
+from auc45cli.learn.configure import configure
 from auc45cli.learn.estimate import estimate_final
 from auc45cli.learn.folds import FoldSplitter, InnerFold, Sample, TrainingPlan
-from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.classifier import Outcomes
 from auc45cli.model.forms.rule_list import RuleList
+from auc45cli.registry import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -138,9 +139,9 @@ def test_the_headline_follows_the_final_models_fpr(threshold, fp, is_recut):
     rows, trial = np.arange(len(data)), flagging_above(79.5)
     plan = TrainingPlan(Sample(rows), [InnerFold(Sample(rows), rows, validating_folds=(0,), is_reported=True)])
     found = estimate_final(
-        Decided(flagging_above(threshold), [trial], HeldOut.of(trial, data, rows)), data, plan, seed=0
+        flagging_above(threshold), [trial], HeldOutPredictions.from_classifier(trial, data, rows), data, plan, seed=0
     )
-    assert (found.predicted[found.actual == 0].sum(), found.is_recut) == (fp + 10 * (threshold < 80), is_recut)
+    assert (found.predicted[found.labels == 0].sum(), found.is_adjusted) == (fp + 10 * (threshold < 80), is_recut)
 
 
 @pytest.mark.parametrize(("threshold", "tp"), [(89.5, 50), (94.5, 25)])
@@ -149,9 +150,9 @@ def test_fewer_false_positives_cost_only_the_positives_that_the_final_model_lose
     data = load(pd.DataFrame({"x": x, "y": x >= 90})).data
     rows, trial = np.arange(len(data)), flagging_above(79.5)
     plan = TrainingPlan(Sample(rows), [InnerFold(Sample(rows), rows, validating_folds=(0,), is_reported=True)])
-    decided = Decided(flagging_above(threshold), [trial], HeldOut.of(trial, data, rows))
-    found = estimate_final(decided, data, plan, seed=0)
-    assert np.bincount(found.actual[found.predicted == 1], minlength=2).tolist() == [0, tp]
+    held_out = HeldOutPredictions.from_classifier(trial, data, rows)
+    found = estimate_final(flagging_above(threshold), [trial], held_out, data, plan, seed=0)
+    assert np.bincount(found.labels[found.predicted == 1], minlength=2).tolist() == [0, tp]
 
 
 def test_the_intervals_hold_the_saved_models_figures():
@@ -189,7 +190,7 @@ def test_two_leaks_and_a_leak_among_many_classes():
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_in_time_nothing_learns_from_later_rows(algorithm):
     data = load(card_log(rows=2000).sample(frac=1, random_state=0), time="when").data
-    plan = FoldSplitter(data, seed=0).for_training(ALGORITHMS[algorithm], estimate=True)
+    plan = FoldSplitter(data, seed=0).for_training(configure({"algorithm": algorithm}).validation, with_folds=True)
     assert [trial.validating_folds for trial in plan.inner_folds] == [tuple(range(at)) for at in range(6)]
     for trial in plan.inner_folds:
         grow, validation, held = (data.times[rows] for rows in (trial.sample.grow, trial.sample.validation, trial.held))

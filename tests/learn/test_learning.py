@@ -72,8 +72,8 @@ def test_a_tree_over_a_thousand_levels_deep(tmp_path):
 
 @pytest.mark.parametrize("abundant", [100, 10**6])
 def test_plenty_of_positives_need_only_a_holdout(monkeypatch, abundant):
-    monkeypatch.setattr(folds, "_PLENTY", 100)
-    monkeypatch.setattr(folds, "_ABUNDANT", abundant)
+    monkeypatch.setattr(folds, "_RARE_ROWS_FOR_HOLDOUT", 100)
+    monkeypatch.setattr(folds, "_RARE_ROWS_TO_REUSE_TREE", abundant)
     model = auc45cli.train(mixed_frame(rows=3000))
     assert (model.estimate.method, model.estimate.rows) == ("20% holdout", 600)
     assert sum(rule.rows for rule in model.rules) == model.classifier.tree.weights[0].sum() == 3000

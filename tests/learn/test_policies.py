@@ -8,7 +8,7 @@ import pytest
 from tables import mixed_frame
 
 import auc45cli
-from auc45cli.metrics.operating import operating_points
+from auc45cli.metrics.curves import operating_points
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FORMS = [{}, {"max_rules": 3}, {"max_leaves": 6}, {"algorithm": "c45"}, {"algorithm": "gini", "rule_list": True}]

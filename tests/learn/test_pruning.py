@@ -7,12 +7,12 @@ from auc45cli.learn.growth.grow import at_roots, grow_tree
 from auc45cli.learn.pruning.pessimistic import errors, estimated_errors
 from auc45cli.learn.pruning.weakest_link import best_subtree, prune_tree
 from auc45cli.learn.search.ranks import rank_columns
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 
 
 def small_tree(seed):
     data = random_dataset(seed, weighted=True)
-    settings = Settings(impurity="gini", multiway=seed % 2, max_depth=3)
+    settings = GrowthSettings(impurity="gini", multiway=seed % 2, max_depth=3)
     tree = grow_tree(rank_columns(data, 1), at_roots(data, [np.arange(len(data))]), settings)
     return tree, errors(tree.weights)
 

@@ -12,8 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from tables import AWKWARD, DATASETS, hard_rows, holds, mixed_frame
 
 import auc45cli
-from auc45cli.learn import settings
-from auc45cli.learn.calibrate import drawn_to_observed
+from auc45cli.learn.calibrate import shrink_to_observed_rates
 from auc45cli.learn.scorecards import choose, logistic
 from auc45cli.sklearn import AUC45Classifier
 
@@ -161,7 +160,7 @@ def test_many_categories_count_only_if_they_tell_something(is_telling):
 
 
 def test_plenty_of_rare_rows_need_no_teacher(monkeypatch):
-    monkeypatch.setattr(settings, "_NO_NEED_OF_TEACHER", 100)
+    monkeypatch.setattr("auc45cli.learn.learners.scorecard.RARE_ROWS_TO_SKIP_DISTILLATION", 100)
     monkeypatch.delattr(choose, "with_teacher")
     assert card(drawn(additive), estimate=True).estimate.auc > 0.78
 
@@ -333,7 +332,7 @@ def test_isotonic_risks_are_scikit_learns():
     sizes = rng.integers(0, 200, 30)
     found = rng.binomial(sizes, rng.random(30)).astype(float)
     expected = isotonic_regression((found + 20 * risk) / (sizes + 20), sample_weight=sizes + 20)
-    assert drawn_to_observed(risk, found, sizes) == pytest.approx(0.95 * expected + 0.05 * risk)
+    assert shrink_to_observed_rates(risk, found, sizes) == pytest.approx(0.95 * expected + 0.05 * risk)
 
 
 def test_the_table_has_only_totals_that_can_occur(cli, write):

@@ -11,10 +11,11 @@ from tables import random_dataset
 
 from auc45cli.learn.growth.grow import at_roots, grow_tree
 from auc45cli.learn.growth.thresholds import place
+from auc45cli.learn.learners.tree import PRESETS
 from auc45cli.learn.search import numeric, sparse, split, tally
 from auc45cli.learn.search.criteria import max_auc, max_auc_labels, weighted_impurity
 from auc45cli.learn.search.ranks import rank_columns
-from auc45cli.learn.settings import ALGORITHMS, Settings
+from auc45cli.learn.settings import GrowthSettings
 
 
 def enumerated_auc(negatives, positives):
@@ -85,7 +86,9 @@ def test_search_equals_brute_force(search_path, impurity, seed):
         seed, classes=2 + seed % 2, weighted=seed % 4 > 1, gaps=0.15 * (seed % 3 > 0), distinct=(4, 30)[seed > 2]
     )
     by = "ratio" if seed == 4 else "gain"
-    settings = Settings(impurity=impurity, cut_by=by, column_by=by, multiway=seed % 2 or seed == 4, max_depth=3)
+    settings = GrowthSettings(
+        impurity=impurity, threshold_by=by, column_by=by, multiway=seed % 2 or seed == 4, max_depth=3
+    )
     settings = replace(settings, min_leaf=3 if settings.multiway else 0)
     weights = np.ones(len(data)) if data.weights is None else data.weights
     root, levels = np.bincount(data.labels, weights), []
@@ -98,7 +101,7 @@ def test_search_equals_brute_force(search_path, impurity, seed):
                 parts = [rows[branch == one] for one in np.unique(branch)]
                 table = np.array([np.bincount(data.labels[part], weights[part], data.n_classes) for part in parts])
                 if (table.sum(axis=1) >= settings.min_leaf).sum() >= 2:
-                    divisor = entropy(table.sum(axis=1)) if settings.cut_by == "ratio" else 1
+                    divisor = entropy(table.sum(axis=1)) if settings.threshold_by == "ratio" else 1
                     best = max(best, slow_gain(impurity, table, root) / divisor)
             assert max(level.offered.merit[column, node], 0) == pytest.approx(best, abs=1e-9)
 
@@ -107,7 +110,7 @@ def test_search_equals_brute_force(search_path, impurity, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_probing_and_sharing_a_frontier_change_nothing(monkeypatch, algorithm, seed):
     data = random_dataset(seed, rows=500, distinct=150, gaps=0.1 * seed, weighted=seed == 2)
-    ranks, rows, settings = rank_columns(data, 1), np.arange(500), ALGORITHMS[algorithm]
+    ranks, rows, settings = rank_columns(data, 1), np.arange(500), PRESETS[algorithm].growth
     alone = grow_tree(ranks, at_roots(data, [rows]), settings)
     monkeypatch.setattr(numeric, "_WORTH_PROBING", 0)
     monkeypatch.setattr(numeric, "_STRIDES", (16, 4, 2))
@@ -157,8 +160,8 @@ def assert_same_tree(one, other):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_sweep_of_many_classes_finds_the_same_cuts(monkeypatch, algorithm, seed):
     data = random_dataset(seed, rows=400, classes=14, distinct=60, gaps=0.1 * (seed % 3), weighted=seed > 3)
-    settings = replace(ALGORITHMS[algorithm], min_leaf_share=0.01 * (seed % 2), tolerance=1e-9)
-    ranks, flow = rank_columns(data, 1), at_roots(data, [np.arange(400)], balance=settings.balance)
+    settings = replace(PRESETS[algorithm].growth, min_leaf_share=0.01 * (seed % 2), tolerance=1e-9)
+    ranks, flow = rank_columns(data, 1), at_roots(data, [np.arange(400)], balance=settings.balance_classes)
     swept = grow_tree(ranks, flow, settings)
     for module in (numeric, tally):
         monkeypatch.setattr(module, "FEW_CLASSES", 99)
@@ -170,7 +173,10 @@ def test_under_auc_many_classes_are_cut_by_balanced_entropy_and_compared_by_auc(
     data, levels = random_dataset(seed, rows=300, classes=12, distinct=40, gaps=0.1 * (seed % 2)), []
     root = data.class_counts()
     grow_tree(
-        rank_columns(data, 1), at_roots(data, [np.arange(300)]), Settings(impurity="auc", max_depth=2), levels.append
+        rank_columns(data, 1),
+        at_roots(data, [np.arange(300)]),
+        GrowthSettings(impurity="auc", max_depth=2),
+        levels.append,
     )
     for level in levels:
         for node, column in product(range(level.frontier.n_nodes), range(3)):
@@ -198,10 +204,10 @@ def test_the_short_cuts_change_nothing(monkeypatch, algorithm, seed):
     values = np.vstack([data.values, np.where(is_usual, 2, data.values[[0, 1, 3, 4]])])
     data, settings = (
         replace(data, values=values, n_categories=np.array([*data.n_categories, 0, 0, 3, 5])),
-        ALGORITHMS[algorithm],
+        PRESETS[algorithm].growth,
     )
     settings = replace(settings, tolerance=max(settings.tolerance, 1e-9))
-    flow = at_roots(data, [np.arange(1500)], balance=settings.balance)
+    flow = at_roots(data, [np.arange(1500)], balance=settings.balance_classes)
     plain = grow_tree(rank_columns(data, 1), flow, settings)
     for module, name in (
         (numeric, "_WORTH_PROBING"),
@@ -212,5 +218,5 @@ def test_the_short_cuts_change_nothing(monkeypatch, algorithm, seed):
         monkeypatch.setattr(module, name, 1)
     monkeypatch.setattr(numeric, "_STRIDES", (16, 4, 2))
     ranks = rank_columns(data, 1)
-    assert_same_tree(plain, grow_tree(ranks, flow, replace(settings, winner_only=not settings.cut_penalty)))
+    assert_same_tree(plain, grow_tree(ranks, flow, replace(settings, winner_only=not settings.mdl_penalty)))
     assert sum(len(block.columns) for block in ranks.sparse) >= 2

@@ -8,8 +8,9 @@ import pytest
 from tables import load, mixed_frame
 
 import auc45cli
+from auc45cli.learn.configure import configure
 from auc45cli.learn.folds import FoldSplitter
-from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.registry import ALGORITHMS
 
 
 def test_folds_are_stratified_and_test_each_row_once():
@@ -36,7 +37,9 @@ def test_the_seed_alone_changes_the_folds():
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_no_trial_sees_its_held_out_rows(algorithm):
-    plan = FoldSplitter(load(mixed_frame()).data, seed=0).for_training(ALGORITHMS[algorithm], estimate=True)
+    plan = FoldSplitter(load(mixed_frame()).data, seed=0).for_training(
+        configure({"algorithm": algorithm}).validation, with_folds=True
+    )
     for trial in plan.inner_folds:
         assert sorted([*trial.sample.grow, *trial.sample.validation, *trial.held]) == list(range(600))
     assert len(plan.final.validation) == (200 if algorithm == "auc45-paper" else 0)
@@ -66,9 +69,11 @@ def test_one_column_may_be_both_the_weight_and_the_group():
 
 
 def test_with_rare_rows_in_abundance_the_papers_validation_part_gives_the_estimate(monkeypatch):
-    monkeypatch.setattr("auc45cli.learn.folds._ABUNDANT", 100)
+    monkeypatch.setattr("auc45cli.learn.folds._RARE_ROWS_TO_REUSE_TREE", 100)
     frame = mixed_frame(rows=6000)
-    plan = FoldSplitter(load(frame).data, seed=0).for_training(ALGORITHMS["auc45-paper"], estimate=True)
+    plan = FoldSplitter(load(frame).data, seed=0).for_training(
+        configure({"algorithm": "auc45-paper"}).validation, with_folds=True
+    )
     assert plan.to_grow == [plan.final]
     assert sorted(np.concatenate([trial.held for trial in plan.inner_folds])) == sorted(plan.final.validation)
     assert not any(

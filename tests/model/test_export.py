@@ -10,7 +10,7 @@ import pytest
 from tables import AWKWARD, DATASETS, hard_rows, mixed_frame
 
 import auc45cli
-from auc45cli.learn.settings import ALGORITHMS
+from auc45cli.registry import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

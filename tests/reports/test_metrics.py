@@ -4,14 +4,14 @@ from scipy import stats
 from sklearn import metrics
 
 from auc45cli.metrics.evaluation import Evaluation
+from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.metrics.intervals import wilson
 
 
-def evaluation(actual, predicted, scores, **options):
+def evaluation(actual, predicted, scores, beta=None, **options):
     classes = list("abcd")[: scores.shape[1]]
-    return Evaluation(
-        classes, 1 if len(classes) == 2 else None, np.array(actual), np.array(predicted), scores, "", **options
-    )
+    held_out = HeldOutPredictions(labels=np.array(actual), predicted=np.array(predicted), scores=scores, **options)
+    return Evaluation(classes, 1 if len(classes) == 2 else None, held_out, beta)
 
 
 def drawn(seed, n_classes):
@@ -101,7 +101,9 @@ def test_each_class_against_the_rest():
 
 def test_rows_that_are_right_or_wrong_together_count_once():
     alone = counted(tp=8, fn=2, fp=3, tn=27)
-    doubled = (np.repeat(one, 2, axis=0) for one in (alone.actual, alone.predicted, alone.scores))
+    doubled = (
+        np.repeat(one, 2, axis=0) for one in (alone.held_out.labels, alone.held_out.predicted, alone.held_out.scores)
+    )
     together = evaluation(*doubled, groups=np.repeat(np.arange(40), 2))
     assert together.intervals == {name: pytest.approx(bounds) for name, bounds in alone.intervals.items()}
 
@@ -110,7 +112,10 @@ def test_the_variation_between_trainings_widens_an_interval():
     """Two models' TPRs of 0.7 and 0.9 have a deviation of 0.1414, and 15 rows count as 10."""
     plain = counted(tp=12, fn=3, fp=3, tn=27)
     figures = evaluation(
-        plain.actual, plain.predicted, plain.scores, training_recalls=np.array([[0.9, 0.7], [0.9, 0.9]])
+        plain.held_out.labels,
+        plain.held_out.predicted,
+        plain.held_out.scores,
+        training_recalls=np.array([[0.9, 0.7], [0.9, 0.9]]),
     )
     extra = 1.96 * 0.1414 / 2
     expected = [0.8 - np.hypot(0.8 - 0.4902, extra), 0.8 + np.hypot(0.9433 - 0.8, extra)]

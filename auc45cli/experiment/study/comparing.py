@@ -13,13 +13,15 @@ from auc45cli.arrays import Floats
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.errors import Auc45Error, DataError
-from auc45cli.experiment.resampling import evaluate_predictions, run_fold
+from auc45cli.experiment.resampling import run_fold
 from auc45cli.experiment.study.folds import Round, Rounds, rounds_of
 from auc45cli.experiment.study.sets import StudySet
 from auc45cli.experiment.study.variants import Learner
-from auc45cli.learn.fit import check_task
+from auc45cli.learn.configure import configure
+from auc45cli.learn.fit import check_number_of_classes
 from auc45cli.learn.folds import Fold
-from auc45cli.learn.settings import Settings, configure
+from auc45cli.learn.learners.learner import Learner as OurLearner
+from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.names import METRICS
 from auc45cli.options import Options
 
@@ -87,7 +89,7 @@ def _job(name: str, algorithm: str, learner: Learner, round: Round, shared: Opti
         if any(learner.get(cost) != shared.get(cost) for cost in ("cost_miss", "cost_alarm")):
             learnt = training.with_costs(learner)  # type: ignore[arg-type]
         learner = configure(learner, training)  # type: ignore[arg-type]
-        check_task(learnt, learner)
+        check_number_of_classes(learnt, learner)
     return delayed(_score_fold)(key, learner, learnt, training.data.costs, training.schema, round.fold, shared)
 
 
@@ -101,7 +103,7 @@ def _score_fold(
     options: Options,
 ) -> dict[str, Any]:
     """Every algorithm is judged by the same `costs`, whichever it has learnt by."""
-    if isinstance(learner, Settings):
+    if isinstance(learner, OurLearner):
         start = time.perf_counter()
         held_out, classifier = run_fold(data, fold, learner)
         leaves: float = classifier.leaves
@@ -114,8 +116,11 @@ def _score_fold(
         except DataError as error:
             return key | {"fault": str(error)}
     seconds = time.perf_counter() - start
-    figures = evaluate_predictions(
-        replace(held_out, costs=None if costs is None else costs[held_out.rows]), schema, options.get("beta")
+    figures = Evaluation(
+        schema.classes,
+        schema.positive,
+        replace(held_out, costs=None if costs is None else costs[fold.held]),
+        options.get("beta"),
     )
     metrics = {name: np.nan if figures[name] is None else figures[name] for name in METRICS if name in figures}
     sizes = {"train_rows": len(fold.train), "test_rows": figures.rows}

@@ -13,11 +13,13 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.errors import DataError
-from auc45cli.learn.decide import HeldOut
 from auc45cli.learn.folds import Fold
+from auc45cli.metrics.held_out import HeldOutPredictions
 
 
-def run_outside(estimator: Any, data: Dataset, schema: Schema, fold: Fold, seed: int) -> tuple[HeldOut, float]:
+def run_outside(
+    estimator: Any, data: Dataset, schema: Schema, fold: Fold, seed: int
+) -> tuple[HeldOutPredictions, float]:
     """Its answers for the held-out rows, and its leaves if it has any. It gets the plainest table that it accepts."""
     train, held, classes = fold.train, fold.held, pd.Index(schema.typed_classes)
     labels, faults = classes.take(data.labels[train]).to_numpy(), list[Exception]()
@@ -34,7 +36,7 @@ def run_outside(estimator: Any, data: Dataset, schema: Schema, fold: Fold, seed:
         scores = _scores(fitted, table.iloc[held], classes, predicted)
         last = fitted[-1] if isinstance(fitted, Pipeline) else fitted
         leaves = last.get_n_leaves() if hasattr(last, "get_n_leaves") else np.nan
-        return HeldOut(held, data.labels[held], predicted, scores, np.array([len(held)])), leaves
+        return HeldOutPredictions.for_rows(data, held, predicted, scores), leaves
     raise DataError(" Then: ".join(dict.fromkeys(str(fault).strip().partition("\n")[0] for fault in faults)))
 
 

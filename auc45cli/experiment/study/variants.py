@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from auc45cli.errors import UsageError, quoted, suggest_name
 from auc45cli.keywords import OPTIONS, check_options
-from auc45cli.learn.settings import LEARNING_OPTIONS, applies, configure
+from auc45cli.learn.configure import LEARNING_OPTIONS, applies, configure
 from auc45cli.options import Options
 
 Algorithms: TypeAlias = str | Sequence[Any] | Mapping[str, Any]

@@ -7,14 +7,14 @@ from auc45cli.learn.growth.thresholds import place
 from auc45cli.learn.search.ranks import MISSING, RankedColumns
 from auc45cli.learn.search.segments import Best, Bins
 from auc45cli.learn.search.split import ColumnTests
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import BLEND, Splits
 
 _MOST_EMPTY_BRANCHES = 100  # Past this many values, those that a node has not seen share one branch.
 
 
 def make_tests(
-    offered: ColumnTests, chosen: Ints, ranks: RankedColumns, settings: Settings, smoothed: Best | None = None
+    offered: ColumnTests, chosen: Ints, ranks: RankedColumns, settings: GrowthSettings, smoothed: Best | None = None
 ) -> Splits:
     """The best test of the chosen column at each node, or its `smoothed` threshold."""
     n_nodes = len(chosen)
@@ -56,11 +56,11 @@ def make_tests(
     return Splits(chosen, branches, threshold, missing, other, n_listed, listed.code - 1, listed.branch)
 
 
-def _numeric(best: Best, won: Ints, column: Ints, ranks: RankedColumns, settings: Settings) -> tuple[Ints, Ints]:
+def _numeric(best: Best, won: Ints, column: Ints, ranks: RankedColumns, settings: GrowthSettings) -> tuple[Ints, Ints]:
     below, above = best.below[won], best.above[won]
     gaps_only = below == MISSING
     values = ranks.value(column, np.where(gaps_only, above, below)), ranks.value(column, above)
-    threshold = place(*values, settings.placement)
+    threshold = place(*values, settings.threshold_placement)
     return np.where(gaps_only, np.inf, threshold), np.where(gaps_only, 1, best.missing[won])
 
 
@@ -77,7 +77,7 @@ def _two_way(bins: Bins, n_nodes: int) -> tuple[Bins, Ints, Ints, Ints]:
     return listed, np.full(n_nodes, 2), missing, larger
 
 
-def _multiway(bins: Bins, levels: Ints, settings: Settings) -> tuple[Bins, Ints, Ints, Ints]:
+def _multiway(bins: Bins, levels: Ints, settings: GrowthSettings) -> tuple[Bins, Ints, Ints, Ints]:
     """As `_two_way`, with a branch for each value, and one for missing values if some were seen."""
     n_nodes, known = len(levels), bins.code != MISSING
     node, code = bins.segment[known], bins.code[known]

@@ -12,7 +12,7 @@ from auc45cli.learn.growth.grow import at_roots, grow_tree
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.growth.teacher import promising_columns, taught_rows
 from auc45cli.learn.search.ranks import RankedColumns, rank_columns
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import LEAF, Tree
 from auc45cli.threads import parallel_map
 
@@ -21,7 +21,7 @@ _LEAST_VOTE = 0.01
 
 
 def grow_students(
-    ranks: RankedColumns, samples: Sequence[Ints], settings: Settings, watch: GrowthMonitor
+    ranks: RankedColumns, samples: Sequence[Ints], settings: GrowthSettings, watch: GrowthMonitor
 ) -> list[Tree]:
     """Each sample has its own teacher, which sees none of the other rows' labels."""
 

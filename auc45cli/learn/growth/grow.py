@@ -13,7 +13,7 @@ from auc45cli.learn.search.ranks import RankedColumns
 from auc45cli.learn.search.segments import WEIGHT_TOLERANCE
 from auc45cli.learn.search.split import ColumnTests, auc_split, smoothed
 from auc45cli.learn.search.tally import Frontier
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import LEAF, RoutedRows, Splits, Tree
 
 _STRAY_ROWS, _STRAY_SHARE = 2, 0.01  # A class with no more than these in a node is a stray there.
@@ -25,7 +25,7 @@ class Level:
     """One level's search, for whoever watches the trees grow."""
 
     depth: int
-    settings: Settings
+    settings: GrowthSettings
     ranks: RankedColumns
     frontier: Frontier
     offered: ColumnTests
@@ -46,7 +46,7 @@ def at_roots(data: Dataset, samples: Sequence[Ints], *, balance: bool = False) -
 
 
 def grow_tree(
-    ranks: RankedColumns, flow: RoutedRows, settings: Settings, watch: Callable[[Level], None] | None = None
+    ranks: RankedColumns, flow: RoutedRows, settings: GrowthSettings, watch: Callable[[Level], None] | None = None
 ) -> Tree:
     """GrowTree, from rows placed at roots numbered from 0."""
     data = ranks.data
@@ -88,7 +88,7 @@ def grow_tree(
     return Tree(Splits.concatenate(tests), np.concatenate(weights))
 
 
-def _may_split(weights: Floats, root: Floats, settings: Settings) -> Bools:
+def _may_split(weights: Floats, root: Floats, settings: GrowthSettings) -> Bools:
     size = weights.sum(axis=1)
     mixed: Bools = size - weights.max(axis=1) > WEIGHT_TOLERANCE
     mixed &= size > 2 * settings.min_leaf - WEIGHT_TOLERANCE

@@ -11,6 +11,7 @@ from auc45cli.learn.growth.grow import Level
 from auc45cli.learn.growth.thresholds import lower_to_values
 from auc45cli.learn.search.criteria import BASELINE, auc_gain_ratio
 from auc45cli.learn.search.split import ColumnTests, auc_split
+from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.conditions import Condition, Conditions, add_condition, branch_conditions
 from auc45cli.model.tree import LEAF, Splits
 
@@ -33,6 +34,7 @@ class NodeSearch:
     weights: Floats  # [classes]
     offers: list[Offer]  # Columns with no valid test make none.
     taken: list[Condition]  # The node's branches. Smoothing may have moved the winner's threshold.
+    settings: GrowthSettings
 
 
 @dataclass
@@ -57,8 +59,8 @@ class GrowthMonitor:
         self._rows = flow.row[flow.node == 0] if self._rows is None else self._rows
         offers: dict[int, list[Offer]] = {node: [] for node in mine}
         found = level.offered
-        if level.settings.cut_penalty:  # Textbooks show the gain before it, even of a column that it rules out.
-            unpenalised = replace(level.settings, cut_penalty=False)
+        if level.settings.mdl_penalty:  # Textbooks show the gain before it, even of a column that it rules out.
+            unpenalised = replace(level.settings, mdl_penalty=False)
             found = auc_split(level.ranks, level.frontier, np.full(len(level.root), len(self._rows)), unpenalised)
         for column, real in enumerate(columns.tolist()):
             valid = ~np.isnan(found.gain[column]) & (level.root == 0)
@@ -82,7 +84,9 @@ class GrowthMonitor:
                 else []
             )
             self.searches.append(
-                NodeSearch(level.depth, path, level.frontier.criterion.whole[:, node], offers[node], taken)
+                NodeSearch(
+                    level.depth, path, level.frontier.criterion.whole[:, node], offers[node], taken, level.settings
+                )
             )
             for branch, condition in enumerate(taken):
                 self._paths[int(level.splits.child_start[node]) + branch] = add_condition(path, condition)
@@ -91,7 +95,7 @@ class GrowthMonitor:
         assert self._rows is not None
         return (
             lower_to_values(tests, level.ranks.data.values, self._rows)
-            if level.settings.placement == "value"
+            if level.settings.threshold_placement == "value"
             else tests
         )
 
@@ -99,7 +103,7 @@ class GrowthMonitor:
         criterion, settings = level.frontier.criterion, level.settings
         gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, level.offered.merit))
         penalty, ratio = level.offered.penalty(column, node), {}
-        if settings.cut_penalty and not level.ranks.data.n_categories.all():
+        if settings.mdl_penalty and not level.ranks.data.n_categories.all():
             ratio = {"Penalty": penalty}
         if settings.column_by != "gain" or settings.impurity == "auc":
             ratio |= {"Split info": float(info), "Ratio": float(auc_gain_ratio(gain - penalty, info))}
@@ -112,6 +116,6 @@ class GrowthMonitor:
             figures = {"Information gain": gain, **ratio}
         else:
             figures = {"mAUC": BASELINE + gain, "AUC gain": gain, **ratio}
-        if settings.column_by == "filtered-ratio" or settings.chance_penalty:
-            figures["Merit"] = merit if np.isfinite(merit) else np.nan
+        if settings.column_by == "filtered-ratio" or settings.noise_penalty:
+            figures["Score"] = merit if np.isfinite(merit) else np.nan
         return {title: float(value) for title, value in figures.items()}

@@ -8,7 +8,7 @@ from auc45cli.learn.folds import Sample, TrainingPlan
 from auc45cli.learn.growth.grow import at_roots, grow_tree
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.search.ranks import rank_columns
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import Tree
 from auc45cli.threads import available_cores, parallel_map
 
@@ -23,7 +23,7 @@ class Forest:
     samples: list[Sample]  # One for each root.
 
 
-def grow(data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthMonitor) -> list[Forest]:
+def grow(data: Dataset, plan: TrainingPlan, settings: GrowthSettings, monitor: GrowthMonitor) -> list[Forest]:
     monitor.progress("Sorting the columns")
     ranks, samples = rank_columns(data, settings.jobs), plan.to_grow
     if settings.distil:
@@ -32,13 +32,13 @@ def grow(data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthM
         students = grow_students(ranks, [sample.grow for sample in samples], settings, monitor)
         return [Forest(tree, [sample]) for tree, sample in zip(students, samples, strict=True)]
 
-    is_by_gain = settings.cut_by == settings.column_by == "gain" and not settings.cut_penalty
+    is_by_gain = settings.threshold_by == settings.column_by == "gain" and not settings.mdl_penalty
     settings = replace(settings, winner_only=is_by_gain and not monitor.show_levels)
     size = max(1, _MOST_ROWS // max(len(sample.grow) for sample in samples))
 
     def forest(start: int) -> Forest:
         together = samples[start : start + size]
-        flow = at_roots(data, [sample.grow for sample in together], balance=settings.balance)
+        flow = at_roots(data, [sample.grow for sample in together], balance=settings.balance_classes)
         return Forest(grow_tree(ranks, flow, settings, partial(monitor, is_first=start == 0)), together)
 
     # One's columns are searched on threads, and a second fills the cores between those searches.
@@ -47,4 +47,4 @@ def grow(data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthM
         tree = forests[0].trees
         held_out = sum(tree.node_weights(data, trial.held) for trial in plan.inner_folds)
         forests.append(Forest(replace(tree, weights=tree.weights + held_out), [plan.final]))
-    return [*forests, *(Forest(forests[0].trees, [sample]) for sample in plan.on_final_tree)]
+    return [*forests, *(Forest(forests[0].trees, [sample]) for sample in plan.sharing_final_tree)]

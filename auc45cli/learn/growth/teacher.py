@@ -12,14 +12,14 @@ from auc45cli.arrays import Floats, Ints, normalize
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.grow import Level, at_roots, grow_tree
 from auc45cli.learn.search.ranks import MISSING, RankedColumns
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import RoutedRows, Tree
 
-_TEACHER = Settings(impurity="gini", cut_by="chance", placement="midpoint", min_leaf=3, jobs=1)
+_TEACHER = GrowthSettings(impurity="gini", threshold_by="random", threshold_placement="midpoint", min_leaf=3, jobs=1)
 _TREES, _TREES_AT_ONCE = 100, 10  # The second keeps the arrays of routing in cache.
 _DRAWS_PER_RARE_ROW, _LEAST_DRAWS, _MOST_DRAWS = 1.5, 12, 1000  # The least is for a class, the most for a tree.
 _MOST_COLUMNS = 60  # Of more, only those that do best near the root of a plain tree are used.
-_SCOUT = Settings(impurity="gini", max_depth=3, jobs=1)
+_SCOUT = GrowthSettings(impurity="gini", max_depth=3, jobs=1)
 _MOST_ANCHORS = 1000  # Real rows of a class to make rows from.
 _NEIGHBOURS = 25
 _OVERSHOOT = 0.5  # A value may lie this share of the way to the neighbour's on the far side of its own.

@@ -1,1 +1,1 @@
-"""The pruners, and the candidates that they leave."""
+"""This package labels the nodes of a grown tree, prunes it, and chooses its size on held-out rows."""

@@ -1,60 +1,109 @@
-"""The nested candidates of one labelled tree: one for each price of a leaf, within the budget of leaves."""
+"""This module turns each grown tree into a pruning path: nested candidates, one for each cost-complexity alpha."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats
-from auc45cli.learn.leaves import LabelledTree
-from auc45cli.learn.pruning.weakest_link import NO_GAIN, prune_tree
-from auc45cli.learn.settings import Settings
+from auc45cli.arrays import Bools, Floats, normalize
+from auc45cli.data.dataset import Dataset
+from auc45cli.learn.folds import Sample
+from auc45cli.learn.growth.grow import at_roots
+from auc45cli.learn.growth.samples import Forest
+from auc45cli.learn.growth.thresholds import lower_to_values
+from auc45cli.learn.policy import Policy
+from auc45cli.learn.pruning.flagging import best_subtree_for_policy, pruning_costs
+from auc45cli.learn.pruning.labels import LabelledTree, label_nodes
+from auc45cli.learn.pruning.pessimistic import collapse, prune_pessimistic
+from auc45cli.learn.pruning.weakest_link import NO_GAIN, best_subtree, prune_tree
+from auc45cli.learn.settings import GrowthSettings, PruningSettings
+from auc45cli.model.tree import Tree
+from auc45cli.threads import parallel_map
 
-_MOST_PRICES = 32  # For cross-validation, which has several trees and shrinkages to score.
-_MOST_CELLS = 2**24  # Candidates times nodes.
+_MAX_ALPHAS_FOR_FOLDS = 32  # Cross-validation scores every alpha on several trees and at several shrinkages.
+_MAX_CANDIDATE_NODES = 2**24  # This limits the number of candidates times the number of nodes, to bound the memory.
 
 
 @dataclass(frozen=True)
 class PruningPath:
+    """A pruning path gives the pruned version of one labelled tree at any alpha, within the limit on leaves."""
+
     labelled: LabelledTree
-    settings: Settings
+    settings: PruningSettings
+    policy: Policy | None
 
     @cached_property
-    def strength(self) -> Floats:
-        """[nodes]. The price of a leaf at which each split goes."""
-        costs = self.settings.policy.class_costs(self.labelled)
+    def effective_alphas(self) -> Floats:
+        """Return, for each node, the alpha from which its split is pruned away."""
+        costs = pruning_costs(self.labelled, self.policy) if self.policy else None
         return prune_tree(self.labelled.tree, self.labelled.loss(self.settings.brier_weight, costs))
 
-    def own_prices(self) -> Floats:
-        """A price for each candidate, from the single leaf to the whole tree."""
-        prices = np.append(self._steps() + NO_GAIN / 2, -np.inf)
-        return _thinned(prices, max(_MOST_PRICES, _MOST_CELLS // len(self.strength)))
+    def alphas_for_holdout(self) -> Floats:
+        """Return one alpha for each candidate of this tree, from the single leaf to the whole tree."""
+        alphas = np.append(self._distinct_alphas() + NO_GAIN / 2, -np.inf)
+        return _subsample(alphas, max(_MAX_ALPHAS_FOR_FOLDS, _MAX_CANDIDATE_NODES // len(self.effective_alphas)))
 
-    def shared_prices(self) -> Floats:
-        """Prices at which other trees are pruned too, so each is from the middle of its range."""
-        steps = self._steps()
-        steps = steps[steps > NO_GAIN]
-        return _thinned(np.concatenate([[np.inf], np.sqrt(steps * np.append(steps[1:], steps[-1:] / 4))]), _MOST_PRICES)
+    def alphas_for_folds(self) -> Floats:
+        """Return alphas at which other trees can be pruned too. As in CART, each is the geometric mean of its range."""
+        upper = self._distinct_alphas()
+        upper = upper[upper > NO_GAIN]
+        lower = np.append(upper[1:], upper[-1:] / 4)
+        return _subsample(np.concatenate([[np.inf], np.sqrt(upper * lower)]), _MAX_ALPHAS_FOR_FOLDS)
 
-    def is_split(self, price: float) -> Bools:
-        """[nodes]. Those that the candidate at this price splits."""
-        tree, most = self.labelled.tree, self.settings.max_leaves
-        is_split = ~tree.is_leaf if price == -np.inf else self.strength > price
-        return is_split if most is None or tree.count_leaves(is_split) <= most else self._best_that_fits
+    def is_split(self, alpha: float) -> Bools:
+        """Return which nodes keep their splits at this alpha."""
+        tree = self.labelled.tree
+        is_split = ~tree.is_leaf if alpha == -np.inf else self.effective_alphas > alpha
+        max_leaves = self.settings.max_leaves
+        if max_leaves is not None and tree.count_leaves(is_split) > max_leaves:
+            return self._best_within_max_leaves
+        return is_split
 
     @cached_property
-    def _best_that_fits(self) -> Bools:
-        assert self.settings.max_leaves is not None
-        return self.settings.policy.best_subtree(self.labelled, self.settings.brier_weight, self.settings.max_leaves)
+    def _best_within_max_leaves(self) -> Bools:
+        """Return the nodes to split for the best tree that has at most `max_leaves` leaves."""
+        max_leaves = self.settings.max_leaves
+        assert max_leaves is not None
+        if self.policy:
+            return best_subtree_for_policy(self.labelled, self.policy, self.settings.brier_weight, max_leaves)
+        return best_subtree(self.labelled.tree, self.labelled.loss(self.settings.brier_weight), max_leaves)
 
-    def _steps(self) -> Floats:
-        """The distinct strengths, falling."""
-        strengths = np.sort(self.strength[~self.labelled.tree.is_leaf])[::-1]
-        return strengths[np.diff(strengths, prepend=np.inf) < -NO_GAIN]
+    def _distinct_alphas(self) -> Floats:
+        """Return the distinct effective alphas of the inner nodes, in falling order."""
+        alphas = np.sort(self.effective_alphas[~self.labelled.tree.is_leaf])[::-1]
+        return alphas[np.diff(alphas, prepend=np.inf) < -NO_GAIN]
 
 
-def _thinned(prices: Floats, most: int) -> Floats:
-    """All the small trees, and ever fewer of the large."""
-    if len(prices) <= most:
-        return prices
-    return prices[sorted(set((np.geomspace(1, len(prices), most) - 0.5).astype(int).tolist()))]
+def _subsample(alphas: Floats, max_alphas: int) -> Floats:
+    """Keep the alphas of all the small trees, and of fewer and fewer of the larger ones."""
+    if len(alphas) <= max_alphas:
+        return alphas
+    positions = (np.geomspace(1, len(alphas), max_alphas) - 0.5).astype(int)
+    return alphas[sorted(set(positions.tolist()))]
+
+
+def pruning_paths(
+    forests: list[Forest], data: Dataset, growth: GrowthSettings, pruning: PruningSettings, policy: Policy | None
+) -> dict[Sample, list[PruningPath]]:
+    """Return the pruning paths of each sample's tree, one for each shrinkage."""
+
+    def largest_candidates(forest: Forest) -> list[Tree]:
+        """Return each tree of a forest by itself, after any pruning that needs only its own training rows."""
+        trees = forest.trees
+        is_split = collapse(trees) if pruning.collapse else ~trees.is_leaf
+        if pruning.method == "pessimistic":
+            routed = at_roots(data, [sample.grow for sample in forest.samples], balance=growth.balance_classes)
+            return prune_pessimistic(trees, is_split, data, routed, pruning.confidence)
+        return [trees.subtree(root, is_split)[0] for root in range(trees.n_roots)]
+
+    paths = {}
+    for forest, trees in zip(forests, parallel_map(largest_candidates, forests, growth.jobs), strict=True):
+        for sample, tree in zip(forest.samples, trees, strict=True):
+            if growth.threshold_placement == "value":  # This is done after pruning, which leaves fewer thresholds.
+                tree = replace(tree, splits=lower_to_values(tree.splits, data.values, sample.grow))
+            prior = normalize(data.class_totals(sample.grow))
+            paths[sample] = [
+                PruningPath(label_nodes(tree, prior, data.positive, pruning.labelling, shrinkage), pruning, policy)
+                for shrinkage in pruning.shrinkages
+            ]
+    return paths

@@ -4,12 +4,12 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.leaves import PrunedTree
+from auc45cli.learn.pruning.labels import PrunedTree
 from auc45cli.learn.rules.cover import Cover, DraftRule, union
-from auc45cli.learn.rules.limited import Allowance, best_within
+from auc45cli.learn.rules.limited import RuleBudget, best_within
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
 from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes, worth_keeping
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import RuleListSettings
 from auc45cli.model.conditions import walk_paths
 from auc45cli.model.forms.classifier import Outcomes
 from auc45cli.model.forms.rule_list import RuleList, first_matching_rule
@@ -20,14 +20,14 @@ _MOST_RULES = 400  # For each class.
 _PRIOR_ROWS = 2.0  # Rows' worth of the base rate in each rule's score.
 
 
-def build_rule_list(pruned: PrunedTree, data: Dataset, settings: Settings) -> RuleList:
+def build_rule_list(pruned: PrunedTree, data: Dataset, settings: RuleListSettings) -> RuleList:
     """C4.5's four steps, then the best few of the rules if they are over the budget of size."""
     rng = np.random.default_rng(settings.seed)
-    cover = _cover(pruned, data, rng, balance=settings.aim == "auc")
+    cover = _cover(pruned, data, rng, balance=settings.balance_classes)
     leaves, inner = _starting_rules(pruned, all_positive=False)
     most = _most_rules(settings, len(leaves))
     measure: Measure
-    if settings.rule_measure == "c45":
+    if settings.measure == "c45":
         measure = C45Measure(cover, settings.confidence)
         pool, fixed_default = drop_conditions(leaves, cover, measure), None
     else:
@@ -53,7 +53,7 @@ def build_rule_list(pruned: PrunedTree, data: Dataset, settings: Settings) -> Ru
 
 
 def rule_list_within(
-    pruned: PrunedTree, data: Dataset, settings: Settings, budget: Allowance, alarm_cost: float
+    pruned: PrunedTree, data: Dataset, settings: RuleListSettings, budget: RuleBudget, alarm_cost: float
 ) -> RuleList:
     """Positive rules for the most TPR within a budget, in which a false positive is worth about `alarm_cost`."""
     cover = _cover(pruned, data, np.random.default_rng(settings.seed), balance=True)
@@ -71,8 +71,8 @@ def _cover(pruned: PrunedTree, data: Dataset, rng: np.random.Generator, *, balan
     return Cover(data, rows, data.balanced_class_weights(rows) if balance else np.ones(data.n_classes))
 
 
-def _most_rules(settings: Settings, n_leaves: int) -> int:
-    return min(settings.max_rules or n_leaves, (settings.max_leaves or n_leaves + 1) - 1)
+def _most_rules(settings: RuleListSettings, n_leaves: int) -> int:
+    return n_leaves if settings.max_rules is None else min(settings.max_rules, n_leaves)
 
 
 def _starting_rules(pruned: PrunedTree, *, all_positive: bool) -> tuple[list[DraftRule], list[DraftRule]]:
@@ -113,4 +113,4 @@ def scored_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints)
     weights = crosstab(fired, data.labels[rows], (len(conditions), data.n_classes), weight)
     scores: Floats = normalize(weights + _PRIOR_ROWS * normalize(data.class_totals(rows)))
     label = np.array([*(rule.label for rule in rules), default])
-    return RuleList(conditions=conditions, outcomes=Outcomes(label, scores, np.zeros(scores.shape, np.intp)))
+    return RuleList(conditions=conditions, outcomes=Outcomes.uncounted(label, scores))

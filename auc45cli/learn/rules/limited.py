@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.learn.leaves import hidden_false_positives
-from auc45cli.learn.policies.limits import Limits
+from auc45cli.learn.policy import Limits, extra_false_positives
 from auc45cli.learn.rules.cover import Cover, DraftRule
 from auc45cli.learn.rules.steps import covered_before, rightly_labelled
 
@@ -17,14 +16,14 @@ _PASSES = 3
 
 
 @dataclass(frozen=True)
-class Allowance:
+class RuleBudget:
     limits: Limits
-    leeway: float
-    price: float | None  # The TPR that a unit of FPR costs, if it costs anything within the limits.
+    multiplier: float
+    fpr_cost: float | None  # The TPR that a unit of FPR costs, if it costs anything within the limits.
 
 
 def best_within(
-    pool: Sequence[DraftRule], default: int, most: int, budget: Allowance | None, cover: Cover
+    pool: Sequence[DraftRule], default: int, most: int, budget: RuleBudget | None, cover: Cover
 ) -> list[DraftRule]:
     """Up to `most` of the pool's rules, in the pool's order, added greedily and then exchanged.
 
@@ -43,10 +42,10 @@ def best_within(
             sides = [1 - default, default]
             spent, more = (cover.rows_of(bits).T[sides] for bits in (covered[chosen] & ~before[:-1], taken))
             found, alarms = spent.sum(axis=1, keepdims=True) + more.astype(float)
-            hidden = hidden_false_positives(spent[0]).sum() + hidden_false_positives(more[0])
+            hidden = extra_false_positives(spent[0]).sum() + extra_false_positives(more[0])
             positives, negatives = cover.rows_of(cover.everything)[sides].tolist()
-            gain *= budget.limits.safely_allow(
-                found, alarms, hidden, positives=positives, negatives=negatives, leeway=budget.leeway
+            gain *= budget.limits.allow_with_margin(
+                found, alarms, hidden, positives=positives, negatives=negatives, multiplier=budget.multiplier
             )
         if gain.max(initial=0) <= _LEAST_GAIN * cover.totals.sum():
             return chosen
@@ -65,8 +64,8 @@ def best_within(
 
     if budget is None:
         return [pool[at] for at in search([], 1.0)]
-    least = budget.price or _ALARM_COSTS[0]
+    least = budget.fpr_cost or _ALARM_COSTS[0]
     lists = [search(search([], cost), least) for cost in dict.fromkeys((least, *_ALARM_COSTS)) if cost >= least]
     caught = np.array([cover.weigh(covered_before(covered[chosen])[-1]) for chosen in lists])
-    found = caught[:, 1 - default] - (budget.price or 0) * caught[:, default]
+    found = caught[:, 1 - default] - (budget.fpr_cost or 0) * caught[:, default]
     return [pool[at] for at in lists[int(np.argmax(found))]]

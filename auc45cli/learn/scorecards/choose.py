@@ -12,14 +12,16 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.dataset import Dataset
+from auc45cli.errors import count_noun
 from auc45cli.learn.folds import TrainingPlan
 from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.policy import Policy
 from auc45cli.learn.scorecards.examples import Examples, balanced_weights, real_examples, with_teacher
 from auc45cli.learn.scorecards.lines import add_lines
 from auc45cli.learn.scorecards.logistic import fit_logistic, sigmoid
-from auc45cli.learn.scorecards.points import DraftScorecard, draft_card
-from auc45cli.learn.settings import Settings
-from auc45cli.learn.validate import Candidate, Selection, SizeSelection
+from auc45cli.learn.scorecards.points import DraftScorecard, draft_card, threshold_finder
+from auc45cli.learn.selection import Candidate, Selection, SizeSelection
+from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
 from auc45cli.threads import parallel_map
 
 _LUCK = 3.0  # The log likelihood that a useless column's best line seldom gains.
@@ -29,20 +31,39 @@ _MOST_ROWS = 5000  # Of each class, to compare the cards on.
 
 
 def choose_cards(
-    data: Dataset, plan: TrainingPlan, settings: Settings, monitor: GrowthMonitor
+    data: Dataset,
+    plan: TrainingPlan,
+    settings: ScorecardSettings,
+    validation: ValidationSettings,
+    policy: Policy | None,
+    monitor: GrowthMonitor,
+    *,
+    seed: int,
+    jobs: int | None,
 ) -> Selection[DraftScorecard]:
     """Each trial takes the kind of card that its judges choose."""
     samples = plan.to_grow
 
     def grow(at: int) -> list[DraftScorecard]:
         monitor.progress(f"Adding lines: scorecard {at + 1} of {len(samples)}")
-        return _cards(data, samples[at].grow, settings, np.random.default_rng([settings.seed, at]))
+        return _cards(
+            data,
+            samples[at].grow,
+            settings,
+            policy,
+            np.random.default_rng([seed, at]),
+            is_pruned=validation.method != "none",
+        )
 
-    cards = dict(zip(samples, parallel_map(grow, range(len(samples)), settings.jobs), strict=True))
+    cards = dict(zip(samples, parallel_map(grow, range(len(samples)), jobs), strict=True))
     final, of_inner_folds = cards[plan.final], [cards[trial.sample] for trial in plan.inner_folds]
     monitor.grown_leaves = max(len(card.lines) for card in final)
     if len(final) == 1 or not plan.inner_folds:
-        return Selection(final[-1], [own[-1] for own in of_inner_folds], SizeSelection(len(data)))
+        return Selection(
+            final[-1],
+            [own[-1] for own in of_inner_folds],
+            SizeSelection(n_training_rows=len(data)),
+        )
     held = [data.subsample(trial.held, _MOST_ROWS) for trial in plan.inner_folds]
     log_odds = [_log_odds(own, data, rows) for own, rows in zip(of_inner_folds, held, strict=True)]
 
@@ -51,7 +72,7 @@ def choose_cards(
         weights = balanced_weights(data, np.concatenate([held[judge] for judge in validating_folds]))
         pooled = np.hstack([log_odds[judge] for judge in validating_folds])
         lines = np.mean([[len(card.lines) for card in of_inner_folds[judge]] for judge in validating_folds], axis=0)
-        return _aucs(pooled, weights), _merits(pooled, weights) - settings.leaf_cost * lines
+        return _aucs(pooled, weights), _merits(pooled, weights) - validation.size_penalty * lines
 
     (valid, merits), rows = results(range(len(held))), data.subsample(plan.final.grow, _MOST_ROWS)
     best, own = int(merits.argmax()), _aucs(_log_odds(final, data, rows), balanced_weights(data, rows))
@@ -63,33 +84,48 @@ def choose_cards(
         of_inner_folds[at][int(results(trial.validating_folds or [at])[1].argmax())]
         for at, trial in enumerate(plan.inner_folds)
     ]
-    return Selection(final[best], chosen, SizeSelection(len(data), plan.method, candidates))
+    sizing = SizeSelection(
+        n_training_rows=len(data),
+        pruning=count_noun(len(candidates), "candidate"),
+        method=plan.method,
+        score_meaning="minus the Brier score, less a penalty for each line. The second is the distilled scorecard",
+        candidates=candidates,
+    )
+    return Selection(final[best], chosen, sizing)
 
 
-def _cards(data: Dataset, rows: Ints, settings: Settings, rng: np.random.Generator) -> list[DraftScorecard]:
+def _cards(
+    data: Dataset,
+    rows: Ints,
+    settings: ScorecardSettings,
+    policy: Policy | None,
+    rng: np.random.Generator,
+    *,
+    is_pruned: bool,
+) -> list[DraftScorecard]:
     """The proven card, the taught one, or both in that order."""
-    real, is_pruned = real_examples(data, rows, settings, rng), settings.validation != "none"
+    real = real_examples(data, rows, settings, rng)
 
     def card_from(examples: Examples, price: float) -> DraftScorecard:
         card = draft_card(*add_lines(examples, price, settings), examples, rows, settings)
-        if not settings.policy.terms or not card.lines:
+        if policy is None or not card.lines:
             return card
         # Lines gather where the classes weigh the same. So move that place to where the policy cuts, and fit again.
-        cut = min(settings.policy.least_total(card, data, leeway=1), int(card.totals(data, rows).max()))
+        cut = min(threshold_finder(card, data, policy)(1), int(card.totals(data, rows).max()))
         odds = np.exp(np.clip(card.log_odds[cut], -_MOST_TILT, _MOST_TILT))
         tilted = replace(examples, weights=examples.weights * np.array([[odds], [1]]) / np.sqrt(odds))
         return draft_card(*add_lines(tilted, price, settings), examples, rows, settings)
 
     if settings.distil and not is_pruned:
-        return [card_from(with_teacher(real, rng), settings.line_price)]
+        return [card_from(with_teacher(real, rng), settings.min_gain)]
     luck = (_LUCK + log(len(data.n_categories))) * 2 * float((real.weights**2).sum()) if is_pruned else 0
-    proven = card_from(real, max(settings.line_price, luck))
+    proven = card_from(real, max(settings.min_gain, luck))
     if not settings.distil:
         return [proven]
     is_perfect = len(proven.lines) == 1 and np.array_equal(
         proven.totals(data, rows) > 0, data.labels[rows] == data.positive
     )
-    return [proven, proven if is_perfect else card_from(with_teacher(real, rng), settings.line_price)]
+    return [proven, proven if is_perfect else card_from(with_teacher(real, rng), settings.min_gain)]
 
 
 def _log_odds(cards: list[DraftScorecard], data: Dataset, rows: Ints) -> Floats:

@@ -6,10 +6,10 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.folds import halves
+from auc45cli.learn.folds import split_in_halves
 from auc45cli.learn.growth.teacher import promising_columns, taught_rows
 from auc45cli.learn.search.ranks import RankedColumns, rank_columns
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import ScorecardSettings
 from auc45cli.model.tree import at_root
 
 _MADE_UP = 5000
@@ -31,7 +31,7 @@ class Examples:
     risks: dict[int, Floats]  # For a column of the table that has many categories, the number that stands for each.
 
 
-def real_examples(data: Dataset, rows: Ints, settings: Settings, rng: np.random.Generator) -> Examples:
+def real_examples(data: Dataset, rows: Ints, settings: ScorecardSettings, rng: np.random.Generator) -> Examples:
     """Of many rows, a sample; of many columns, the promising ones."""
     by_class = [rows[data.labels[rows] == label] for label in range(2)]
     most = _MOST_ROWS_WITH_TEACHER if settings.distil else _MOST_ROWS
@@ -59,11 +59,11 @@ def balanced_weights(data: Dataset, rows: Ints) -> Floats:
     return normalize(np.array([~is_positive, is_positive]) * (1.0 if data.weights is None else data.weights[rows])) / 2
 
 
-def _with_risks_for_categories(data: Dataset, settings: Settings) -> tuple[Dataset, dict[int, Floats]]:
+def _with_risks_for_categories(data: Dataset, settings: ScorecardSettings) -> tuple[Dataset, dict[int, Floats]]:
     """A column of many categories could recall its own rows. So a row gets its category's risk in the other half."""
-    many, risks = np.flatnonzero(data.n_categories > (settings.many_values or np.inf)), {}
+    many, risks = np.flatnonzero(data.n_categories > (settings.high_cardinality)), {}
     every = np.arange(len(data))
-    half, weights = halves(data, at_root(every)), balanced_weights(data, every)
+    half, weights = split_in_halves(data, at_root(every)), balanced_weights(data, every)
     prior = _PRIOR_ROWS * 0.5 / max(data.class_counts().min(), 1)
     for column in many.tolist():
         values, n_values = data.values[column], int(data.n_categories[column])

@@ -12,7 +12,7 @@ from auc45cli.learn.scorecards.logistic import Fit, fit_logistic
 from auc45cli.learn.search.criteria import Criterion
 from auc45cli.learn.search.split import auc_split
 from auc45cli.learn.search.tally import Frontier
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings, ScorecardSettings
 from auc45cli.model.conditions import Condition, branch_conditions
 from auc45cli.model.forms.scorecard import evaluate_conditions
 from auc45cli.model.tree import at_root
@@ -34,7 +34,7 @@ class Test:
         return replace(self, sides=(replace(low, high=threshold), replace(high, low=threshold)))
 
 
-def add_lines(examples: Examples, price: float, settings: Settings) -> tuple[tuple[Test, ...], Fit]:
+def add_lines(examples: Examples, price: float, settings: ScorecardSettings) -> tuple[tuple[Test, ...], Fit]:
     """While each saves this much log loss. Columns are those of the examples."""
     tests: tuple[Test, ...] = ()
     fit, candidates = fit_logistic(_terms([], examples), examples.weights), dict[Test, Floats]()
@@ -53,19 +53,21 @@ def _terms(tests: list[Test], examples: Examples) -> Floats:
     return evaluate_conditions([test.sides[1] for test in tests], examples.ranks.data.values).astype(float)
 
 
-def _is_supported(term: Floats, examples: Examples, settings: Settings) -> bool:
+def _is_supported(term: Floats, examples: Examples, settings: ScorecardSettings) -> bool:
     """Whether there are real rows enough on each side."""
     rows = term[: examples.n_real].sum()
     return bool(min(rows, examples.n_real - rows) >= settings.min_leaf)
 
 
-def _offers(examples: Examples, fit: Fit, settings: Settings) -> Iterator[Test]:
+def _offers(examples: Examples, fit: Fit, settings: ScorecardSettings) -> Iterator[Test]:
     """The trees' own search. On rows that weigh as their residuals, Gini's gain is about Newton's."""
     ranks, (labels, rows) = examples.ranks, np.nonzero(fit.residuals)
     weights = fit.residuals[labels, rows] * (len(rows) / fit.residuals.sum())
     whole = sum_by(labels, weights, 2)[:, None]
-    directions = tuple(settings.directions[at] for at in examples.columns) if settings.directions else ()
-    search = Settings(impurity="gini", directions=directions, jobs=1)
+    directions = (
+        tuple(settings.monotonic_constraints[at] for at in examples.columns) if settings.monotonic_constraints else ()
+    )
+    search = GrowthSettings(impurity="gini", monotonic_constraints=directions, jobs=1)
     frontier = Frontier(at_root(rows, weights), labels, Criterion("gini", whole, whole))
     offered = auc_split(ranks, frontier, np.array([len(rows)]), search)
     for column in (-offered.merit[:, 0]).argsort(kind="stable")[:_OFFERS].tolist():
@@ -91,7 +93,9 @@ def _keeps_directions(tests: tuple[Test, ...], fit: Fit) -> bool:
     return all(test.direction * own >= 0 for test, own in zip(tests, fit.coefficients[1:], strict=True))
 
 
-def _rounded(tests: tuple[Test, ...], fit: Fit, examples: Examples, settings: Settings) -> tuple[tuple[Test, ...], Fit]:
+def _rounded(
+    tests: tuple[Test, ...], fit: Fit, examples: Examples, settings: ScorecardSettings
+) -> tuple[tuple[Test, ...], Fit]:
     """With the last threshold in the fewest digits that cost next to nothing, and whole on whole numbers."""
     *others, last = tests
     threshold, values = last.sides[1].low, examples.ranks.data.values[last.sides[1].column]

@@ -1,15 +1,18 @@
 """From real coefficients to whole points, and from totals to scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, normalize, sum_by
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.policy import Policy
 from auc45cli.learn.scorecards.examples import Examples
 from auc45cli.learn.scorecards.lines import Test
 from auc45cli.learn.scorecards.logistic import Fit, fit_logistic, sigmoid
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import ScorecardSettings
+from auc45cli.learn.stump import threshold_curves
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.classifier import Outcomes
 from auc45cli.model.forms.scorecard import Line, Scorecard, total_points
@@ -47,7 +50,7 @@ class DraftScorecard:
         positive, prior = data.positive or 0, normalize(data.class_totals(self.rows))
         scores = normalize(sigmoid(self.log_odds[:, None] * np.where(np.arange(2) == positive, 1, -1)) * prior)
         label = np.where(np.arange(len(scores)) >= threshold, positive, 1 - positive)
-        outcomes = Outcomes(label, scores, np.zeros(scores.shape, np.intp))
+        outcomes = Outcomes.uncounted(label, scores)
         return Scorecard(
             lines=self.lines,
             threshold=threshold,
@@ -57,8 +60,29 @@ class DraftScorecard:
         )
 
 
-def draft_card(tests: tuple[Test, ...], fit: Fit, examples: Examples, rows: Ints, settings: Settings) -> DraftScorecard:
-    data, signed = examples.ranks.data, zip(tests, _whole_points(fit, settings.rounding_loss).tolist(), strict=True)
+def threshold_finder(draft: DraftScorecard, data: Dataset, policy: Policy | None) -> Callable[[float], int]:
+    """Return a function that takes a budget multiplier, and returns the lowest total to flag under a policy."""
+    if policy is None:
+        return lambda _: draft.best_total
+    positive = data.positive or 0
+    totals = draft.totals(data, draft.rows).astype(float)
+    _, curve = threshold_curves(totals, data.labels[draft.rows], data.row_weights()[draft.rows], positive)
+
+    def find_threshold(multiplier: float) -> int:
+        last_flagged = curve.best_threshold(policy.limits, multiplier)
+        if last_flagged is None:
+            return len(draft.log_odds)  # This is above the highest total, so nothing is flagged.
+        fpr_cost = policy.fpr_cost(normalize(curve.class_totals), positive, multiplier)
+        break_even_total = draft.first_total_with(np.log(fpr_cost)) if fpr_cost else 1
+        return max(int(curve.values[last_flagged]), break_even_total)
+
+    return find_threshold
+
+
+def draft_card(
+    tests: tuple[Test, ...], fit: Fit, examples: Examples, rows: Ints, settings: ScorecardSettings
+) -> DraftScorecard:
+    data, signed = examples.ranks.data, zip(tests, _whole_points(fit, settings.max_rounding_loss).tolist(), strict=True)
     lines = tuple(Line(test.sides[points > 0], abs(points)) for test, points in signed if points)
     totals = total_points(lines, data.values)
     literal = [replace(line, condition=_literal(line.condition, examples)) for line in lines]

@@ -6,20 +6,20 @@ On the rows that chose them, such a column can part the classes by memory alone.
 import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, crosstab
-from auc45cli.learn.folds import halves
+from auc45cli.learn.folds import split_in_halves
 from auc45cli.learn.search.criteria import Criterion
 from auc45cli.learn.search.keys import tally
 from auc45cli.learn.search.nominal import best_values
 from auc45cli.learn.search.ranks import RankedColumns
 from auc45cli.learn.search.segments import Segments
 from auc45cli.learn.search.tally import Frontier
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 
 
-def crossed_gain(ranks: RankedColumns, column: int, frontier: Frontier, settings: Settings) -> Floats:
+def crossed_gain(ranks: RankedColumns, column: int, frontier: Frontier, settings: GrowthSettings) -> Floats:
     """[nodes]. Each half of a node's rows groups the values for the other or, in time, the earlier for the later."""
     data, flow, n_halves = ranks.data, frontier.flow, 2 * frontier.n_nodes
-    half = flow.with_nodes(2 * flow.node + halves(data, flow))
+    half = flow.with_nodes(2 * flow.node + split_in_halves(data, flow))
     weights = crosstab(half.node, frontier.labels, (n_halves, data.n_classes), flow.weight).T.copy()
     criterion = Criterion(frontier.criterion.name, weights, frontier.criterion.root.repeat(2, axis=1))
     divided = Frontier(half, frontier.labels, criterion)

@@ -29,11 +29,11 @@ def best_thresholds(
     if settings.min_side_share:
         wanted = settings.min_side_share * segments.known.sum(axis=0) / n_classes
         segments.min_side = np.where(wanted <= segments.min_side, segments.min_side, np.minimum(wanted, _MOST_MIN_SIDE))
-    penalty = _cut_penalty(segments, known_rows) if settings.cut_penalty else np.zeros(tally.n_segments)
+    penalty = _cut_penalty(segments, known_rows) if settings.mdl_penalty else np.zeros(tally.n_segments)
     spread = segments.criterion.chance_spread()[segments.node]
     window = smoothing * spread**2
     chance = (CHANCE_OF_MANY - _CHANCE_RELIEF / np.sqrt(np.maximum(n_distinct, 2))) * spread
-    handicap = settings.chance_penalty * chance if settings.winner_only and not smoothing else None
+    handicap = settings.noise_penalty * chance if settings.winner_only and not smoothing else None
     cut, segment = _promising_cuts(segments, penalty, window, handicap)
     merit, missing_right = _score(segments, segment, *_sides(segments, segment, cut, cut))
     won = run_argmax(merit, segment, tally.n_segments, settings.tolerance)
@@ -122,7 +122,7 @@ def _promising_cuts(segments: Segments, floor: Floats, window: Floats, handicap:
     _, low, high = tally.bounds
     segment = np.flatnonzero((high > low) & np.isfinite(floor))
     low, high = low[segment], high[segment]
-    if segments.settings.cut_by == "chance":
+    if segments.settings.threshold_by == "random":
         first, stop = tally.bin_starts.searchsorted(low) + 1, tally.bin_starts.searchsorted(high)
         drawn = np.random.default_rng([segments.settings.seed, len(tally.keys)]).random(len(segment))
         return tally.bin_starts[np.minimum(first + (drawn * (stop - first)).astype(np.intp), stop - 1)], segment

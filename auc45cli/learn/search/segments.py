@@ -8,7 +8,7 @@ import numpy as np
 from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.learn.search.criteria import auc_gain_ratio, split_info
 from auc45cli.learn.search.tally import Frontier, Tally
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 
 WEIGHT_TOLERANCE = 1e-6  # A sum of weights this close to a limit reaches it, and this close to 0 is empty.
 
@@ -48,7 +48,7 @@ class Best:
 class Segments:
     """The class totals of a tally's segments, against which tests are scored."""
 
-    def __init__(self, tally: Tally, frontier: Frontier, settings: Settings) -> None:
+    def __init__(self, tally: Tally, frontier: Frontier, settings: GrowthSettings) -> None:
         self.tally, self.settings, self.criterion = tally, settings, frontier.criterion
         self.direction: Ints | None = None  # [segments]. The sign by which the second class's share must change.
         self.node = np.arange(tally.n_segments) % frontier.n_nodes
@@ -100,7 +100,7 @@ class Segments:
         of any cut among those rows.
         """
         merit = self.gain(segment, left, right)
-        if self.settings.cut_by == "ratio":
+        if self.settings.threshold_by == "ratio":
             smaller = np.minimum(left.sum(axis=0), right.sum(axis=0)) / self.size.take(segment)
             merit = auc_gain_ratio(merit, split_info(smaller) + split_info(1 - smaller))
         return merit if ceiling else np.where(self.fits(segment, left) & self.fits(segment, right), merit, -np.inf)

@@ -14,7 +14,7 @@ from auc45cli.learn.search.ranks import MISSING, WORTH_THREADS, RankedColumns
 from auc45cli.learn.search.segments import Best, Segments
 from auc45cli.learn.search.sparse import SparseBlock
 from auc45cli.learn.search.tally import Frontier
-from auc45cli.learn.settings import Settings
+from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import LEAF
 from auc45cli.threads import parallel_map
 
@@ -43,7 +43,7 @@ class ColumnTests:
         return 0.0 if best.penalty is None else float(best.penalty[segment])
 
 
-def auc_split(ranks: RankedColumns, frontier: Frontier, root_rows: Ints, settings: Settings) -> ColumnTests:
+def auc_split(ranks: RankedColumns, frontier: Frontier, root_rows: Ints, settings: GrowthSettings) -> ColumnTests:
     """AUCsplit, for all the nodes of a level. `root_rows` counts the training rows of each node's tree."""
     large = len(frontier.flow) * len(ranks.codes) > 2 * WORTH_THREADS
     blocks = list(
@@ -60,13 +60,13 @@ def auc_split(ranks: RankedColumns, frontier: Frontier, root_rows: Ints, setting
         gain[at], info[at], chance[at] = best.gain, best.split_info, best.chance
 
     merit = gain
-    if settings.chance_penalty:
+    if settings.noise_penalty:
         merit = _less_chance(gain, chance, ranks.data.n_categories, frontier.criterion, settings)
-    if settings.many_values and not settings.multiway:
+    if settings.high_cardinality and not settings.multiway:
         merit, least = merit.copy(), _MEMORY_MARGIN * frontier.criterion.chance_spread()
-        for column in np.flatnonzero(ranks.data.n_categories > settings.many_values).tolist():
+        for column in np.flatnonzero(ranks.data.n_categories > settings.high_cardinality).tolist():
             crossed = np.minimum(crossed_gain(ranks, column, frontier, settings), gain[column])
-            merit[column] = np.where(crossed > least, crossed - settings.chance_penalty * least, np.nan)
+            merit[column] = np.where(crossed > least, crossed - settings.noise_penalty * least, np.nan)
     eligible = (gain > settings.tolerance) & ~np.isnan(merit)
     if settings.column_by == "filtered-ratio":
         eligible &= _at_least_average(merit, ranks.data.n_categories[:, None] >= _MANY_VALUED * root_rows)
@@ -75,7 +75,7 @@ def auc_split(ranks: RankedColumns, frontier: Frontier, root_rows: Ints, setting
     return ColumnTests(blocks, gain, info, merit, np.where(eligible.any(axis=0), first, LEAF))
 
 
-def _less_chance(gain: Floats, chance: Floats, levels: Ints, criterion: Criterion, settings: Settings) -> Floats:
+def _less_chance(gain: Floats, chance: Floats, levels: Ints, criterion: Criterion, settings: GrowthSettings) -> Floats:
     """Each gain less a penalty for luck, or NaN where luck explains it all.
 
     A column with more values than any threshold search tries can memorise, so it pays for those in full.
@@ -85,14 +85,14 @@ def _less_chance(gain: Floats, chance: Floats, levels: Ints, criterion: Criterio
     earned = gain - excess - np.minimum(excess, _MEMORY_MARGIN * spread)
     too_fine = (levels[:, None] > criterion.size) & (chance > _NEARLY_PERFECT)
     return np.where(
-        (earned > settings.tolerance) & ~too_fine, earned - settings.chance_penalty * (chance - excess), np.nan
+        (earned > settings.tolerance) & ~too_fine, earned - settings.noise_penalty * (chance - excess), np.nan
     )
 
 
-def smoothed(ranks: RankedColumns, frontier: Frontier, chosen: Ints, settings: Settings) -> Best | None:
+def smoothed(ranks: RankedColumns, frontier: Frontier, chosen: Ints, settings: GrowthSettings) -> Best | None:
     """Search each node's chosen column again, if it is ordered, for a steadier threshold. Segments are nodes."""
     ordered = (chosen != LEAF) & (ranks.data.n_categories[chosen] == 0)
-    if not settings.smoothing or not ordered.any():
+    if not settings.threshold_smoothing or not ordered.any():
         return None
     kept = np.flatnonzero(ordered.take(frontier.flow.node))
     theirs = (
@@ -101,7 +101,11 @@ def smoothed(ranks: RankedColumns, frontier: Frontier, chosen: Ints, settings: S
         else Frontier(frontier.flow.take(kept), frontier.labels.take(kept), frontier.criterion)
     )
     return _search(
-        ranks, np.where(ordered, chosen, chosen[ordered][0])[None], theirs, settings, smoothing=settings.smoothing
+        ranks,
+        np.where(ordered, chosen, chosen[ordered][0])[None],
+        theirs,
+        settings,
+        smoothing=settings.threshold_smoothing,
     )
 
 
@@ -131,7 +135,7 @@ def _search(
     ranks: RankedColumns,
     columns: Ints,
     frontier: Frontier,
-    settings: Settings,
+    settings: GrowthSettings,
     *,
     smoothing: float = 0,
     sparse: SparseBlock | None = None,
@@ -140,12 +144,12 @@ def _search(
     segments = Segments(tally(ranks, columns, frontier, sparse), frontier, settings)
     if data.n_categories[columns].all():
         return best_values(segments)
-    if settings.directions:
-        segments.direction = np.array(settings.directions)[columns].repeat(frontier.n_nodes)
+    if settings.monotonic_constraints:
+        segments.direction = np.array(settings.monotonic_constraints)[columns].repeat(frontier.n_nodes)
     known_rows, (_, first_known, end) = None, segments.tally.bounds
-    if settings.cut_penalty and flow.weight is not None and len(segments.tally.keys) == len(flow) * len(columns):
+    if settings.mdl_penalty and flow.weight is not None and len(segments.tally.keys) == len(flow) * len(columns):
         known_rows = (end - first_known).astype(float)
-    elif settings.cut_penalty and flow.weight is not None:
+    elif settings.mdl_penalty and flow.weight is not None:
         known = (ranks.codes[column].take(flow.row) != MISSING for column in columns)
         known_rows = np.concatenate([sum_by(flow.node, flags, frontier.n_nodes) for flags in known])
     n_distinct = np.broadcast_to(

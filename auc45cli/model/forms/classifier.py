@@ -39,6 +39,11 @@ class Outcomes:
     scores: Floats  # Shape [outcomes, classes]. The probability of each class, at the training data's base rate.
     counts: Ints  # Shape [outcomes, classes]. The unweighted number of rows of each class.
 
+    @staticmethod
+    def uncounted(label: Ints, scores: Floats) -> "Outcomes":
+        """Return outcomes at which no rows have been counted yet."""
+        return Outcomes(label, scores, np.zeros(scores.shape, np.intp))
+
     def take(self, index: Ints) -> "Outcomes":
         """Return the outcomes at these positions."""
         return Outcomes(self.label[index], self.scores[index], self.counts[index])

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from auc45cli.arrays import Floats
-from auc45cli.learn.validate import Candidate
+from auc45cli.learn.selection import Candidate
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.model.wording import printable
 

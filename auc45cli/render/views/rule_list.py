@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class RuleListView(SingleRuleView[RuleList]):
     """This view shows a rule list as a table, with its rules in order."""
 
-    size_nouns = ("rule", "rules")
+    rules_noun = "rules"
 
     def size_text(self) -> str:
         return f"{count_noun(len(self.model.rules), 'rule')} and a default; the first that holds decides"

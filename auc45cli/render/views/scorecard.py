@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 class ScorecardView(View[Scorecard]):
     """This view shows a scorecard in a form that can be added up by hand."""
 
-    size_nouns = ("line", "lines")
+    rules_noun = "lines"
+    grown_nouns = ("line", "lines")
     rules_title = "Scorecard"
     drift_bins_noun = "totals"
 

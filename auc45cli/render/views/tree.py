@@ -30,10 +30,10 @@ _LINES_AROUND_RULES = 5  # These are a blank line, the heading, two lines of tit
 class TreeView(SingleRuleView[TreeClassifier]):
     """This view shows a tree as an indented outline, followed by its most useful rules."""
 
-    size_nouns = ("leaf", "leaves")
+    rules_noun = "leaves"
 
     def size_text(self) -> str:
-        return f"{count_noun(self.model.leaves, *self.size_nouns)}, depth {self.model.depth}"
+        return f"{count_noun(self.model.leaves, 'leaf', 'leaves')}, depth {self.model.depth}"
 
     def show(self, page: "Page", *, max_lines: int | None, full: bool) -> None:
         notes = page.fresh()

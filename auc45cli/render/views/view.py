@@ -70,7 +70,8 @@ class CodeWriter(Protocol):
 class View(ABC, Generic[ClassifierType]):
     """A view presents one trained model. Text for people uses plain wording, and text for programs exact wording."""
 
-    size_nouns: ClassVar[tuple[str, str]]  # The singular and the plural of what the model's size counts.
+    rules_noun: ClassVar[str]  # What `repr` calls the model's rules.
+    grown_nouns: ClassVar[tuple[str, str]] = ("leaf", "leaves")  # What the size counts while the model is being fitted.
     rules_title: ClassVar[str] = "Rules"  # The heading under which `auc45 rules` prints the model.
     drift_bins_noun: ClassVar[str] = "rules"  # What the bins are over which `auc45 drift` computes its PSI.
     has_pruning_curve: ClassVar[bool] = False  # Whether the HTML report plots the candidates against their size.

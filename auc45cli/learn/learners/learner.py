@@ -1,0 +1,67 @@
+"""This module defines the interface through which `fit.auc45` learns a model of any form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Generic, Self, TypeAlias
+
+from auc45cli.arrays import Floats
+from auc45cli.data.dataset import Dataset
+from auc45cli.learn.folds import TrainingPlan
+from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.policy import Policy
+from auc45cli.learn.selection import Draft, Selection
+from auc45cli.learn.settings import ValidationSettings
+from auc45cli.model.forms.classifier import Classifier, Predictions
+from auc45cli.options import Options
+
+Builder: TypeAlias = Callable[[float], Classifier]  # A builder takes a budget multiplier, and finishes a draft.
+
+# With this many rare rows, a forest knows no more than the rows themselves show, so distillation is skipped.
+RARE_ROWS_TO_SKIP_DISTILLATION = 2500
+# Under a policy, the penalties on a model's size are divided by this. The parts of a tree that flag nothing are
+# removed anyway, and a longer scorecard has more totals between which to put its threshold.
+SIZE_PENALTY_DIVISOR_UNDER_POLICY = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(ABC, Generic[Draft]):
+    """A learner holds the settings of one algorithm, and performs the steps that depend on the form of its model."""
+
+    validation: ValidationSettings = field(default_factory=ValidationSettings)
+    policy: Policy | None = None
+    needs_two_classes: bool = False
+    # Whether weights that average less than 1 are scaled up to 1. The minimum size of a leaf is a weight too.
+    scale_weights: bool = True
+    calibrate: bool = False  # Whether the scores are recalibrated on held-out rows.
+    algorithm: str = ""  # The name of the algorithm, for messages.
+    seed: int = 0
+
+    has_splits: ClassVar[bool] = False  # Whether the learner grows trees, whose search `--show-splits` can show.
+
+    @classmethod
+    @abstractmethod
+    def from_options(cls, algorithm: str, options: Options, constraints: tuple[int, ...]) -> Self:
+        """Return an algorithm's learner with a user's options applied. `configure` adds the name, policy and seed.
+
+        `constraints` holds the monotonic constraint of each column, or is empty.
+        """
+
+    def adapted_to(self, n_classes: int, n_rare_rows: int) -> Self:
+        """Return the learner with its settings adjusted to its policy and to the training data."""
+        return self
+
+    @abstractmethod
+    def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[Draft]:
+        """Fit a draft to the final sample and to each inner fold, and choose the size of each."""
+
+    @abstractmethod
+    def builders(self, draft: Draft, data: Dataset) -> Sequence[Builder]:
+        """Return the ways to turn a draft into a classifier. The first is the usual one, and any others are simpler.
+
+        The policy chooses among them. Without a policy, the first is called with a multiplier of 1.
+        """
+
+    def refine_scores(self, scores: Floats, predictions: Predictions, data: Dataset) -> Floats:
+        """Return the calibrated scores of the outcomes after any further step, given the predictions for `data`."""
+        return scores

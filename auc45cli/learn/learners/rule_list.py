@@ -1,0 +1,81 @@
+"""This module learns a rule list, by simplifying the tree of any of the tree algorithms."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from auc45cli.data.dataset import Dataset
+from auc45cli.learn.folds import TrainingPlan
+from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.learners.tree import PRESETS, TreeLearner
+from auc45cli.learn.policy import Policy
+from auc45cli.learn.pruning.flagging import flag_leaves, pruning_costs
+from auc45cli.learn.pruning.labels import PrunedTree
+from auc45cli.learn.rules.build import build_rule_list, rule_list_within
+from auc45cli.learn.rules.limited import RuleBudget
+from auc45cli.learn.selection import Selection
+from auc45cli.learn.settings import RuleListSettings
+from auc45cli.model.forms.classifier import Classifier
+from auc45cli.model.forms.rule_list import RuleList
+from auc45cli.model.forms.tree import TreeClassifier
+from auc45cli.options import Options
+
+_ALGORITHMS_THAT_SIMPLIFY_BY_AUC = ("auc45", "auc45-paper", "auc45-distilled")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleListLearner(TreeLearner):
+    """This learner selects a tree as `TreeLearner` does, and then builds a rule list from the tree's paths."""
+
+    rules: RuleListSettings
+
+    @classmethod
+    def _more_settings(cls, algorithm: str, options: Options) -> dict[str, Any]:
+        preset = PRESETS[algorithm]
+        max_rules = options.get("max_rules")
+        max_leaves = options.get("max_leaves")
+        if max_leaves is not None:  # The default rule counts as a leaf.
+            max_rules = min(max_rules or max_leaves, max_leaves - 1)
+        rules = RuleListSettings(
+            measure="auc" if algorithm in _ALGORITHMS_THAT_SIMPLIFY_BY_AUC else "c45",
+            confidence=options.get("confidence") or preset.pruning.confidence,
+            balance_classes=preset.validation.metric == "auc",
+            max_rules=max_rules,
+            seed=options.get("seed") or 0,
+        )
+        return {"rules": rules}
+
+    def adapted_to(self, n_classes: int, n_rare_rows: int) -> Self:
+        learner = super().adapted_to(n_classes, n_rare_rows)
+        if self.policy:
+            # A policy builds many lists for each inner fold, which takes too long to be repeated.
+            return replace(learner, validation=replace(learner.validation, repeats=1))
+        # C4.5 takes its rules from the unpruned tree.
+        return learner.without_pruning() if self.rules.measure == "c45" else learner
+
+    def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
+        selection = super().select(data, plan, monitor)
+        if selection.sizing.candidates:
+            return selection
+        return replace(selection, sizing=replace(selection.sizing, pruning="by simplifying the rules"))
+
+    def _build(self, draft: PrunedTree, data: Dataset) -> Classifier:
+        return build_rule_list(draft, data, self.rules)
+
+    def _build_within(self, draft: PrunedTree, data: Dataset, policy: Policy, multiplier: float) -> Classifier:
+        labelled = draft.labelled
+        positive = labelled.positive
+        # Flagging restores the pruned splits where the budget runs out, and the rules are drawn from those too.
+        _, is_split = flag_leaves(labelled, draft.is_split, policy, self.pruning.max_leaves, multiplier)
+        costs = pruning_costs(labelled, policy) * labelled.shares[0]
+        false_positive_cost = max(1.0, costs[1 - positive] / max(costs[positive], 1e-9))
+        budget = RuleBudget(policy.limits, multiplier, policy.fpr_cost(labelled.prior, positive, multiplier))
+        return rule_list_within(replace(draft, is_split=is_split), data, self.rules, budget, false_positive_cost)
+
+    def _from_stump(self, stump: TreeClassifier, positive: int) -> Classifier:
+        """Make the flagged leaf the only rule, and the other leaf the default."""
+        leaves = stump.rule_order(positive)
+        flagged_conditions = stump.rule_conditions()[int(leaves[0])]
+        return RuleList(conditions=(flagged_conditions, ()), outcomes=stump.outcomes.take(leaves))
+
+
+LEARNER = RuleListLearner

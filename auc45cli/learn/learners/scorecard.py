@@ -1,0 +1,91 @@
+"""This module defines the learner of scorecards. The fitting itself is in the `scorecards` package."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from auc45cli.arrays import Floats, normalize, sum_by
+from auc45cli.data.dataset import Dataset
+from auc45cli.learn.calibrate import rescale_scores, shrink_to_observed_rates
+from auc45cli.learn.folds import TrainingPlan
+from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.learners.learner import (
+    RARE_ROWS_TO_SKIP_DISTILLATION,
+    SIZE_PENALTY_DIVISOR_UNDER_POLICY,
+    Builder,
+    Learner,
+)
+from auc45cli.learn.scorecards.choose import choose_cards
+from auc45cli.learn.scorecards.points import DraftScorecard, threshold_finder
+from auc45cli.learn.selection import Selection
+from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
+from auc45cli.model.forms.classifier import Predictions
+from auc45cli.options import Options
+
+_SIZE_PENALTY = 0.0003  # A scorecard's validation score loses this much for each line.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScorecardLearner(Learner[DraftScorecard]):
+    """This learner adds lines one at a time by logistic regression, and rounds their coefficients to points."""
+
+    scorecard: ScorecardSettings
+    jobs: int | None = None
+
+    @classmethod
+    def from_options(cls, algorithm: str, options: Options, constraints: tuple[int, ...]) -> Self:
+        defaults = ScorecardSettings()
+        # Each line counts as one rule, as one leaf, and as one level of depth.
+        max_lines = options.get("max_rules") or defaults.max_lines
+        max_lines = min(max_lines, options.get("max_leaves") or max_lines)
+        if options.get("max_depth") == 0:
+            max_lines = 0
+        return cls(
+            scorecard=ScorecardSettings(
+                max_lines=max_lines,
+                min_leaf=options.get("min_leaf") or defaults.min_leaf,
+                monotonic_constraints=constraints,
+            ),
+            validation=ValidationSettings(
+                method="none" if options.get("no_prune") else "folds", metric="auc", size_penalty=_SIZE_PENALTY
+            ),
+            needs_two_classes=True,
+            calibrate=True,
+            jobs=options.get("jobs"),
+        )
+
+    def adapted_to(self, n_classes: int, n_rare_rows: int) -> Self:
+        scorecard = self.scorecard
+        validation = self.validation
+        if self.policy:
+            # More lines and larger points give more distinct totals, so the threshold can fit the budget better.
+            scorecard = replace(
+                scorecard, min_gain=scorecard.min_gain / SIZE_PENALTY_DIVISOR_UNDER_POLICY, max_rounding_loss=0
+            )
+            validation = replace(validation, size_penalty=validation.size_penalty / SIZE_PENALTY_DIVISOR_UNDER_POLICY)
+        if n_rare_rows >= RARE_ROWS_TO_SKIP_DISTILLATION:
+            scorecard = replace(scorecard, distil=False)
+        return replace(self, scorecard=scorecard, validation=validation)
+
+    def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[DraftScorecard]:
+        return choose_cards(
+            data, plan, self.scorecard, self.validation, self.policy, monitor, seed=self.seed, jobs=self.jobs
+        )
+
+    def builders(self, draft: DraftScorecard, data: Dataset) -> Sequence[Builder]:
+        find_threshold = threshold_finder(draft, data, self.policy)
+        return [lambda multiplier: draft.scorecard(find_threshold(multiplier), data)]
+
+    def refine_scores(self, scores: Floats, predictions: Predictions, data: Dataset) -> Floats:
+        """Move each total's score towards its observed rate, and then restore the mean score to the base rate."""
+        positive = data.positive or 0
+        weights = sum_by(predictions.outcome, data.weights, len(scores))
+        positive_weights = sum_by(predictions.outcome, data.row_weights() * (data.labels == positive), len(scores))
+        risk = shrink_to_observed_rates(scores[:, positive], positive_weights, weights)[:, None]
+        prior = normalize(data.class_totals(np.arange(len(data))))
+        return rescale_scores(np.where(np.arange(2) == positive, risk, 1 - risk), weights, prior, power=1)
+
+
+LEARNER = ScorecardLearner

@@ -1,0 +1,40 @@
+"""This module holds the result of choosing a model's size, in a form that every learner and report shares."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+# A draft is a model whose structure is fixed, but whose operating point is not. A pruned tree is one example, and a
+# scorecard without a threshold is another.
+Draft = TypeVar("Draft")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A candidate is one of the models among which validation chose."""
+
+    leaves: int
+    grow: float  # The AUC or accuracy on the rows that the candidate was fitted to.
+    valid: float  # The same metric on held-out rows.
+    merit: float  # The validation score, which includes any penalties and decides the choice.
+    chosen: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SizeSelection:
+    """This class records how a model's size was chosen. Its texts are in the words of `auc45 train --verbose`."""
+
+    n_training_rows: int  # The number of rows that the candidates were fitted to.
+    pruning: str = "without validation"  # What the candidates are or, if there are none, how the model was pruned.
+    method: str = ""  # Which rows validated the candidates. It is empty if none did.
+    metric: str = "AUC"  # The name of the metric in `Candidate.grow` and `Candidate.valid`.
+    score_meaning: str = ""  # What the validation score consists of.
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Selection(Generic[Draft]):
+    """A selection holds the draft that was chosen for the final model, and the one for each inner fold."""
+
+    final: Draft
+    of_inner_folds: list[Draft]
+    sizing: SizeSelection
