@@ -1,4 +1,7 @@
-"""A trained model, as the API hands it out."""
+"""This module defines `Model`, the trained model that the Python API returns.
+
+Its methods import what they need when they are called, which keeps the start-up of each command short.
+"""
 
 import os
 import warnings
@@ -29,35 +32,39 @@ if TYPE_CHECKING:
     from auc45cli.metrics.evaluation import Evaluation
     from auc45cli.model.predicting import BatchPredictor
 
-Progress: TypeAlias = Callable[[str], None]
+Progress: TypeAlias = Callable[[str], None]  # A progress callback receives one line of text at a time.
 
 
 def quiet(_: str) -> None:
-    pass
+    """Ignore a progress message. This is the default progress callback."""
 
 
 def warn(*messages: object) -> None:
-    """As from the line that called the API."""
+    """Issue each message as a warning that points to the user's call of the API."""
+    # The four levels are this function, the API function, its `with_option_keywords` wrapper, and the user's code.
     for message in messages:
         warnings.warn(str(message), stacklevel=4)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(TrainedModel):
-    """A tree, a rule list or a scorecard. `train` and `load` make one."""
+    """A model is a trained tree, rule list or scorecard. `train` and `load` return one."""
 
-    record: "TrainingRecord | None" = None  # What happened in training. It is not saved.
+    record: "TrainingRecord | None" = None  # The record of the training run, which is not saved to a file.
 
     @staticmethod
     def of(model: TrainedModel, record: "TrainingRecord | None" = None) -> "Model":
-        return Model(**{one.name: getattr(model, one.name) for one in fields(TrainedModel) if one.init}, record=record)
+        """Wrap a trained model, and the record of its training if there is one, in the API's class."""
+        values = {field.name: getattr(model, field.name) for field in fields(TrainedModel) if field.init}
+        return Model(**values, record=record)
 
     @property
     def estimate(self) -> "Evaluation | None":
-        """Figures from rows that the tree did not see; None for a loaded model, or with too few rows."""
+        """Return the figures on held-out rows, or None if the model was loaded or had too few rows to hold any out."""
         return self.record.estimate if self.record else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a JSON file, which `load` reads."""
         from auc45cli.model.saving import save_model
 
         save_model(self, path)
@@ -66,13 +73,13 @@ class Model(TrainedModel):
     def open_predictor(
         self, data: "Data", options: Mapping[str, object], progress: Progress = quiet
     ) -> Iterator["BatchPredictor"]:
-        """Open data for this model, to be read a batch at a time."""
+        """Open the data, and yield a predictor that applies this model to it one batch at a time."""
         from auc45cli.data.formats.opening import open_source
         from auc45cli.model.predicting import BatchPredictor
 
-        given = check_options(options)
-        with open_source(data, given, self.schema.expected()) as source:
-            yield BatchPredictor(self, source, given, progress)
+        checked_options = check_options(options)
+        with open_source(data, checked_options, self.schema.expected()) as source:
+            yield BatchPredictor(self, source, checked_options, progress)
 
     @overload
     def predict(
@@ -84,7 +91,9 @@ class Model(TrainedModel):
 
     @with_option_keywords
     def predict(self, data: Any, *, explain: bool = False, **options: Unpack[PredictOptions]) -> Any:
-        """The columns that `auc45 predict` adds, as a DataFrame on a DataFrame's own index. A dict gets a dict.
+        """Return the columns that `auc45 predict` adds, as a DataFrame.
+
+        If `data` is a DataFrame, the result has its index. If `data` is a dict, the result is a dict too.
 
         data: A path, a table, or one row as a dict.
         explain: Add the reason for each prediction.
@@ -100,10 +109,10 @@ class Model(TrainedModel):
 
     @with_option_keywords
     def evaluate(self, data: "Data", *, progress: Progress = quiet, **options: Unpack[ScoreOptions]) -> "Evaluation":
-        """The model's figures on labelled rows.
+        """Return the model's metrics on labelled rows.
 
         data: A path or a table.
-        progress: Is called with a line of text as the work goes on.
+        progress: A function that is called with a line of text as the work goes on.
         """
         from auc45cli.experiment.scoring import score
 
@@ -111,46 +120,50 @@ class Model(TrainedModel):
 
     @with_option_keywords
     def rules_on(self, data: "Data", **options: Unpack[RecountOptions]) -> list[Rule]:
-        """The rules, and a list's default, with their figures on fresh labelled rows.
+        """Return the rules, including a list's default rule, with their figures counted on new labelled rows.
 
         data: A path or a table.
         """
         return self.counted_on(data, options).all_rules
 
     def counted_on(self, data: "Data", options: Mapping[str, object]) -> "Model":
-        """The model with the counts of other labelled rows."""
+        """Return a copy of the model that predicts the same, but whose row counts come from other labelled rows."""
         with self.open_predictor(data, options) as predictor:
-            actual, answers, _ = predictor.labelled()
+            labels, predictions, _ = predictor.labelled()
         warn(*predictor.warnings())
-        totals = np.bincount(actual, minlength=len(self.schema.classes))
-        return replace(self, classifier=self.classifier.with_counts(answers, actual), class_counts=totals)
+        class_counts = np.bincount(labels, minlength=len(self.schema.classes))
+        return replace(self, classifier=self.classifier.with_counts(predictions, labels), class_counts=class_counts)
 
     @with_option_keywords
     def drift(self, data: "Data", *, progress: Progress = quiet, **options: Unpack[PredictOptions]) -> dict[str, Any]:
-        """How far some rows, which need no labels, have moved from training's: the keys of `auc45 drift --json`.
+        """Measure how far new rows have drifted from the training rows. The rows need no labels.
+
+        The result has the keys of `auc45 drift --json`.
 
         data: A path or a table.
-        progress: Is called with a line of text as the work goes on.
+        progress: A function that is called with a line of text as the work goes on.
         """
         with self.open_predictor(data, options, progress) as predictor:
-            if not sum(predictor.run(lambda done: len(done.batch))):
+            n_rows = sum(predictor.run(lambda predicted: len(predicted.batch)))
+            if not n_rows:
                 raise DataError(f"{predictor.source.name} has no rows.")
         return predictor.drift.figures() | {"warnings": predictor.warnings()}
 
     def export(self, format: ExportFormat, *, table: str = "data", dialect: Dialect = "standard") -> str:
-        """The model as `sql`, `python`, `dot` or `svg`. SQL reads from `table`, in the given `dialect`."""
+        """Return the model as `sql`, `python`, `dot` or `svg`. The SQL reads from `table`, in the given `dialect`."""
         from auc45cli.render.exports.export import export
 
         return export(self, format, table, dialect)
 
     def rules_frame(self) -> "pd.DataFrame":
-        """The rules, and a list's default, with the columns of `auc45 rules --format csv`."""
+        """Return the rules, including a list's default rule, with the columns of `auc45 rules --format csv`."""
         import pandas as pd
 
         titles, *rows = self.rule_table()
         return pd.DataFrame(rows, columns=titles).set_index("id")
 
     def __str__(self) -> str:
+        """Return the whole model as text, laid out as in the terminal report."""
         from auc45cli.render.terminal.page import Page
         from auc45cli.render.views.view import view_of
 
@@ -159,6 +172,7 @@ class Model(TrainedModel):
         return str(page).rstrip("\n")
 
     def _repr_html_(self) -> str:
+        """Return the HTML that a Jupyter notebook shows for the model."""
         from auc45cli.render.html.notebook import notebook_html
 
         return notebook_html(self, self.estimate)

@@ -1,14 +1,14 @@
-"""A model applied to a source, batch by batch."""
+"""This module applies a model to a source of rows, one batch at a time and on several threads."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints
+from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.data.encoder import Encoder
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError, count_noun, quoted
@@ -23,12 +23,16 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class PredictedBatch:
+    """This class holds one batch of rows together with the model's predictions for them."""
+
     batch: Batch
-    values: Floats
+    values: Floats  # Shape [columns, rows]. The encoded values that the model was given.
     predictions: Predictions
 
 
 class BatchPredictor:
+    """A batch predictor streams one source through a model, and counts the rows and their drift as it goes."""
+
     def __init__(
         self,
         model: TrainedModel,
@@ -37,11 +41,20 @@ class BatchPredictor:
         progress: Callable[[str], None],
         costs: Sequence[float | str] = (),
     ) -> None:
-        """`costs` are those of a miss and of a false alarm, if rows are to be costed."""
-        self.model, self.source, self.jobs, self.progress = model, source, options.get("jobs"), progress
+        """Match the source's columns to the model's.
+
+        `costs` holds the cost of a false negative and that of a false positive, each as a number or a column's name.
+        It is empty if mistakes have no costs.
+        """
+        self.model = model
+        self.source = source
+        self.jobs = options.get("jobs")
+        self.progress = progress
         self.encoder = Encoder(model.schema, model.classifier.used_columns(), source, options, costs)
         self.drift = Drift(model)
-        self.rows = self.unlabelled = self.skipped = 0
+        self.rows = 0  # The number of rows predicted so far.
+        self.unlabelled = 0  # The number of rows that `labelled` left out for having no label.
+        self.skipped = 0  # The number of rows that were empty or repeated the header.
 
     def run(
         self,
@@ -52,75 +65,107 @@ class BatchPredictor:
         reserved: Collection[str] = (),
         settle: Callable[[Batch], None] = lambda _: None,
     ) -> Iterator[Result]:
-        """`finish` each batch on the thread that read it. `settle` sees the first that has rows, before that."""
+        """Predict each batch, and yield what `finish` makes of it, in the source's order.
 
-        def work(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], DriftCounts, Result]:
+        finish: This runs on the thread that parsed the batch, so that formatting the output is parallel too.
+        target: Read the target column as well as the columns that the model uses.
+        everything: Read every column of the source.
+        reserved: These are the names of the columns that the caller will add to the rows.
+        settle: This is called once, with the first batch that has rows, before that batch is predicted.
+        """
+
+        def predict_batch(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], DriftCounts, Result]:
             batch = parse()
             encoded = self.encoder.encode(batch)
-            answers = self.model.classifier.predict(encoded.values)
-            counts = self.drift.count(encoded.values, answers)
-            return (
-                replace(batch, columns={}, typed=None),
-                encoded.unseen,
-                counts,
-                finish(PredictedBatch(batch, encoded.values, answers)),
-            )
+            predictions = self.model.classifier.predict(encoded.values)
+            drift_counts = self.drift.count(encoded.values, predictions)
+            result = finish(PredictedBatch(batch, encoded.values, predictions))
+            # Only the batch's row counts are still needed, so its cells can be freed while the result waits its turn.
+            batch_without_cells = replace(batch, columns={}, typed=None)
+            return batch_without_cells, encoded.unseen, drift_counts, result
 
-        wanted = replace(self.encoder.wanted(target=target, everything=everything), reserved=reserved)
-        chunks = self._settled(wanted, settle)
-        for batch, unseen, counts, result in parallel_map(work, chunks, self.jobs, self.source.is_ready):
+        request = replace(self.encoder.wanted(target=target, everything=everything), reserved=reserved)
+        parsers = self._batch_parsers(request, settle)
+        for batch, unseen, counts, result in parallel_map(predict_batch, parsers, self.jobs, self.source.is_ready):
             self.rows += len(batch)
             self.skipped += batch.skipped
             self.drift.add(counts, unseen)
             self.progress(f"Predicting: {self.rows:,} rows")
             yield result
 
-    def _settled(self, wanted: ReadRequest, settle: Callable[[Batch], None]) -> Iterator[Callable[[], Batch]]:
-        """The source's jobs, once the first batch with any rows has settled its conventions."""
-        chunks = self.source.chunks(wanted)
-        for parse in chunks:
+    def _batch_parsers(
+        self, request: ReadRequest, on_first_batch: Callable[[Batch], None]
+    ) -> Iterator[Callable[[], Batch]]:
+        """Yield a function for each batch of the source, which returns that batch when a worker thread calls it.
+
+        The first batch that has rows decides the file's decimal mark and date order, which all later batches need.
+        The batches up to that one are therefore parsed here, and their functions only hand them over.
+        """
+        parsers = self.source.chunks(request)
+        for parse in parsers:
             batch = parse()
             if len(batch):
-                self.encoder.settle(batch, wanted)
-                settle(batch)
+                self.encoder.settle(batch, request)
+                on_first_batch(batch)
             yield partial(replace, batch)
             if len(batch):
                 break
-        yield from chunks
+        yield from parsers
 
     def labelled(self) -> tuple[Ints, Predictions, Floats | None]:
-        """For the rows that have a label: their true classes, the answers, and what a mistake on each costs."""
+        """Return the true class, the prediction and the cost of a mistake for every row that has a label.
 
-        def finish(done: PredictedBatch) -> tuple[Ints, Predictions, Floats | None]:
-            labels = self.encoder.labels(done.batch)
-            return labels, done.predictions, self.encoder.costs(done.batch, done.values, labels)
+        The costs are None if the predictor was given none. Raise DataError if no row has a label.
+        """
 
-        parts = list(self.run(finish, target=True))
-        actual = np.concatenate([np.empty(0, np.intp), *(labels for labels, _, _ in parts)])
-        known = actual >= 0
-        self.unlabelled = int((~known).sum())
-        if not known.any():
-            raise DataError(f"{self.source.name} has no {'rows with a label' if len(actual) else 'rows'}.")
-        joined = (
-            np.concatenate([getattr(answers, name) for _, answers, _ in parts])[known] for name in vars(parts[0][1])
-        )
-        costs = [some for _, _, some in parts if some is not None]
-        return actual[known], Predictions(*joined), np.concatenate(costs)[known] if costs else None
+        def add_labels(predicted: PredictedBatch) -> tuple[Ints, Predictions, Floats | None]:
+            labels = self.encoder.labels(predicted.batch)
+            return labels, predicted.predictions, self.encoder.costs(predicted.batch, predicted.values, labels)
+
+        label_parts: list[Ints] = [np.empty(0, np.intp)]  # The empty array covers a source with no batches.
+        prediction_parts = []
+        cost_parts = []
+        for labels, predictions, costs in self.run(add_labels, target=True):
+            label_parts.append(labels)
+            prediction_parts.append(predictions)
+            if costs is not None:
+                cost_parts.append(costs)
+
+        labels = np.concatenate(label_parts)
+        has_label = labels >= 0
+        self.unlabelled = int((~has_label).sum())
+        if not has_label.any():
+            raise DataError(f"{self.source.name} has no {'rows with a label' if len(labels) else 'rows'}.")
+        costs = np.concatenate(cost_parts)[has_label] if cost_parts else None
+        return labels[has_label], _concatenate(prediction_parts, has_label), costs
 
     def warnings(self) -> list[str]:
-        notes = [
-            f"{count_noun(rows, 'row')} had a value of {quoted(name)} that training never saw."
-            for name, rows in self.drift.unseen.items()
+        """Return warnings about the rows that have been read. `self.drift` has the warning about drift."""
+        source = self.source
+        warnings = [
+            f"{count_noun(n_rows, 'row')} had a value of {quoted(name)} that training never saw."
+            for name, n_rows in self.drift.unseen.items()
         ]
-        notes += [*self.source.warnings, *(f"Skipped {what}." for what in self.source.skipped)]
-        if self.source.total_line:
-            notes.append(f"{self.source.where(self.source.total_line)} looks like a row of totals, but was answered.")
-        if not self.source.has_header:
-            notes.append(
-                f"{self.source.name} has no header, so its columns were taken to be in the training file's order."
+        warnings += source.warnings
+        warnings += [f"Skipped {description}." for description in source.skipped]
+        if source.total_line:
+            warnings.append(
+                f"{source.where(source.total_line)} looks like a row of totals, but was given a prediction."
+            )
+        if not source.has_header:
+            warnings.append(
+                f"{source.name} has no header, so its columns were taken to be in the training file's order."
             )
         if self.skipped:
-            notes.append(f"Skipped {self.skipped:,} rows that were empty or repeated the header.")
+            warnings.append(f"Skipped {self.skipped:,} rows that were empty or repeated the header.")
         if self.unlabelled:
-            notes.append(f"Left out {count_noun(self.unlabelled, 'row')} with no label.")
-        return notes
+            warnings.append(f"Left out {count_noun(self.unlabelled, 'row')} with no label.")
+        return warnings
+
+
+def _concatenate(parts: Sequence[Predictions], is_kept: Bools) -> Predictions:
+    """Join the predictions of several batches, and return those of the rows that `is_kept` marks."""
+    arrays = {}
+    for field in fields(Predictions):
+        arrays[field.name] = np.concatenate([getattr(part, field.name) for part in parts])[is_kept]
+    return Predictions(**arrays)

@@ -1,1 +1,1 @@
-"""Reports as one HTML page."""
+"""This package renders the HTML reports, and a model's display in a notebook."""

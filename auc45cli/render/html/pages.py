@@ -1,4 +1,4 @@
-"""`--report`: one page that needs no network."""
+"""This module builds the HTML reports of `--report`. Each is a single page that needs no network."""
 
 from collections.abc import Sequence
 from importlib import resources
@@ -22,82 +22,98 @@ from auc45cli.render.figures import (
 )
 from auc45cli.render.html import charts
 from auc45cli.render.terminal.search import measure_name
-from auc45cli.render.terminal.training import assumptions, importance_text
+from auc45cli.render.terminal.training import data_summary, importance_text
 from auc45cli.render.views.view import Section, view_of
 
 if TYPE_CHECKING:
     from auc45cli.experiment.study.summary import Summary
 
+_MAX_NAMED_MATRIX_COLUMNS = 6  # With more classes, the confusion matrix numbers its columns to stay narrow.
 
-def _page(
+
+def model_page(
+    model: TrainedModel,
+    record: TrainingRecord | None,
+    evaluation: Evaluation | None,
+    evaluation_title: str,
+    *,
+    full: bool = False,
+) -> str:
+    """Return the report on one model. `record` is None if the model was loaded, and `full` is the `--full` flag."""
+    view = view_of(model)
+    sections = []
+    if evaluation:
+        svg_charts = charts.curve_charts(evaluation)
+        if record and record.sizing.candidates and view.has_pruning_curve:
+            svg_charts.append(charts.pruning_curve(record.sizing.candidates, measure_name(record)))
+        sections.append(_evaluation_section(evaluation_title, evaluation, svg_charts))
+    sections += view.report_sections(full=full)
+    diagram = to_svg(model, full=full) if any(section.has_diagram for section in sections) else ""
+
+    warnings: list[str] = []
+    if record:
+        warnings += record.warnings
+    if evaluation:
+        warnings += evaluation.warnings
+    distinct_warnings = list(dict.fromkeys(warnings))
+    title = f"{model.algorithm}: {model.schema.target.name}"
+    return _render_page(title, _model_facts(model, record), distinct_warnings, sections, diagram)
+
+
+def _model_facts(model: TrainedModel, record: TrainingRecord | None) -> list[tuple[str, str]]:
+    """Return the labelled lines at the top of a model's report."""
+    importance = ("Columns", importance_text(model))
+    if record is None:
+        schema = model.schema
+        return [("Target", printable(f"{schema.target.name}: {', '.join(schema.classes)}")), importance]
+    suggestions = [("Try", printable(suggestion)) for suggestion in record.suggestions]
+    return [*data_summary(record), importance, *suggestions]
+
+
+def _evaluation_section(title: str, evaluation: Evaluation, svg_charts: Sequence[str]) -> Section:
+    """Return the section with the confusion matrix, the metrics and the given charts."""
+    is_numbered = len(evaluation.classes) > _MAX_NAMED_MATRIX_COLUMNS
+    tables = [confusion_table(evaluation, numbered=is_numbered), headline_table(evaluation)]
+    if evaluation.positive is None:
+        tables.append(per_class_table(evaluation))
+    if evaluation["operating_points"]:
+        tables.append(operating_table(evaluation))
+    if evaluation.periods:
+        tables.append(periods_table(evaluation))
+    sentences = [
+        f"{evaluation.method}, {count_noun(evaluation.rows, 'row')}.",
+        "AUC is (1 + TPR - FPR) / 2; ROC AUC is the area under the ROC curve of the scores.",
+        cost_text(evaluation),
+        *evaluation.notes,
+    ]
+    return Section(title, " ".join(sentences), tables, svg_charts)
+
+
+def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
+    """Return the report of `auc45 compare`. `errors` describes the runs that failed."""
+    from auc45cli.render.study.comparison import comparison_tables, sets_table
+    from auc45cli.render.study.ranks import REMARK, rank_diagram
+
+    sections = []
+    if summary.pairs:
+        chart = charts.critical_difference(rank_diagram(summary))
+        sections.append(Section("Critical difference", REMARK, charts=[chart]))
+    sections += [Section(title, remark, [table]) for title, remark, table in comparison_tables(summary)]
+    sections.append(Section("Sets", "What was assumed about each data set.", [sets_table(summary)]))
+    title = f"{count_noun(len(summary.algorithms), 'algorithm')} on {count_noun(len(summary.results), 'data set')}"
+    return _render_page(title, [], errors, sections)
+
+
+def _render_page(
     title: str,
     facts: Sequence[tuple[str, str]],
     warnings: Sequence[str],
     sections: Sequence[Section],
     diagram: str = "",
 ) -> str:
+    """Fill in the template. It escapes all text except the SVG of the charts and of the diagram."""
     template = resources.files("auc45cli.render.html").joinpath("report.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.from_string(template).render(
         title=printable(title), facts=facts, warnings=warnings, sections=sections, diagram=diagram
     )
-
-
-def model_page(
-    model: TrainedModel,
-    record: TrainingRecord | None,
-    figures: Evaluation | None,
-    figures_title: str,
-    *,
-    full: bool = False,
-) -> str:
-    view = view_of(model)
-    sections = []
-    pruning = (
-        [charts.pruning_curve(record.sizing.candidates, measure_name(record))]
-        if record and record.sizing.candidates and view.has_pruning_curve
-        else []
-    )
-    if figures:
-        grids = [confusion_table(figures, numbered=len(figures.classes) > 6), headline_table(figures)]
-        if figures.positive is None:
-            grids.append(per_class_table(figures))
-        if figures["operating_points"]:
-            grids.append(operating_table(figures))
-        if figures.periods:
-            grids.append(periods_table(figures))
-        remark = (
-            f"{figures.method}, {count_noun(figures.rows, 'row')}. "
-            "AUC is (1 + TPR - FPR) / 2; ROC AUC ranks the scores."
-        )
-        sections.append(
-            Section(
-                figures_title,
-                " ".join([remark, cost_text(figures), *figures.notes]),
-                grids,
-                charts.curves(figures) + pruning,
-            )
-        )
-    sections += view.report_sections(full=full)
-    diagram = to_svg(model, full=full) if any(section.has_diagram for section in sections) else ""
-    schema = model.schema
-    facts = (
-        assumptions(record) if record else [("Target", printable(f"{schema.target.name}: {', '.join(schema.classes)}"))]
-    )
-    facts.append(("Columns", importance_text(model)))
-    facts += [("Try", printable(one)) for one in (record.suggestions if record else ())]
-    warnings = list(dict.fromkeys([*(record.warnings if record else ()), *(figures.warnings if figures else ())]))
-    return _page(f"{model.algorithm}: {schema.target.name}", facts, warnings, sections, diagram)
-
-
-def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
-    from auc45cli.render.study.comparison import comparison_tables, sets_table
-    from auc45cli.render.study.ranks import REMARK, rank_diagram
-
-    sections = [Section(title, remark, [grid]) for title, remark, grid in comparison_tables(summary)]
-    if summary.pairs:
-        sections.insert(
-            0, Section("Critical difference", REMARK, charts=[charts.critical_difference(rank_diagram(summary))])
-        )
-    title = f"{count_noun(len(summary.algorithms), 'algorithm')} on {count_noun(len(summary.results), 'data set')}"
-    return _page(title, [], errors, [*sections, Section("Sets", "What was assumed about each.", [sets_table(summary)])])

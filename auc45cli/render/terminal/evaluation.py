@@ -1,8 +1,9 @@
-"""An evaluation in the terminal: the confusion matrix, the figures, and the ROC curve."""
+"""This module shows an evaluation in the terminal: the confusion matrix, the metrics and the ROC curve."""
 
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from auc45cli.errors import count_noun
 from auc45cli.metrics.evaluation import Evaluation
@@ -20,82 +21,98 @@ from auc45cli.render.figures import (
 )
 from auc45cli.render.terminal.page import Page
 
-_PLOT_COLUMNS, _PLOT_ROWS = 51, 17
-_MOST_NAME = 36  # Characters of a class's name that a wide matrix makes room for.
+# The plot's size is in characters. Both numbers are odd, so that 0.5 falls on a character.
+_PLOT_COLUMNS = 51
+_PLOT_ROWS = 17
+_SAMPLES_PER_PLOT_COLUMN = 20
+_MAX_NAMED_MATRIX_WIDTH = 80  # A confusion matrix that would be wider numbers its columns.
+_MAX_CLASS_NAME_WIDTH = 36  # A numbered matrix reserves up to this many characters for the names. Longer ones wrap.
+_COLUMN_PADDING = 2
 
 
-def show_evaluation(page: Page, figures: Evaluation, title: str, *, full: bool, trade: bool = False) -> None:
-    """`trade` adds the other operating points."""
-    positive = f"; positive is {printable(figures.positive)}" if full and figures.positive is not None else ""
-    page.heading(title, f"{printable(figures.method)}, {count_noun(figures.rows, 'row')}{positive}")
-    _show_matrix(page, figures)
+def show_evaluation(page: Page, evaluation: Evaluation, title: str, *, full: bool, trade: bool = False) -> None:
+    """Add the confusion matrix and the metrics to a page.
+
+    `full` adds the name of the positive class, the less common metrics, and the averages over the classes.
+    `trade` adds a table of other operating points.
+    """
+    remark = f"{printable(evaluation.method)}, {count_noun(evaluation.rows, 'row')}"
+    if full and evaluation.positive is not None:
+        remark += f"; positive is {printable(evaluation.positive)}"
+    page.heading(title, remark)
+    _show_confusion_matrix(page, evaluation)
     page.line()
-    page.table(headline_table(figures))
+    page.table(headline_table(evaluation))
     if full:
-        page.line(
-            ", ".join(
-                f"{METRICS[name]} {format_rate(figures[name])}" for name in ("pr_auc", "g_mean", "mcc", "error_rate")
-            )
-        )
-    if cost := cost_text(figures):
+        metrics = ("pr_auc", "g_mean", "mcc", "error_rate")
+        page.line(", ".join(f"{METRICS[metric]} {format_rate(evaluation[metric])}" for metric in metrics))
+    if cost := cost_text(evaluation):
         page.line(cost)
-    for note in figures.notes:
+    for note in evaluation.notes:
         page.line((note, "dim"))
-    if figures.positive is None:
+    if evaluation.positive is None:
         page.line()
-        page.table(per_class_table(figures, averages=full))
-    if trade and figures["operating_points"]:
+        page.table(per_class_table(evaluation, averages=full))
+    if trade and evaluation["operating_points"]:
         page.line()
-        page.table(operating_table(figures))
-    if figures.periods:
+        page.table(operating_table(evaluation))
+    if evaluation.periods:
         page.line()
-        page.table(periods_table(figures))
+        page.table(periods_table(evaluation))
 
 
-def _show_matrix(page: Page, figures: Evaluation) -> None:
-    """With many classes, number the columns and show as many at a time as fit."""
-    grid = confusion_table(figures)
-    if len(figures.classes) == 2 or sum(_widths(grid)) <= 80:
-        page.table(grid)
+def _show_confusion_matrix(page: Page, evaluation: Evaluation) -> None:
+    """Add the confusion matrix. If it is wide, number its columns, and split it into parts that fit the page."""
+    table = confusion_table(evaluation)
+    if len(evaluation.classes) == 2 or sum(_column_widths(table)) <= _MAX_NAMED_MATRIX_WIDTH:
+        page.table(table)
         return
-    grid = confusion_table(figures, numbered=True)
-    first, *widths = _widths(grid)
-    grid = replace(grid, rows=[["." if cell == "0" else cell for cell in row] for row in grid.rows])
-    for part in grid.parts(max(1, (page.width - min(first, _MOST_NAME)) // max(widths))):
+    table = confusion_table(evaluation, numbered=True)
+    name_width, *count_widths = _column_widths(table)
+    width_for_counts = page.width - min(name_width, _MAX_CLASS_NAME_WIDTH)
+    max_columns = max(1, width_for_counts // max(count_widths))
+    # Most cells of a large matrix are 0. Dots in their place make the others stand out.
+    dotted_rows = [["." if cell == "0" else cell for cell in row] for row in table.rows]
+    for part in replace(table, rows=dotted_rows).parts(max_columns):
         page.table(part)
 
 
-def _widths(grid: TextTable) -> list[int]:
-    return [max(map(len, column)) + 2 for column in zip(grid.titles, *grid.rows, strict=True)]
+def _column_widths(table: TextTable) -> list[int]:
+    """Return the width of each column in characters, including its padding."""
+    return [max(map(len, column)) + _COLUMN_PADDING for column in zip(table.titles, *table.rows, strict=True)]
 
 
-def show_roc(page: Page, figures: Evaluation) -> None:
-    """The positive class's curve or, with more classes, the mean of all their curves."""
-    chosen = figures.curves if figures.positive_class is None else [figures.curves[figures.positive_class]]
-    curves = [curve for curve in chosen if curve.defined]
+def show_roc(page: Page, evaluation: Evaluation) -> None:
+    """Plot the ROC curve of the positive class in characters or, if there is none, the mean of all classes' curves."""
+    curves = evaluation.curves if evaluation.positive_class is None else [evaluation.curves[evaluation.positive_class]]
+    curves = [curve for curve in curves if curve.defined]
     if not curves:
         page.heading("ROC curve", "undefined: the rows are all of one class")
         return
-    point, trace, upright, across, corner = "●•│─└" if page.unicode else "O*|-+"
-    page.heading("ROC curve", f"area {format_rate(figures.roc_auc)}; {point} is the model's own operating point")
-    fpr = np.linspace(0, 1, 20 * _PLOT_COLUMNS)
-    tpr = np.mean([np.interp(fpr, curve.fpr, curve.tpr) for curve in curves], axis=0)
+    point_mark, curve_mark, y_axis, x_axis, corner = "●•│─└" if page.unicode else "O*|-+"
+    area = format_rate(evaluation.roc_auc)
+    page.heading("ROC curve", f"area {area}; {point_mark} is the model's own operating point")
+
     canvas = np.full((_PLOT_ROWS, _PLOT_COLUMNS), " ")
-    steps = np.linspace(0, 1, _PLOT_ROWS)
-    # Also walk the curve by height, so that its steep parts have no holes.
-    layers = [
-        (steps, steps, "."),
-        (fpr, tpr, trace),
-        (np.interp(steps, tpr, fpr), steps, trace),
-        ([figures.fpr], [figures.tpr], point),
-    ]
-    for x, y, mark in layers:
-        canvas[
-            np.rint((1 - np.array(y)) * (_PLOT_ROWS - 1)).astype(int),
-            np.rint(np.array(x) * (_PLOT_COLUMNS - 1)).astype(int),
-        ] = mark
-    labels = {0: "TPR 1.0", _PLOT_ROWS // 2: "0.5", _PLOT_ROWS - 1: "0.0"}
+
+    def plot(x: ArrayLike, y: ArrayLike, mark: str) -> None:
+        """Put a mark at each point, over any that is there. Both coordinates run from 0 to 1."""
+        rows = np.rint((1 - np.array(y)) * (_PLOT_ROWS - 1)).astype(int)
+        columns = np.rint(np.array(x) * (_PLOT_COLUMNS - 1)).astype(int)
+        canvas[rows, columns] = mark
+
+    fpr = np.linspace(0, 1, _SAMPLES_PER_PLOT_COLUMN * _PLOT_COLUMNS)
+    tpr = np.mean([np.interp(fpr, curve.fpr, curve.tpr) for curve in curves], axis=0)
+    row_heights = np.linspace(0, 1, _PLOT_ROWS)
+    plot(row_heights, row_heights, ".")  # This is the diagonal that random guessing gets.
+    plot(fpr, tpr, curve_mark)
+    # The curve is also sampled once in each row of the plot, so that its steep parts have no holes.
+    plot(np.interp(row_heights, tpr, fpr), row_heights, curve_mark)
+    plot([evaluation.fpr], [evaluation.tpr], point_mark)
+
+    y_labels = {0: "TPR 1.0", _PLOT_ROWS // 2: "0.5", _PLOT_ROWS - 1: "0.0"}
     for row, marks in enumerate(canvas.tolist()):
-        page.line((f"{labels.get(row, ''):>7} {upright}", "dim"), "".join(marks))
-    page.line((f"{'':>7} {corner}{across * _PLOT_COLUMNS}", "dim"))
-    page.line((f"{'0.0':>11}{'0.5':>{_PLOT_COLUMNS // 2}}{'1.0':>{_PLOT_COLUMNS // 2}} FPR", "dim"))
+        page.line((f"{y_labels.get(row, ''):>7} {y_axis}", "dim"), "".join(marks))
+    page.line((f"{'':>7} {corner}{x_axis * _PLOT_COLUMNS}", "dim"))
+    half_width = _PLOT_COLUMNS // 2
+    page.line((f"{'0.0':>11}{'0.5':>{half_width}}{'1.0':>{half_width}} FPR", "dim"))

@@ -1,107 +1,142 @@
-"""The pieces of a terminal report. Users' text reaches rich only as `Text`, so it is never read as markup."""
+"""This module lays out the lines, headings and tables of a terminal report.
+
+A user's text reaches rich only as `Text`, so rich never reads it as markup.
+"""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import Console, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from auc45cli.render.figures import TextTable
 
-UNLIMITED = 10**7  # The width off a terminal, where nothing is wrapped.
-# Rich is slow, so a table with more rows is laid out plainly. The second is for one with no long words to wrap.
-_MOST_RICH_ROWS, _MOST_RICH_FIGURES = 300, 40
+UNLIMITED = 10**7  # The width of a page that goes to a file or a pipe, where nothing is wrapped.
+# Rich is slow, so a table with more rows than this is laid out without it. The limit is higher if the table has a
+# column of words besides its first, because only rich can wrap them.
+_MAX_RICH_ROWS_WITH_WORDS = 300
+_MAX_RICH_ROWS = 40
+_MAX_PADDED_WIDTH = 80  # Without rich, one very long cell must not widen its column in every row.
+# These table borders consist of a single rule below the titles.
 _BOX = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 _ASCII_BOX = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
 @dataclass
 class Page:
-    """Collects a report as text."""
+    """A page collects the lines of a report. `str(page)` returns them as text."""
 
     width: int = UNLIMITED
-    colour: bool = False
-    unicode: bool = True
-    _parts: list[str] = field(default_factory=list)
+    colour: bool = False  # Whether styles are written as ANSI escape codes.
+    unicode: bool = True  # Whether lines and marks may be drawn with characters outside ASCII.
+    _lines: list[str] = field(default_factory=list)
 
     @property
     def is_terminal(self) -> bool:
+        """Return whether the page has a width at which its lines wrap."""
         return self.width != UNLIMITED
 
     def __str__(self) -> str:
-        return "".join(part + "\n" for part in self._parts)
+        return "".join(line + "\n" for line in self._lines)
 
     def __len__(self) -> int:
-        """Its lines so far."""
-        return len(self._parts)
+        """Return the number of lines so far."""
+        return len(self._lines)
 
     def fresh(self) -> "Page":
-        """An empty page of the same kind, on which to try a part."""
+        """Return an empty page with the same settings, on which a part can be measured before it is added."""
         return Page(self.width, self.colour, self.unicode)
 
     def extend(self, other: "Page") -> None:
-        self._parts += other._parts
+        """Add all the lines of another page."""
+        self._lines += other._lines
 
-    def add(self, *parts: RenderableType) -> None:
+    def add(self, *renderables: RenderableType) -> None:
+        """Render objects with rich, and add the resulting lines."""
         buffer = io.StringIO()
         console = Console(
-            file=buffer, width=self.width, height=25, color_system="standard" if self.colour else None,
-            force_terminal=self.colour, markup=False, emoji=False, highlight=False, legacy_windows=False,
-        )  # fmt: skip
-        for part in parts:
-            console.print(part)
-        self._parts += [line.rstrip() for line in buffer.getvalue().split("\n")[:-1]]
+            file=buffer,
+            width=self.width,
+            height=25,  # Given both dimensions, rich does not consult the real terminal.
+            color_system="standard" if self.colour else None,
+            force_terminal=self.colour,
+            markup=False,
+            emoji=False,
+            highlight=False,
+            legacy_windows=False,
+        )
+        for renderable in renderables:
+            console.print(renderable)
+        self._lines += [line.rstrip() for line in buffer.getvalue().split("\n")[:-1]]
 
     def line(self, *pieces: str | tuple[str, str], indent: str = "") -> None:
-        """Pieces are text, or (text, style). Where the line wraps, it goes on after `indent`."""
-        plain = "".join(piece if isinstance(piece, str) else piece[0] for piece in pieces)
-        if not self.colour and (not self.is_terminal or cell_len(plain) <= self.width):
-            self._parts.append(plain.rstrip())
+        """Add a line. Each piece is a text, or a text and its rich style.
+
+        If the line wraps, each further line begins with `indent`, unless that would take up half of the page.
+        """
+        unstyled = "".join(piece if isinstance(piece, str) else piece[0] for piece in pieces)
+        is_too_wide = self.is_terminal and cell_len(unstyled) > self.width
+        if not self.colour and not is_too_wide:
+            # There is nothing for rich to do, and it is slow.
+            self._lines.append(unstyled.rstrip())
             return
         text = Text.assemble(*pieces)
-        if 0 < len(indent) < self.width // 2 and cell_len(plain) > self.width:
-            rest = text[len(indent) :].wrap(Console(), self.width - len(indent))
-            self.add(
-                *(Text.assemble((indent, "dim") if at else text[: len(indent)], part) for at, part in enumerate(rest))
-            )
+        if is_too_wide and 0 < len(indent) < self.width // 2:
+            first, *others = text[len(indent) :].wrap(Console(), self.width - len(indent))
+            first_line = Text.assemble(text[: len(indent)], first)
+            self.add(first_line, *(Text.assemble((indent, "dim"), other) for other in others))
         else:
             self.add(text)
 
     def heading(self, title: str, remark: str = "") -> None:
-        if self._parts:
-            self._parts.append("")
+        """Add a bold title with a dim remark beside it, after a blank line unless the page is empty."""
+        if self._lines:
+            self._lines.append("")
         self.line((title, "bold"), (f"  {remark}", "dim"))
 
     def facts(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Add a line for each pair of a label and a text, with the texts aligned."""
         pairs = list(pairs)
-        width = max(len(label) for label, _ in pairs) + 2
+        label_width = max(len(label) for label, _ in pairs) + 2
         for label, text in pairs:
-            self.line((label.ljust(width), "bold"), text, indent=" " * width)
+            self.line((label.ljust(label_width), "bold"), text, indent=" " * label_width)
 
-    def table(self, grid: TextTable) -> None:
-        """Columns of words may wrap; columns of figures do not."""
-        if len(grid.rows) > (_MOST_RICH_ROWS if any(grid.left) else _MOST_RICH_FIGURES):
-            self._plain_table([grid.titles, *grid.rows], grid.left)
-            return
-        table = Table(box=_BOX if self.unicode else _ASCII_BOX, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for at, title in enumerate(grid.titles):
-            words = at in grid.left
-            table.add_column(Text(title), justify="left" if words else "right", overflow="fold", no_wrap=not words)
-        for row, cells in enumerate(grid.rows):
-            table.add_row(*(Text(cell, "bold" if (row, at) in grid.bold else "") for at, cell in enumerate(cells)))
-        self.add(table)
+    def table(self, table: TextTable) -> None:
+        """Add a table. Its columns of words may wrap, but its columns of numbers do not."""
+        has_words_after_first_column = any(column > 0 for column in table.left)
+        max_rich_rows = _MAX_RICH_ROWS_WITH_WORDS if has_words_after_first_column else _MAX_RICH_ROWS
+        if len(table.rows) > max_rich_rows:
+            self._add_padded_table(table)
+        else:
+            self._add_rich_table(table)
 
-    def _plain_table(self, rows: Sequence[Sequence[str]], left: Sequence[int]) -> None:
-        cells = [[cell.split("\n") for cell in row] for row in rows]
-        widths = [min(80, max(len(line) for row in cells for line in row[at])) for at in range(len(rows[0]))]
-        for row in cells:
-            for depth in range(max(map(len, row))):
-                lines = (cell[depth] if depth < len(cell) else "" for cell in row)
-                padded = (
-                    line.ljust(widths[at]) if at in left else line.rjust(widths[at]) for at, line in enumerate(lines)
-                )
-                self._parts.append("  ".join(padded).rstrip())
+    def _add_rich_table(self, table: TextTable) -> None:
+        """Add a table that rich lays out, with a rule below its titles and with its bold cells."""
+        border = _BOX if self.unicode else _ASCII_BOX
+        rich_table = Table(box=border, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for column, title in enumerate(table.titles):
+            has_words = column in table.left
+            justify: JustifyMethod = "left" if has_words else "right"
+            rich_table.add_column(Text(title), justify=justify, overflow="fold", no_wrap=not has_words)
+        for row, cells in enumerate(table.rows):
+            texts = [Text(cell, "bold" if (row, column) in table.bold else "") for column, cell in enumerate(cells)]
+            rich_table.add_row(*texts)
+        self.add(rich_table)
+
+    def _add_padded_table(self, table: TextTable) -> None:
+        """Add a table that is aligned with spaces alone. A cell may have several lines, but none is wrapped."""
+        lines: list[tuple[str, ...]] = []  # Each item holds one line of text from each column.
+        for cells in [table.titles, *table.rows]:
+            lines += zip_longest(*(cell.split("\n") for cell in cells), fillvalue="")
+        widths = [min(_MAX_PADDED_WIDTH, max(map(len, column))) for column in zip(*lines, strict=True)]
+        for texts in lines:
+            padded = [
+                text.ljust(widths[column]) if column in table.left else text.rjust(widths[column])
+                for column, text in enumerate(texts)
+            ]
+            self._lines.append("  ".join(padded).rstrip())
