@@ -1,4 +1,4 @@
-"""Seeded tables, and an application of printed rules that shares no code with the product."""
+"""This module makes seeded test data, and applies printed rules with code that is independent of the product's."""
 
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from auc45cli.data.training import load_training
 
 ROOT = Path(__file__).parents[1]
 DATASETS = ROOT / "datasets"
+_THRESHOLD_KEYS = ("value", "low", "high")  # The keys under which a condition's JSON holds its thresholds.
+# These names and values need quoting or escaping in at least one output format.
 AWKWARD = [
     "weight [kg]",
     "rate [/min]",
@@ -23,6 +25,7 @@ AWKWARD = [
     "é\\n",
 ]
 
+# This is Quinlan's weather data, the textbook example of ID3.
 WEATHER = """outlook,temperature,humidity,windy,play
 sunny,hot,high,false,no
 sunny,hot,high,true,no
@@ -40,19 +43,24 @@ overcast,hot,normal,false,yes
 rainy,mild,high,true,no
 """
 
-# Small enough to work by hand: 10 rows are yes and 30 are no. ID3 tests kind, then size below B.
+# This table is small enough to work through on paper. It has 10 rows of yes and 30 of no.
+# ID3 splits on `kind`, and then on `size` where the kind is B.
 WORKED = "kind,size,y\n" + "".join(
-    f"{cells},yes\n" * yes + f"{cells},no\n" * no
-    for cells, yes, no in [("A,big", 6, 2), ("B,small", 2, 1), ("B,big", 2, 27)]
+    f"{cells},yes\n" * n_yes + f"{cells},no\n" * n_no
+    for cells, n_yes, n_no in [("A,big", 6, 2), ("B,small", 2, 1), ("B,big", 2, 27)]
 )
 
 
 def load(data, **options):
+    """Read training data as `train` would, with the options as keywords."""
     return load_training(data, options)
 
 
 def mixed_frame(seed=0, rows=600, gaps=0.1, classes=2, colours=("red", "green", "blue", "grey")):
-    """Numbers with ties, categories and gaps, and a rare class that depends on all three."""
+    """Return a DataFrame with tied numbers, categories and missing values, and a target `y` that depends on all three.
+
+    `gaps` is the share of the cells that are missing. The last class is the rarest, with 15% of the rows.
+    """
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(
         {
@@ -62,32 +70,41 @@ def mixed_frame(seed=0, rows=600, gaps=0.1, classes=2, colours=("red", "green", 
             "size": rng.choice(["S", "M", "L"], rows),
         }
     )
-    risk = 1.5 * frame.x + 2 * frame.colour.isin(colours[:2]) + 1.5 * frame.n.between(3, 5) + rng.normal(size=rows) / 2
+    noise = rng.normal(size=rows) / 2
+    risk = 1.5 * frame.x + 2 * frame.colour.isin(colours[:2]) + 1.5 * frame.n.between(3, 5) + noise
     frame = frame.mask(rng.random(frame.shape) < gaps)
     risk += 1.5 * frame["size"].isna()
-    steps = np.searchsorted(np.quantile(risk, [0.85, 0.5, 0.2][: classes - 1][::-1]), risk)
-    return frame.assign(y=np.array(["no", "yes"] if classes == 2 else ["a", "b", "c", "d"])[steps])
+    class_boundaries = np.quantile(risk, sorted([0.85, 0.5, 0.2][: classes - 1]))
+    class_names = np.array(["no", "yes"] if classes == 2 else ["a", "b", "c", "d"])
+    return frame.assign(y=class_names[np.searchsorted(class_boundaries, risk)])
 
 
 def random_dataset(seed, rows=80, classes=2, gaps=0.15, weighted=False, distinct=12):
+    """Return an encoded dataset of three numeric and two nominal columns. The first one decides half of the labels.
+
+    `gaps` is the share of the values that are missing, and each numeric column has up to `distinct` values.
+    """
     rng = np.random.default_rng(seed)
-    levels = np.array([0, 0, 0, 3, 5])
-    values = np.array([rng.integers(0, n or distinct, rows) for n in levels], float)
-    labels = np.where(rng.random(rows) < 0.5, values[0] * classes // distinct, rng.integers(0, classes, rows)).astype(
-        int
-    )
+    n_categories = np.array([0, 0, 0, 3, 5])  # A numeric column has 0.
+    values = np.array([rng.integers(0, count or distinct, rows) for count in n_categories], float)
+    follows_first_column = rng.random(rows) < 0.5
+    random_labels = rng.integers(0, classes, rows)
+    labels = np.where(follows_first_column, values[0] * classes // distinct, random_labels).astype(int)
     values[rng.random(values.shape) < gaps] = np.nan
     weights = rng.uniform(0.2, 3, rows) if weighted else None
-    return Dataset(values, levels, labels, classes, 1 if classes == 2 else None, weights)
+    positive = 1 if classes == 2 else None
+    return Dataset(values, n_categories, labels, classes, positive, weights)
 
 
 def holds(condition, value):
-    """One condition of `rules --format json`."""
-    if pd.isna(value) or value not in condition.get("order", [value]):
+    """Return whether a value passes a condition, as `auc45 rules --format json` prints it."""
+    order = condition.get("order")
+    # An unseen value of an ordinal column counts as missing.
+    if pd.isna(value) or (order and value not in order):
         return condition["missing"]
-    if order := condition.get("order"):
-        ranks = {key: order.index(condition[key]) for key in ("value", "low", "high") if key in condition}
-        value, condition = order.index(value), condition | ranks
+    if order:
+        value = order.index(value)
+        condition = condition | {key: order.index(condition[key]) for key in _THRESHOLD_KEYS if key in condition}
     return {
         "<=": lambda: value <= condition["value"],
         ">=": lambda: value >= condition["value"],
@@ -101,23 +118,26 @@ def holds(condition, value):
 
 
 def matching(rules, row):
-    return [rule for rule in rules if all(holds(one, row[one["column"]]) for one in rule["conditions"])]
+    """Return the rules, as `auc45 rules --format json` prints them, whose conditions all hold for a row."""
+    return [
+        rule for rule in rules if all(holds(condition, row[condition["column"]]) for condition in rule["conditions"])
+    ]
 
 
 def hard_rows(model, frame):
-    """The frame, then rows with gaps, unseen categories, and values equal to each threshold."""
+    """Return the frame's rows, followed by edge cases: missing values, unseen categories and values on a threshold.
+
+    The target column is dropped, and a `key` column numbers the rows.
+    """
     rng = np.random.default_rng(1)
     frame = frame.drop(columns=model.schema.target.name)
     parts = [frame, frame.mask(rng.random(frame.shape) < 0.3)]
     for column in model.schema.columns:
         if column.values:
             parts.append(frame.head(40).assign(**{column.name: "never seen"}))
-    bounds = {
-        (one["column"], one[key])
-        for rule in model.rules
-        for one in rule.to_dict()["conditions"]
-        for key in ("value", "low", "high")
-        if key in one
-    }
-    parts += [frame.head(10).assign(**{name: bound}) for name, bound in sorted(bounds)]
+    thresholds = set()
+    for rule in model.rules:
+        for condition in rule.to_dict()["conditions"]:
+            thresholds.update((condition["column"], condition[key]) for key in _THRESHOLD_KEYS if key in condition)
+    parts += [frame.head(10).assign(**{name: threshold}) for name, threshold in sorted(thresholds)]
     return pd.concat(parts, ignore_index=True).assign(key=lambda rows: range(len(rows)))

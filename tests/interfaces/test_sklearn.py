@@ -1,3 +1,5 @@
+"""These tests check that `AUC45Classifier` works as a scikit-learn estimator."""
+
 import inspect
 
 import numpy as np
@@ -15,15 +17,15 @@ import auc45cli
 from auc45cli.options import FileOptions
 from auc45cli.sklearn import AUC45Classifier
 
-DEALT_APART = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows are dealt to other folds."}
+EXPECTED_FAILURES = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows go to different folds."}
 
 
-@parametrize_with_checks([AUC45Classifier()], expected_failed_checks=lambda _: DEALT_APART)
-def test_estimator_checks(estimator, check):
+@parametrize_with_checks([AUC45Classifier()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
+def test_it_passes_the_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_text_and_gaps_in_a_grid_search():
+def test_a_grid_search_works_on_text_and_missing_values():
     frame = mixed_frame()
     pipeline = make_pipeline(FunctionTransformer(), AUC45Classifier())
     search = GridSearchCV(pipeline, {"auc45classifier__max_leaves": [1, 10]}, scoring="roc_auc", cv=3)
@@ -34,7 +36,7 @@ def test_text_and_gaps_in_a_grid_search():
 
 
 def test_it_has_every_option_of_train_that_is_not_about_files_or_reports():
-    others = {
+    excluded = {
         "data",
         "target",
         "test",
@@ -45,12 +47,11 @@ def test_it_has_every_option_of_train_that_is_not_about_files_or_reports():
         "beta",
         *FileOptions.__annotations__,
     }
-    assert (
-        set(AUC45Classifier().get_params()) - {"n_jobs"} == set(inspect.signature(auc45cli.train).parameters) - others
-    )
+    train_parameters = set(inspect.signature(auc45cli.train).parameters)
+    assert set(AUC45Classifier().get_params()) - {"n_jobs"} == train_parameters - excluded
 
 
-def test_it_gives_trains_model():
+def test_it_fits_the_same_model_as_train():
     frame = mixed_frame().assign(w=np.arange(600) % 3, g=np.arange(600) // 4)
     options = {"algorithm": "auc45-paper", "valid_fraction": 0.5, "ignore": "n", "weight": "w", "group": "g", "na": "M"}
     estimator = AUC45Classifier(**options).fit(frame.drop(columns="y"), frame.y)
@@ -59,13 +60,14 @@ def test_it_gives_trains_model():
     assert estimator.predict_proba(frame.drop(columns="y"))[:, 1] == pytest.approx(expected.score)
 
 
-def test_a_misspelt_parameter():
+def test_a_misspelt_parameter_gets_a_suggestion():
     with pytest.raises(auc45cli.UsageError, match="Did you mean 'max_leaves'"):
         AUC45Classifier(max_leafs=3)
 
 
-def test_sample_weight_is_a_column_of_weights():
-    frame, weights = mixed_frame(), np.arange(600) % 3 + 1.0
+def test_sample_weight_acts_like_a_column_of_weights():
+    frame = mixed_frame()
+    weights = np.arange(600) % 3 + 1.0
     estimator = AUC45Classifier(n_jobs=-1).fit(frame.drop(columns="y"), frame.y, sample_weight=weights)
     expected = auc45cli.train(frame.assign(w=weights), "y", weight="w")
     assert estimator.predict_proba(frame.drop(columns="y"))[:, 1] == pytest.approx(expected.predict(frame).score)
@@ -73,20 +75,21 @@ def test_sample_weight_is_a_column_of_weights():
 
 
 @pytest.mark.parametrize("algorithm", ["auc45", "c45"])
-def test_boosting_and_feature_elimination(algorithm):
+def test_it_works_inside_boosting_and_feature_elimination(algorithm):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1600, 6))
-    y, stump = x[:, 1] + x[:, 4] > 0.5, AUC45Classifier(algorithm, max_depth=1)
+    y = x[:, 1] + x[:, 4] > 0.5
+    stump = AUC45Classifier(algorithm, max_depth=1)
     boosted = AdaBoostClassifier(stump, n_estimators=15).fit(x[:600], y[:600])
     assert boosted.score(x[600:], y[600:]) > stump.fit(x[:600], y[:600]).score(x[600:], y[600:]) + 0.08
-    assert RFE(AUC45Classifier(algorithm), n_features_to_select=2).fit(x, y).get_support(indices=True).tolist() == [
-        1,
-        4,
-    ]
+    selector = RFE(AUC45Classifier(algorithm), n_features_to_select=2).fit(x, y)
+    assert selector.get_support(indices=True).tolist() == [1, 4]
 
 
 @pytest.mark.parametrize("column", [np.arange(200), pd.date_range("2024", periods=200)], ids=["counter", "dates"])
-def test_it_uses_every_column(column):
-    frame, y = pd.DataFrame({"id": column, "noise": np.arange(200) % 7}), np.arange(200) > 150
+def test_it_uses_columns_that_train_would_ignore(column):
+    frame = pd.DataFrame({"id": column, "noise": np.arange(200) % 7})
+    y = np.arange(200) > 150
     estimator = AUC45Classifier().fit(frame, y)
-    assert (estimator.score(frame, y), estimator.feature_importances_.tolist()) == (1, [1, 0])
+    assert estimator.score(frame, y) == 1
+    assert estimator.feature_importances_.tolist() == [1, 0]

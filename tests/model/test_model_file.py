@@ -1,3 +1,5 @@
+"""These tests check that released model files still load, and that damaged ones are refused."""
+
 import json
 import random
 
@@ -16,7 +18,8 @@ RELEASED = ROOT / "tests" / "model" / "released"
     params=[{"algorithm": "c45"}, {"max_leaves": 6}, {"rule_list": True}, {"algorithm": "scorecard"}],
     ids=str,
 )
-def saved(request, tmp_path_factory):
+def model_json(request, tmp_path_factory):
+    """Return the text of a saved model, for each form of model in turn."""
     path = tmp_path_factory.mktemp("model") / "model.json"
     auc45cli.train(mixed_frame(rows=200), **request.param).save(path)
     return path.read_text()
@@ -25,26 +28,27 @@ def saved(request, tmp_path_factory):
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("v?-[gh]*.json")), ids=lambda path: path.name)
 def test_released_models_still_open(path):
     """These files are as released versions wrote them. Never regenerate one."""
-    model, data = auc45cli.load(path), DATASETS / f"{path.stem.split('-')[1]}.arff"
-    stored = json.loads(path.read_text())["outcomes"]["counts"]
+    model = auc45cli.load(path)
+    data = DATASETS / f"{path.stem.split('-')[1]}.arff"
+    stored_counts = json.loads(path.read_text())["outcomes"]["counts"]
     assert [rule.rows for rule in model.rules_on(data)] == [
-        sum(stored[outcome]) for outcome in model.classifier.rule_order(model.schema.positive)
+        sum(stored_counts[outcome]) for outcome in model.classifier.rule_order(model.schema.positive)
     ]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("v?-kinds-*.json")), ids=lambda path: path.name)
-def test_released_models_give_the_answers_that_they_gave(path, tmp_path):
-    """Beside each is what its own release predicted for rows of every kind. They hold when it is saved again."""
+def test_released_models_predict_as_they_did_when_released(path, tmp_path):
+    """The CSV file beside each model holds its release's predictions. Saving the model again must not change them."""
     auc45cli.load(path).save(tmp_path / "again.json")
     rows = path.with_suffix(".csv")
     expected = pd.read_csv(rows, sep=";")
     for model in map(auc45cli.load, (path, tmp_path / "again.json")):
-        found = model.predict(rows)
-        assert found.auc45_prediction.tolist() == expected.prediction.tolist()
-        assert found.auc45_score.tolist() == pytest.approx(expected.score.tolist(), abs=1e-12)
-        assert found.auc45_rule.fillna(0).tolist() == expected.rule.fillna(0).tolist()
-        assert list(found.get("auc45_points", [])) == list(expected.get("points", []))
+        actual = model.predict(rows)
+        assert actual.auc45_prediction.tolist() == expected.prediction.tolist()
+        assert actual.auc45_score.tolist() == pytest.approx(expected.score.tolist(), abs=1e-12)
+        assert actual.auc45_rule.fillna(0).tolist() == expected.rule.fillna(0).tolist()
+        assert list(actual.get("auc45_points", [])) == list(expected.get("points", []))
 
 
 @pytest.mark.parametrize(
@@ -58,9 +62,9 @@ def test_released_models_give_the_answers_that_they_gave(path, tmp_path):
         (lambda text: text.replace('"column": [', '"column": [9').replace('{"column": ', '{"column": 9'), "damaged"),
     ],
 )
-def test_refusals(saved, write, change, message):
+def test_a_damaged_or_newer_file_is_refused(model_json, write, change, message):
     with pytest.raises(ModelError, match=message):
-        auc45cli.load(write(change(saved)))
+        auc45cli.load(write(change(model_json)))
 
 
 def test_a_node_that_is_its_own_child_is_refused(write, tmp_path):
@@ -82,30 +86,40 @@ def test_a_node_that_is_its_own_child_is_refused(write, tmp_path):
         ("v1-german-rules", lambda record: record.update(network={}), "network.*Upgrade"),
     ],
 )
-def test_the_parts_must_fit(write, name, change, message):
+def test_a_file_whose_parts_disagree_is_refused(write, name, change, message):
     record = json.loads((RELEASED / f"{name}.json").read_text())
     change(record)
     with pytest.raises(ModelError, match=message):
         auc45cli.load(write(json.dumps(record)))
 
 
-def places(value):
-    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
+def json_slots(value):
+    """Yield (container, key) for every value that is nested anywhere in a JSON value."""
+    if isinstance(value, list):
+        keys = range(len(value))
+    elif isinstance(value, dict):
+        keys = list(value)
+    else:
+        return
+    for key in keys:
         yield value, key
-        yield from places(value[key])
+        yield from json_slots(value[key])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_changed_model_is_refused_or_works(saved, write):
-    rng, rows, refused = random.Random(0), mixed_frame(rows=40), 0
+def test_a_randomly_changed_model_is_refused_or_works(model_json, write):
+    rng = random.Random(0)
+    rows = mixed_frame(rows=40)
+    replacements = [None, -1, 0, 1, 2, 10**30, 0.5, float("nan"), "", "x", "\ud800", True, [], {}, [[]]]
+    n_refused = 0
     for _ in range(150):
-        record = json.loads(saved)
-        holder, key = rng.choice(list(places(record)))
-        holder[key] = rng.choice([None, -1, 0, 1, 2, 10**30, 0.5, float("nan"), "", "x", "\ud800", True, [], {}, [[]]])
+        record = json.loads(model_json)
+        container, key = rng.choice(list(json_slots(record)))
+        container[key] = rng.choice(replacements)
         try:
             model = auc45cli.load(write(json.dumps(record)))
             assert len(model.predict(rows, explain=True)) == 40
             assert model.export("svg")
         except auc45cli.Auc45Error:
-            refused += 1
-    assert refused > 60
+            n_refused += 1
+    assert n_refused > 60

@@ -1,4 +1,7 @@
-"""Whole reports, to the character. After a change that is meant, `UPDATE_GOLDEN=1 make test` rewrites them."""
+"""These tests compare whole reports with the files in `golden/`, character by character.
+
+After an intended change, `UPDATE_GOLDEN=1 make test` rewrites the files.
+"""
 
 import os
 import shutil
@@ -20,10 +23,11 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_golden_report(cli, name):
+def test_the_report_matches_its_golden_file(cli, name):
     shutil.copytree(DATASETS, "datasets")
-    run, path = cli(*COMMANDS[name].split()), Path(__file__).parent / "golden" / f"{name}.txt"
-    found = f"$ auc45 {COMMANDS[name]}\n{run.out}{run.err}"
+    result = cli(*COMMANDS[name].split())
+    path = Path(__file__).parent / "golden" / f"{name}.txt"
+    actual = f"$ auc45 {COMMANDS[name]}\n{result.out}{result.err}"
     if os.environ.get("UPDATE_GOLDEN"):
-        path.write_text(found, encoding="utf-8")
-    assert found == path.read_text(encoding="utf-8")
+        path.write_text(actual, encoding="utf-8")
+    assert actual == path.read_text(encoding="utf-8")

@@ -1,4 +1,8 @@
-"""What people read: plain conditions, small rates, folded subtrees, and a report that fits a screen."""
+"""These tests check the text that people read: conditions, small rates, collapsed subtrees and the report's size.
+
+A condition has two wordings. The plain one is short, and true of values like those in training. The exact one is true
+of any value.
+"""
 
 import re
 from dataclasses import replace
@@ -19,29 +23,38 @@ from auc45cli.render.terminal.training import training_report
 from auc45cli.render.views.view import view_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-FIVE, MANY = Category(name="c", values=tuple("abxyz")), Category(name="c", values=tuple(map(str, range(100))))
-WHOLE, BINARY = Number(name="n", domain="whole"), Number(name="n", domain="binary")
+FIVE_CATEGORIES = Category(name="c", values=tuple("abxyz"))
+MANY_CATEGORIES = Category(name="c", values=tuple(map(str, range(100))))
+WHOLE_NUMBER = Number(name="n", domain="whole")
+BINARY_NUMBER = Number(name="n", domain="binary")
+FIRST_THIRTY = ", ".join(map(str, range(30)))
 
 
 @pytest.mark.parametrize(
-    ("column", "test", "plain", "exact"),
+    ("column", "fields", "plain", "exact"),
     [
-        (FIVE, {"values": {0}, "negated": True}, "c != a", "c != a"),
-        (FIVE, {"values": {0, 1, 2, 3}, "negated": True}, "c = z", "c not in {a, b, x, y}"),
-        (FIVE, {"values": {0, 1, 2}}, "c not in {y, z}", "c in {a, b, x}"),
-        (MANY, {"values": range(30)}, "c in {0, 1, 2, 3, 4, 5, ... 30 values in all}", None),
-        (WHOLE, {"high": 28.5}, "n <= 28", "n <= 28.5"),
-        (WHOLE, {"low": -0.5}, "n > -1", "n > -0.5"),
-        (WHOLE, {"low": 2.5, "high": 3.5}, "n = 3", "2.5 < n <= 3.5"),
-        (WHOLE, {"low": 2.5, "high": 7.0}, "2 < n <= 7", "2.5 < n <= 7"),
-        (BINARY, {"high": 0.5}, "n = 0", "n <= 0.5"),
-        (BINARY, {"low": 0.0}, "n = 1", "n > 0"),
+        (FIVE_CATEGORIES, {"values": {0}, "negated": True}, "c != a", "c != a"),
+        (FIVE_CATEGORIES, {"values": {0, 1, 2, 3}, "negated": True}, "c = z", "c not in {a, b, x, y}"),
+        (FIVE_CATEGORIES, {"values": {0, 1, 2}}, "c not in {y, z}", "c in {a, b, x}"),
+        (
+            MANY_CATEGORIES,
+            {"values": range(30)},
+            "c in {0, 1, 2, 3, 4, 5, ... 30 values in all}",
+            f"c in {{{FIRST_THIRTY}}}",
+        ),
+        (WHOLE_NUMBER, {"high": 28.5}, "n <= 28", "n <= 28.5"),
+        (WHOLE_NUMBER, {"low": -0.5}, "n > -1", "n > -0.5"),
+        (WHOLE_NUMBER, {"low": 2.5, "high": 3.5}, "n = 3", "2.5 < n <= 3.5"),
+        (WHOLE_NUMBER, {"low": 2.5, "high": 7.0}, "2 < n <= 7", "2.5 < n <= 7"),
+        (BINARY_NUMBER, {"high": 0.5}, "n = 0", "n <= 0.5"),
+        (BINARY_NUMBER, {"low": 0.0}, "n = 1", "n > 0"),
         (Number(name="n"), {"high": 28.5}, "n <= 28.5", "n <= 28.5"),
     ],
 )
-def test_plain_and_exact_wording(column, test, plain, exact):
-    test = test | {"values": frozenset(test["values"])} if "values" in test else test
-    condition, exact = Condition(0, missing=True, **test), exact or f"c in {{{', '.join(map(str, range(30)))}}}"
+def test_a_condition_has_a_plain_and_an_exact_wording(column, fields, plain, exact):
+    if "values" in fields:
+        fields = fields | {"values": frozenset(fields["values"])}
+    condition = Condition(0, missing=True, **fields)
     assert condition_text(condition, column, plain=True) == plain
     assert condition_text(condition, replace(column, has_missing=True), plain=True) == f"{plain} or missing"
     assert condition_text(condition, column) == f"{exact} or missing"
@@ -58,11 +71,11 @@ def test_plain_and_exact_wording(column, test, plain, exact):
         (1e-17, 2, "0.00"),
     ],
 )
-def test_small_rates_keep_two_digits(value, digits, text):
+def test_small_rates_keep_two_significant_digits(value, digits, text):
     assert format_rate(value, digits) == text
 
 
-def test_a_reason_is_plain_unless_that_would_be_untrue():
+def test_a_reason_uses_plain_wording_unless_that_would_be_untrue():
     frame = pd.DataFrame({"age": [*range(20, 40)] * 5}).assign(y=lambda rows: np.where(rows.age > 28, "old", "young"))
     rows = pd.DataFrame({"age": [22, 28.25, None, 35], "note": "x"})
     reasons = auc45cli.train(frame).predict(rows, explain=True).reason.tolist()
@@ -74,7 +87,7 @@ def test_labels_0_and_1_are_not_taken_for_counts(cli, write):
     assert "x <= 7: class 0 (0 of 80 in class 1)" in report
 
 
-def test_the_table_is_plain_and_says_once_where_the_rest_goes(cli, write):
+def test_the_table_uses_plain_wording_and_explains_missing_values_once(cli, write):
     rows = "".join(
         f"{term},{'left' if term == 'month' else 'stayed'}\n" for term in ["month", *["year", "two"] * 2] * 9
     )
@@ -88,17 +101,20 @@ def test_the_table_is_plain_and_says_once_where_the_rest_goes(cli, write):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("most", [None, 6])
-def test_folded_boxes_stand_for_every_rule_once(seed, most):
+@pytest.mark.parametrize("max_branches", [None, 6])
+def test_a_collapsed_diagram_covers_every_rule_once(seed, max_branches):
     model = auc45cli.train(mixed_frame(seed), no_prune=True, estimate=False)
-    shown = [box for box in view_of(model).boxes(full=False, max_branches=most) if box.rule_ids]
-    assert sorted(rule for box in shown for rule in box.rule_ids) == list(range(1, model.leaves + 1))
-    assert len(shown) < model.leaves == sum(bool(box.rule_ids) for box in view_of(model).boxes(full=True))
-    for box in shown:
-        rules = [model.rules[rule - 1] for rule in box.rule_ids]
+    view = view_of(model)
+    leaf_boxes = [box for box in view.boxes(full=False, max_branches=max_branches) if box.rule_ids]
+    full_leaf_boxes = [box for box in view.boxes(full=True) if box.rule_ids]
+    assert sorted(rule_id for box in leaf_boxes for rule_id in box.rule_ids) == list(range(1, model.leaves + 1))
+    assert len(leaf_boxes) < len(full_leaf_boxes) == model.leaves
+    for box in leaf_boxes:
+        rules = [model.rules[rule_id - 1] for rule_id in box.rule_ids]
         assert f" of {sum(rule.rows for rule in rules)} yes" in box.summary
         assert {rule.label for rule in rules} == ({box.label_text} if box.label_text else {"yes", "no"})
-        assert box.label_text or most
+        # Leaves of different classes share a box only if the number of branches is limited.
+        assert box.label_text or max_branches
         if box.label_text and len(rules) > 1:
             scores = [float(score) for score in box.summary.partition("score ")[2].split("-")]
             assert [scores[0], scores[-1]] == pytest.approx([rules[-1].score, rules[0].score], abs=0.005)
@@ -106,7 +122,8 @@ def test_folded_boxes_stand_for_every_rule_once(seed, most):
 
 def test_full_shows_every_leaf(cli):
     data = DATASETS / "tic-tac-toe.csv"
-    assert len(re.findall(r"\) #\d+$", cli("train", data, "--full").out, re.MULTILINE)) == auc45cli.train(data).leaves
+    leaf_lines = re.findall(r"\) #\d+$", cli("train", data, "--full").out, re.MULTILINE)
+    assert len(leaf_lines) == auc45cli.train(data).leaves
 
 
 @pytest.mark.parametrize("path", sorted({*DATASETS.iterdir()} - {DATASETS / "README.md"}), ids=lambda path: path.name)
@@ -118,7 +135,7 @@ def test_the_default_report_fits_a_screen(path):
         assert max(map(len, lines)) <= width
 
 
-def test_c45_shows_the_textbooks_gain_and_its_penalty_apart(cli):
+def test_c45_shows_the_textbooks_gain_and_its_penalty_separately(cli):
     out = cli("train", DATASETS / "cheat.csv", "-t", "Cheat", "-a", "c45", "--show-splits").out
     figures = re.search(r"\* +Taxable Income <= 75K +9/0(.*)", out)[1].split()
     assert list(map(float, figures)) == pytest.approx([0.971, 2 / 15, 0.971, 0.8627, 0.8627], abs=0.0001)
