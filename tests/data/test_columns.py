@@ -1,4 +1,4 @@
-"""What each column is taken to be, in training and afterwards."""
+"""These tests check which kind each column is given in training, and that prediction keeps to it."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,8 @@ from auc45cli import DataError
 NAN = float("nan")
 
 
-def column_of(cells, name="c", **options):
+def load_column(cells, name="c", **options):
+    """Load a table whose first column has these cells."""
     frame = pd.DataFrame({name: cells, "other": np.arange(len(cells)) % 3, "y": np.arange(len(cells)) % 2})
     return load(frame, **options)
 
@@ -29,8 +30,8 @@ def column_of(cells, name="c", **options):
         (["inf", "-Infinity", "1e300"], [np.inf, -np.inf, 1e300]),
     ],
 )
-def test_numbers(cells, numbers):
-    training = column_of(cells)
+def test_numbers_are_read_in_many_spellings(cells, numbers):
+    training = load_column(cells)
     assert training.schema.columns[0].kind == "numeric"
     np.testing.assert_array_equal(training.data.values[0], numbers)
 
@@ -50,8 +51,8 @@ def test_numbers(cells, numbers):
         ([1.0, NAN, 2.0], ("1", "2"), {"nominal": "c"}),
     ],
 )
-def test_categories(cells, values, options):
-    assert column_of(cells, **options).schema.columns[0].values == values
+def test_categories_are_merged_and_sorted(cells, values, options):
+    assert load_column(cells, **options).schema.columns[0].values == values
 
 
 @pytest.mark.parametrize(
@@ -61,25 +62,29 @@ def test_categories(cells, values, options):
         ("Unnamed: 0", range(30), "counter"),
         ("line", range(101, 131), "counter"),
         ("customer_id", np.random.default_rng(0).choice(10**6, 30), "key"),
-        ("name", [f"Person {at}x" for at in range(30)], "name or key"),
-        ("note", [f"A long remark, written by hand, about case {at % 20}" for at in range(30)], "free text"),
+        ("name", [f"Person {row}x" for row in range(30)], "name or key"),
+        ("note", [f"A long remark, written by hand, about case {row % 20}" for row in range(30)], "free text"),
         ("when", [f"{day}/03/2021" for day in range(1, 31)], "dates"),
         ("when", [f"March {day % 3 + 1}, 2021" for day in range(30)], "dates"),
-        ("RespondentID", [None, *(5100000042 + 7919 * at for at in range(29))], "key"),
-        ("signup_date", [44378 + at * 37 % 400 for at in range(30)], "dates"),
-        ("OrderDate", [20210301 + at % 20 for at in range(30)], "dates"),
-        ("paid_to_date", [44378 + at * 37 % 400 for at in range(30)], None),
-        ("zip", [*(str(40011 + at * 37) for at in range(29)), "40011-2200"], "name or key"),
+        ("RespondentID", [None, *(5100000042 + 7919 * row for row in range(29))], "key"),
+        ("signup_date", [44378 + row * 37 % 400 for row in range(30)], "dates"),
+        ("OrderDate", [20210301 + row % 20 for row in range(30)], "dates"),
+        ("paid_to_date", [44378 + row * 37 % 400 for row in range(30)], None),
+        ("zip", [*(str(40011 + row * 37) for row in range(29)), "40011-2200"], "name or key"),
         ("same", ["a"] * 30, "same"),
         ("empty", [""] * 30, "missing"),
         ("income", np.sort(np.random.default_rng(0).choice(10**5, 30)), None),
         ("paid", np.random.default_rng(0).normal(size=30), None),
     ],
 )
-def test_set_aside(name, cells, reason):
-    ignored = column_of(list(cells), name).schema.ignored
-    assert reason in ignored[name] if reason else not ignored
-    assert reason == "missing" or not column_of(list(cells), name, keep=name).schema.ignored
+def test_misleading_columns_are_ignored_unless_kept(name, cells, reason):
+    ignored = load_column(list(cells), name).schema.ignored
+    if reason:
+        assert reason in ignored[name]
+    else:
+        assert not ignored
+    if reason != "missing":
+        assert not load_column(list(cells), name, keep=name).schema.ignored
 
 
 def test_kept_dates_are_ordered_and_printed_as_dates():
@@ -102,7 +107,7 @@ def test_rows_without_a_label_are_counted():
 
 @pytest.fixture(scope="module")
 def model():
-    return auc45cli.train(mixed_frame().assign(unused=lambda f: np.arange(600) % 2), "y", max_leaves=8)
+    return auc45cli.train(mixed_frame().assign(unused=np.arange(600) % 2), "y", max_leaves=8)
 
 
 def test_columns_are_matched_by_name(model):
@@ -113,7 +118,7 @@ def test_columns_are_matched_by_name(model):
         model.predict(frame.drop(columns="x"))
 
 
-def test_nothing_is_guessed_again(model):
+def test_prediction_never_infers_a_kind_again(model):
     with pytest.raises(DataError, match="row 1, column 'x': 'low' is not a number"):
         model.predict(mixed_frame(1).assign(x="low"))
     with pytest.warns(UserWarning, match="600 rows had a value of 'colour' that training never saw"):
@@ -130,5 +135,5 @@ def test_a_bare_number_is_not_taken_for_thousands():
 
 
 def test_predictions_keep_the_index_and_the_label_type():
-    frame = mixed_frame().assign(y=lambda f: (f.y == "yes").astype(int)).set_axis(range(5000, 4400, -1))
+    frame = mixed_frame().assign(y=lambda rows: (rows.y == "yes").astype(int)).set_axis(range(5000, 4400, -1))
     assert (auc45cli.train(frame).predict(frame).prediction == frame.y).mean() > 0.8

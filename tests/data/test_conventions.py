@@ -1,4 +1,7 @@
-"""A cell's value follows from the cell, its column and the file's conventions: never from order or blocks."""
+"""These tests check that a cell's value depends only on the cell, its column and the file's conventions.
+
+The order of the rows, and the boundaries of the blocks in which a file is read, must never matter.
+"""
 
 import os
 import subprocess
@@ -15,30 +18,37 @@ from auc45cli.data.streams import text
 
 
 def table(separator=",", **columns):
+    """Return delimited text with these columns and an alternating target."""
     n_rows = len(next(iter(columns.values())))
-    return pd.DataFrame(columns | {"y": ["pq"[at % 2] for at in range(n_rows)]}).to_csv(sep=separator, index=False)
+    return pd.DataFrame(columns | {"y": ["pq"[row % 2] for row in range(n_rows)]}).to_csv(sep=separator, index=False)
 
 
 def values(training):
-    """Each column's value in each row, with categories spelt out."""
+    """Return each column's values by name, with categories as text and None for a missing value."""
+
+    def decode(column, value):
+        if np.isnan(value):
+            return None
+        return column.values[int(value)] if column.values else value
+
     return {
-        column.name: [None if np.isnan(one) else column.values[int(one)] if column.values else one for one in row]
+        column.name: [decode(column, value) for value in row]
         for column, row in zip(training.schema.columns, training.data.values.tolist(), strict=True)
     }
 
 
 @pytest.fixture
 def amounts(write):
-    """Big above 1,000 or so."""
+    """Return a model that predicts `big` for an amount above 1,000."""
     return auc45cli.train(write("amount,y\n" + '"1,100",big\n"2,400",big\n900,small\n30,small\n' * 3, "amounts.csv"))
 
 
 @pytest.mark.parametrize("other", [["(18,40]", "(40,70]"], ["a 1,5", "b 2,5"], ["v1.2", "1,5 or so"]])
-def test_a_column_of_text_settles_nothing(write, other):
+def test_a_column_of_text_does_not_decide_the_decimal_mark(write, other):
     assert values(load(write(table(other=other * 2, pay=["72,300", "950"] * 2))))["pay"] == [72300, 950] * 2
 
 
-def test_an_unused_column_settles_nothing(amounts, write):
+def test_an_unused_column_does_not_decide_the_decimal_mark(amounts, write):
     assert amounts.predict(write('amount,rooms\n"1,200",3\n30,"3,4"\n')).prediction.tolist() == ["big", "small"]
 
 
@@ -51,7 +61,7 @@ def test_a_conflict_names_both_cells(amounts, write, block_size, between, order)
         amounts.predict(path)
 
 
-def test_equal_cells_get_equal_answers(amounts, write, block_size):
+def test_equal_cells_get_equal_predictions_or_an_error(amounts, write, block_size):
     with pytest.raises(DataError, match=r"'2,5'"):
         amounts.predict(write("id;amount\n1;1.250\n1;0.5\n" + "2;30\n" * 200 + "3;2,5\n4;1.250\n"))
 
@@ -69,17 +79,18 @@ def test_text_in_a_sheet_needs_a_mark(write, tmp_path):
     assert model.predict(path, decimal=",").prediction.tolist() == ["p", "n", "n", "p"]
 
 
-def test_a_sheets_own_numbers_stand_beside_text(tmp_path):
+def test_a_sheets_stored_numbers_ignore_the_mark_of_its_text(tmp_path):
     pd.DataFrame({"a": ["1,5", 1.234, "2.000", 2.25], "y": list("pqpq")}).to_excel(tmp_path / "a.xlsx", index=False)
     assert values(load(tmp_path / "a.xlsx"))["a"] == [1.5, 1.234, 2000, 2.25]
 
 
-def test_columns_that_disagree(write):
-    points, commas = [f"{at}.5" for at in range(20)], [f"{at},5" for at in range(20)]
+def test_columns_with_different_marks_conflict_unless_one_has_few_values(write):
+    points = [f"{whole}.5" for whole in range(20)]
+    commas = [f"{whole},5" for whole in range(20)]
     with pytest.raises(DataError, match=r"'0\.5'.*decimal point but '0,5'.*decimal comma"):
         load(write(table(";", a=points, b=commas)))
-    few = values(load(write(table(";", a=points, picks=["1,2", "1,3"] * 10))))
-    assert (few["a"][:2], few["picks"][:2]) == ([0.5, 1.5], ["1,2", "1,3"])
+    loaded = values(load(write(table(";", a=points, picks=["1,2", "1,3"] * 10))))
+    assert (loaded["a"][:2], loaded["picks"][:2]) == ([0.5, 1.5], ["1,2", "1,3"])
 
 
 @pytest.mark.parametrize(
@@ -92,18 +103,18 @@ def test_the_last_row_counts_as_much_as_the_first(write, cli, block_size, usual,
     assert "1 nominal column" in cli("train", stdin=content.encode()).out
 
 
-def test_a_mark_in_the_last_row_settles_the_first(write, block_size):
-    found = values(load(write(table("\t", a=["1.250", "7"] * 100, b=["3"] * 199 + ["2,5"]))))
-    assert (found["a"][0], found["b"][-1]) == (1250, 2.5)
+def test_a_mark_in_the_last_row_applies_to_the_first(write, block_size):
+    loaded = values(load(write(table("\t", a=["1.250", "7"] * 100, b=["3"] * 199 + ["2,5"]))))
+    assert (loaded["a"][0], loaded["b"][-1]) == (1250, 2.5)
 
 
-def test_words_among_numbers(write):
+def test_words_among_numbers_count_as_missing(write):
     cells = [*map(str, range(10, 50)), "no limit", "2,5", "1.5"]
     model = auc45cli.train(write(table(days=cells)), keep="days", algorithm="id3")
     assert model.schema.columns[0].words == ("2,5", "no limit")
     assert sum("'2,5', 'no limit' in 'days'" in warning for warning in model.record.warnings) == 1
-    answers = model.predict(pd.DataFrame({"days": ["no limit", "2,5", None]}))
-    assert answers.rule.nunique() == 1
+    predictions = model.predict(pd.DataFrame({"days": ["no limit", "2,5", None]}))
+    assert predictions.rule.nunique() == 1
     with pytest.raises(DataError, match="'plenty' is not a number"):
         model.predict(pd.DataFrame({"days": ["plenty"]}))
 
@@ -117,11 +128,11 @@ def test_numeric_is_the_counterpart_of_nominal(write):
         load(write(table(a=["x", "z"])), numeric="a")
 
 
-def test_a_currency_mark_on_a_plain_column(amounts):
+def test_a_currency_sign_is_accepted_in_a_column_with_no_unit(amounts):
     assert amounts.predict(pd.DataFrame({"amount": ["$25000", "30 €"]})).prediction.tolist() == ["big", "small"]
 
 
-def test_one_run_names_every_column_at_fault(write):
+def test_one_run_names_every_column_with_an_error(write):
     with pytest.raises(DataError, match=r"(?s)column 'a'.*column 'b'"):
         load(write(table(";", a=["1.200", "5"], b=["3,400", "6"])))
     frame = pd.DataFrame({"a": [1, 1, 2, 2] * 5, "b": [1, 2] * 10, "y": ["p", "q", "q", "q"] * 5})
@@ -133,13 +144,14 @@ def test_one_run_names_every_column_at_fault(write):
 
 
 def days(*dates):
+    """Return the expected days since 1970 for some ISO dates."""
     return pytest.approx(
         [(pd.Timestamp(date) - pd.Timestamp("1970")) / pd.Timedelta(days=1) for date in dates], abs=1e-9
     )
 
 
 @pytest.mark.parametrize(
-    ("pattern", "cell", "meant"),
+    ("pattern", "cell", "iso_date"),
     [
         ("yyMMdd", "210315", "2021-03-15"),
         ("MM/yy", "03/21", "2021-03-01"),
@@ -151,9 +163,9 @@ def days(*dates):
         ("yyyy-DDD", "2020-060", "2020-02-29"),
     ],
 )
-def test_a_declared_pattern(write, pattern, cell, meant):
+def test_dates_follow_a_declared_pattern(write, pattern, cell, iso_date):
     head = f'@relation r\n@attribute d date "{pattern}"\n@attribute y {{a,b}}\n@data\n'
-    assert values(load(write(f'{head}"{cell}",a\n"{cell}",b\n'), keep="d"))["d"] == days(meant, meant)
+    assert values(load(write(f'{head}"{cell}",a\n"{cell}",b\n'), keep="d"))["d"] == days(iso_date, iso_date)
     with pytest.raises(DataError, match="'soon' is not a date like"):
         load(write(f'{head}"{cell}",a\nsoon,b\n'), keep="d")
 
@@ -173,40 +185,40 @@ SPELLINGS = {
 }
 
 
-def test_the_usual_spellings_in_any_zone(write):
+def test_the_usual_date_spellings_ignore_the_machines_zone(write):
     path = write(table(when=list(SPELLINGS)))
     code = "import sys, tables; print(*tables.load(sys.argv[1], keep='when').data.values[0])"
     environment = os.environ | {"TZ": "EST5EDT", "PYTHONPATH": os.pathsep.join(sys.path)}
-    found = subprocess.run([sys.executable, "-c", code, path], env=environment, capture_output=True, check=True)
-    assert list(map(float, found.stdout.split())) == days(*SPELLINGS.values())
+    process = subprocess.run([sys.executable, "-c", code, path], env=environment, capture_output=True, check=True)
+    assert list(map(float, process.stdout.split())) == days(*SPELLINGS.values())
 
 
-def test_one_order_for_all_of_a_files_dates(write):
-    found = values(load(write(table(start=["01/02/2024", "03/04/2024"], end=["13/02/2024"] * 2)), keep="start"))
-    assert found["start"] == days("2024-02-01", "2024-04-03")
+def test_all_of_a_files_dates_share_one_order(write):
+    loaded = values(load(write(table(start=["01/02/2024", "03/04/2024"], end=["13/02/2024"] * 2)), keep="start"))
+    assert loaded["start"] == days("2024-02-01", "2024-04-03")
     with pytest.raises(DataError, match=r"'02/14/2024' has the month first.*'13/02/2024'"):
         load(write(table(start=["13/02/2024", "15/02/2024", "02/14/2024"])), keep="start")
 
 
-def test_dates_at_prediction(write):
+def test_prediction_uses_the_training_date_order_by_default(write):
     dates = pd.date_range("2024-01-01", periods=360, freq="D")
     iso, british = (
         auc45cli.train(pd.DataFrame({"when": dates.strftime(form), "y": dates.month > 6}), keep="when")
         for form in ("%F", "%d/%m/%Y")
     )
 
-    def late(model, *cells):
+    def is_after_june(model, *cells):
         return model.predict(pd.DataFrame({"when": cells})).prediction.tolist()
 
-    assert late(british, "10/02/2024") == [False]
-    assert late(iso, "10/02/2024", "10/20/2024") == [True, True]
+    assert is_after_june(british, "10/02/2024") == [False]
+    assert is_after_june(iso, "10/02/2024", "10/20/2024") == [True, True]
     with pytest.raises(DataError, match="--date-order"):
-        late(iso, "10/02/2024")
+        is_after_june(iso, "10/02/2024")
     with pytest.raises(DataError, match=r"'10/02/2024'.*'10/20/2024'"):
-        late(british, "10/02/2024", "10/20/2024")
-    for junk in ("12", "may", "10:30", "Monday"):
+        is_after_june(british, "10/02/2024", "10/20/2024")
+    for not_a_date in ("12", "may", "10:30", "Monday"):
         with pytest.raises(DataError, match="is not a date"):
-            late(british, junk)
+            is_after_june(british, not_a_date)
 
 
 @pytest.mark.parametrize("unit", ["s", "ms", "ns"])
@@ -216,6 +228,7 @@ def test_a_duration_is_in_seconds_everywhere(tmp_path, unit):
     assert values(load(frame)) == values(load(tmp_path / "data.parquet")) == {"wait": [90, None, 7200]}
 
 
+# Each pool holds the cells of one random column.
 POOLS = [
     ["1", "22", "333", ""],
     ["7", "8", "9", "10", "11", "12", "13", "007"],
@@ -233,20 +246,22 @@ POOLS = [
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_order_blocks_and_strangers_change_no_value(write, monkeypatch, seed):
+def test_row_order_block_size_and_other_columns_change_no_value(write, monkeypatch, seed):
     """Each pool's last cell is rare, so it often falls outside the first block."""
     rng = np.random.default_rng(seed)
-    separator, columns = ",;\t"[seed % 3], {}
-    for at in rng.choice(len(POOLS), 3, replace=False):
-        columns[f"c{at}"] = np.array([*rng.choice(POOLS[at][:-1], 118), *POOLS[at][-1:] * 2])
+    separator = ",;\t"[seed % 3]
+    columns = {}
+    for index in rng.choice(len(POOLS), 3, replace=False):
+        *common_cells, rare_cell = POOLS[index]
+        columns[f"c{index}"] = np.array([*rng.choice(common_cells, 118), rare_cell, rare_cell])
 
-    def outcome(order, **more):
-        path = write(table(separator, **{name: cells[order] for name, cells in columns.items()}, **more))
+    def outcome(order, **extra_columns):
+        path = write(table(separator, **{name: cells[order] for name, cells in columns.items()}, **extra_columns))
         try:
-            found = values(load(path, keep=list(columns)))
+            loaded = values(load(path, keep=list(columns)))
         except DataError:
             return "refused"
-        return {name: [found[name][at] for at in np.argsort(order)] for name in columns}
+        return {name: [loaded[name][row] for row in np.argsort(order)] for name in columns}
 
     expected = outcome(np.arange(120))
     assert outcome(np.arange(120), note=["(18,40]", "about 1.5"] * 60) == expected
@@ -257,16 +272,17 @@ def test_order_blocks_and_strangers_change_no_value(write, monkeypatch, seed):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_predict_never_gives_a_cell_two_meanings(amounts, write, monkeypatch, seed):
-    """Order may decide whether a doubtful file is refused, but never what a cell is worth."""
+    """The order of the rows may decide whether an ambiguous file is refused, but never a cell's value."""
     rng = np.random.default_rng(seed)
     pool = rng.choice(["1.250", "1,250", "2,5", "0.5", "1.200,5", "1,200.5"], 2, replace=False)
-    cells, meanings = np.array([*pool, *rng.choice(["30", "5000", pool[0]], 118, p=[0.49, 0.49, 0.02])]), set()
+    cells = np.array([*pool, *rng.choice(["30", "5000", pool[0]], 118, p=[0.49, 0.49, 0.02])])
+    meanings = set()
     for size in (2**21, 200, 200, 200):
         monkeypatch.setattr(text, "BLOCK_BYTES", size)
         cells = rng.permutation(cells)
         try:
-            found = amounts.predict(write(table(",;"[seed % 2], amount=cells)))
+            predictions = amounts.predict(write(table(",;"[seed % 2], amount=cells)))
         except DataError:
             continue
-        meanings |= set(zip(cells.tolist(), found.prediction, strict=True))
+        meanings |= set(zip(cells.tolist(), predictions.prediction, strict=True))
     assert len(meanings) == len(dict(meanings))

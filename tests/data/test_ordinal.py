@@ -1,4 +1,4 @@
-"""Ordered categories: where the order comes from, and that every output follows it."""
+"""These tests check where an ordinal column gets its order, and that every output follows that order."""
 
 import json
 
@@ -16,12 +16,14 @@ GRADES = [f"{letter}{step}" for letter in "ABCDEFG" for step in range(1, 6)]
 SIZES = ["small", "medium", "large", "huge"]
 
 
-def graded(values, first_bad, rows=700):
+def graded_frame(values, first_bad, rows=700):
+    """Return a table in which a row is bad from the category `first_bad` upwards."""
     rank = np.random.default_rng(0).integers(0, len(values), rows)
     return pd.DataFrame({"g": np.array(values)[rank], "y": np.where(rank >= values.index(first_bad), "bad", "good")})
 
 
 def best_rule(model):
+    """Return the conditions of the first rule as text."""
     return model.rules[0].premise(plain=True)
 
 
@@ -36,7 +38,7 @@ def best_rule(model):
         ["$900", "$1,200", "$15,000"],
     ],
 )
-def test_the_natural_order(order):
+def test_values_sort_in_their_natural_order(order):
     assert sorted([*order[1:], order[0]], key=natural_key) == order
     assert has_natural_order(order)
 
@@ -46,8 +48,8 @@ def test_numbers_in_different_units_have_no_natural_order():
     assert not has_natural_order(["5k-10k", ">1M"])
 
 
-def test_a_threshold_in_every_output(cli, write):
-    data = write(graded(GRADES, "D5").to_csv(index=False))
+def test_every_output_names_the_threshold_by_its_category(cli, write):
+    data = write(graded_frame(GRADES, "D5").to_csv(index=False))
     report = cli("train", data, "--ordinal", "g", "--positive", "bad", "-m", "m.json").out
     assert "g in the order A1, A2, A3, ..., G4, G5" in report
     assert "g <= D4: good" in report
@@ -60,12 +62,12 @@ def test_a_threshold_in_every_output(cli, write):
 
 
 @pytest.mark.parametrize("order", ["g=small, Medium,large,huge", {"g": SIZES}])
-def test_an_order_that_is_given(order):
-    assert best_rule(auc45cli.train(graded(SIZES, "large"), ordinal=order, positive="bad")) == "g >= large"
+def test_a_given_order_is_used(order):
+    assert best_rule(auc45cli.train(graded_frame(SIZES, "large"), ordinal=order, positive="bad")) == "g >= large"
 
 
-def test_an_order_that_is_declared(write, tmp_path):
-    frame = graded(SIZES, "large")
+def test_a_declared_order_is_used(write, tmp_path):
+    frame = graded_frame(SIZES, "large")
     head = f"@relation r\n@attribute g {{{','.join(SIZES)}}}\n@attribute y {{bad,good}}\n@data\n"
     arff = write(head + frame.to_csv(index=False, header=False))
     assert best_rule(auc45cli.train(arff, ordinal="g", positive="bad")) == "g >= large"
@@ -76,8 +78,8 @@ def test_an_order_that_is_declared(write, tmp_path):
     assert best_rule(auc45cli.train(frame, positive="bad", nominal="g")) == "g in {huge, large}"
 
 
-def test_ordered_numbers_and_intervals():
-    frame = graded([30, 10, 20], 20)
+def test_ordered_categoricals_may_hold_numbers_or_intervals():
+    frame = graded_frame([30, 10, 20], 20)
     frame["g"] = pd.Categorical(frame.g, [30, 10, 20], ordered=True)
     assert best_rule(auc45cli.train(frame)) == "g >= 20"
     frame["g"] = pd.cut(frame.g.astype(int), [0, 15, 25, 100])
@@ -95,24 +97,35 @@ def test_ordered_numbers_and_intervals():
         ({"ordinal": "g", "nominal": "g"}, "both --nominal and --ordinal"),
     ],
 )
-def test_a_bad_order(options, message):
+def test_a_bad_order_is_refused(options, message):
     with pytest.raises(auc45cli.Auc45Error, match=message):
-        auc45cli.train(graded(SIZES, "large"), **options)
+        auc45cli.train(graded_frame(SIZES, "large"), **options)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_the_exact_rules_and_the_python_export_give_predicts_answer(algorithm, tmp_path):
-    rng, frame = np.random.default_rng(1), graded(GRADES, "D5", rows=300)
+def test_the_json_rules_and_the_python_export_agree_with_predict(algorithm, tmp_path):
+    rng = np.random.default_rng(1)
+    frame = graded_frame(GRADES, "D5", rows=300)
     frame["y"] = np.where(frame.g.between("B3", "E1") ^ (rng.random(300) < 0.1), "bad", "good")
     frame["g"] = frame.g.mask(rng.random(300) < 0.1)
     trained = auc45cli.train(
         frame, ordinal="g", algorithm=algorithm, rule_list=algorithm.startswith("c45"), estimate=False
     )
     trained.save(tmp_path / "m.json")
-    model, rows, exported = auc45cli.load(tmp_path / "m.json"), [{"g": one} for one in [*GRADES, None, "Z9"]], {}
+    model = auc45cli.load(tmp_path / "m.json")
+    rows = [{"g": grade} for grade in [*GRADES, None, "Z9"]]
+    predictions = model.predict(pd.DataFrame(rows))
+    key = "points" if "points" in predictions else "rule"
+    predicted = predictions[key].tolist()
+    assert predicted[-1] == predicted[-2]  # An unseen category counts as missing.
+
+    rules = [rule.to_dict() for rule in model.all_rules]
+    matches = [matching(rules, row) for row in rows]
+    if key == "points":
+        assert predicted == [sum(rule["points"] for rule in row_rules) for row_rules in matches]
+    else:
+        assert predicted == [row_rules[0]["id"] for row_rules in matches]
+
+    exported = {}
     exec(model.export("python"), exported)
-    rules, key = [rule.to_dict() for rule in model.all_rules], "points" if model.card else "rule"
-    answers, matches = model.predict(pd.DataFrame(rows))[key].tolist(), [matching(rules, row) for row in rows]
-    assert answers[-1] == answers[-2]
-    assert answers == [sum(one["points"] for one in some) if model.card else some[0]["id"] for some in matches]
-    assert answers == [exported["predict"](row)[key] for row in rows]
+    assert predicted == [exported["predict"](row)[key] for row in rows]

@@ -1,4 +1,4 @@
-"""`predict` between other programs."""
+"""These tests run `predict` in a pipeline, and check closed pipes, memory limits and interruptions."""
 
 import errno
 import json
@@ -25,17 +25,17 @@ def model(cli, write):
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl"])
-def test_each_row_is_answered_before_the_next_is_written(cli, write, format):
+def test_each_row_is_predicted_before_the_next_is_written(cli, write, format):
     rows = FRAME.head(6).replace({"size": {"S": "Ś"}})
     text = rows.to_csv(index=False) if format == "csv" else rows.to_json(orient="records", lines=True)
     expected = cli("predict", write(text, "rows"), "-m", "model.json").out.splitlines(keepends=True)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     with ThreadPoolExecutor(1) as waiter, subprocess.Popen(COMMAND, **pipes) as process:
         try:
-            for line, answer in zip(text.splitlines(keepends=True), expected, strict=True):
+            for line, expected_line in zip(text.splitlines(keepends=True), expected, strict=True):
                 process.stdin.write(line)
                 process.stdin.flush()
-                assert waiter.submit(process.stdout.readline).result(timeout=60) == answer
+                assert waiter.submit(process.stdout.readline).result(timeout=60) == expected_line
         except BaseException:
             process.kill()
             raise
@@ -50,9 +50,10 @@ def test_a_fast_pipe_gives_what_a_file_gives(cli, write):
     assert piped.stdout.decode() == cli("predict", write(text, "rows"), "-m", "model.json").out
 
 
-def test_a_key_that_had_gaps_may_be_left_out_of_a_first_row(cli):
-    found = cli("predict", "-m", "model.json", stdin=b'{"x": 2.5}\n')
-    assert json.loads(found.out)["rule"] > 0 and "lack" in found.err
+def test_a_key_that_had_missing_values_may_be_left_out_of_a_first_row(cli):
+    result = cli("predict", "-m", "model.json", stdin=b'{"x": 2.5}\n')
+    assert json.loads(result.out)["rule"] > 0
+    assert "lack" in result.err
 
 
 @pytest.mark.parametrize("platform", ["win32", "linux"])
@@ -84,7 +85,8 @@ def test_a_wide_file_trains_in_a_limited_address_space(write):
 
 
 def test_an_interruption_does_not_wait_for_threads():
-    release, finished = threading.Event(), []
+    release = threading.Event()
+    finished = []
 
     def work(item):
         if item:

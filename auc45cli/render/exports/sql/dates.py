@@ -1,4 +1,8 @@
-"""This module writes the SQL that reads a column of dates."""
+"""This module writes the SQL that reads a column of dates.
+
+Engines differ in their date functions, and those depend on the session's time zone. So the query rewrites the cell's
+text in ISO form, checks that text, and computes the days since 1970 by arithmetic.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -8,65 +12,95 @@ from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.errors import ModelError, quoted
-from auc45cli.render.exports.sql.engines import Steps
+from auc45cli.render.exports.sql.engines import Engine, Steps
 
-_ZONE_SHAPES = {"+99:99": 6, "+9999": 5, "+99": 3}  # And their lengths.
+# These replacements, in this order, put a space before the time and a numeric offset straight after it.
+_ZONE_REPLACEMENTS = {" UTC": "Z", "GMT": "", "T": " ", "Z": "+00", " +": "+", " -": "-"}
+_DASH_SEPARATORS = {"/": "-", ".": "-"}
+_ZONE_SHAPES = ("+99:99", "+9999", "+99")
+_REST = 99  # A substring of this length reaches the end of any date.
+_DAYS_BEFORE_1970 = 719469  # This is the number of 1970-01-01, if 1 March of the year 0 is day 1.
 
 
 def date_sql(column: Date, steps: Steps, spelling: Spelling) -> str:
-    """The cell as days since 1970. It is worked out from the text, so the session's zone plays no part."""
+    """Return SQL for the cell as days since 1970, or NULL if it is missing."""
     if column.pattern and mimics_iso(column.pattern):
         raise ModelError(f"SQL cannot tell dates like {column.pattern} in {quoted(column.name)} from ISO dates.")
-    engine, part = steps.engine, steps.engine.substring
-    tidy = engine.replacing(
-        f"UPPER({steps.text})", {" UTC": "Z", "GMT": "", "T": " ", "Z": "+00", " +": "+", " -": "-"}
-    )
-    iso = steps.add("tidy", tidy)
-    if layouts := list(_layouts(column)):
-        like = steps.add("like", engine.replacing(engine.shape(iso), {"/": "-", ".": "-"}))
-        iso = steps.add("iso", engine.case([_as_iso(steps, iso, like, layout) for layout in layouts], iso))
-    shape = steps.add("shape", engine.shape(iso))
-    after_date = f"REPLACE({part(shape, 11, 99)}, '-', '+')"
-    zones = [(f"{after_date} LIKE ' %{zone}'", str(length)) for zone, length in _ZONE_SHAPES.items()]
-    # The last place before the zone.
-    end = engine.as_integer(steps.add("end", f"{engine.length(iso)} - {engine.case(zones, '0')}", "number"))
+    engine = steps.engine
+    # This text is `yyyy-MM-dd HH:mm:ss+zz`, so the month begins at position 6, the day at 9 and the hour at 12.
+    iso = _add_iso_steps(column, steps)
+    shape = steps.add("shape", engine.digit_shape(iso))
+    after_date = f"REPLACE({engine.substring(shape, 11, _REST)}, '-', '+')"
+    zone_length = engine.case([(f"{after_date} LIKE ' %{zone}'", str(len(zone))) for zone in _ZONE_SHAPES], "0")
+    # This is the position of the last character before the zone.
+    end = engine.as_integer(steps.add("end", f"{engine.length(iso)} - {zone_length}", "number"))
 
-    def number(start: str | int, length: str | int) -> str:
-        return engine.as_float(engine.concat("'0'", part(iso, start, length)))
+    def to_number(digits: str) -> str:
+        # The leading zero makes an absent part count as 0.
+        return engine.as_float(engine.concat("'0'", digits))
 
-    date_shape = engine.replacing(part(shape, 1, 10), {"/": "-", ".": "-"})
-    time_shape = part(part(shape, 1, end), 11, 99)
-    is_iso = (
-        f"{date_shape} = '9999-99-99' AND {part(iso, 6, 2)} BETWEEN '01' AND '12' "
-        f"AND {part(iso, 9, 2)} BETWEEN '01' AND '31' AND ({time_shape} IN ('', ' 99:99', ' 99:99:99') "
-        f"OR ({time_shape} LIKE ' 99:99:99.9%' AND REPLACE({time_shape}, '9', '') = ' ::.'))"
-    )
-    # Months count from March of the year 0, so that a leap day comes last.
-    months = steps.add("months", engine.case([(is_iso, f"12 * {number(1, 4)} + {number(6, 2)} - 3")], "NULL"), "number")
+    def number_at(start: str | int, length: int) -> str:
+        return to_number(engine.substring(iso, start, length))
+
+    # Months are counted from March of the year 0, so that a leap day is the last day of its year.
+    month_count = f"12 * {number_at(1, 4)} + {number_at(6, 2)} - 3"
+    months = steps.add("months", engine.case([(_is_iso(engine, iso, shape, end), month_count)], "NULL"), "number")
     years = f"FLOOR({months} / 12)"
-    days = (
-        f"365 * {years} + FLOOR({months} / 48) - FLOOR({months} / 1200) + FLOOR({months} / 4800) "
-        f"+ FLOOR((153 * ({months} - 12 * {years}) + 2) / 5) + {number(9, 2)} - 719469"
-    )
-    seconds = engine.as_float(engine.concat("'0'", part(part(iso, 1, end), 18, 99)))
-    zone_minutes = engine.as_float(engine.concat("'0'", f"REPLACE({part(iso, f'{end} + 4', 3)}, ':', '')"))
-    sign = f"CASE WHEN {part(iso, f'{end} + 1', 1)} = '-' THEN -1 ELSE 1 END"
-    ahead = f"{sign} * (60 * {number(f'{end} + 2', 2)} + {zone_minutes})"
-    minutes = f"1440 * ({days}) + 60 * {number(12, 2)} + {number(15, 2)} - {ahead}"
+    leap_days = f"FLOOR({months} / 48) - FLOOR({months} / 1200) + FLOOR({months} / 4800)"
+    # From March on, every five months have 153 days.
+    days_before_month = f"FLOOR((153 * ({months} - 12 * {years}) + 2) / 5)"
+    days = f"365 * {years} + {leap_days} + {days_before_month} + {number_at(9, 2)} - {_DAYS_BEFORE_1970}"
+
+    zone_sign = f"CASE WHEN {engine.substring(iso, f'{end} + 1', 1)} = '-' THEN -1 ELSE 1 END"
+    zone_hours = number_at(f"{end} + 2", 2)
+    zone_minutes = to_number(f"REPLACE({engine.substring(iso, f'{end} + 4', 3)}, ':', '')")
+    zone_offset = f"{zone_sign} * (60 * {zone_hours} + {zone_minutes})"
+    minutes = f"1440 * ({days}) + 60 * {number_at(12, 2)} + {number_at(15, 2)} - {zone_offset}"
+    seconds = to_number(engine.substring(engine.substring(iso, 1, end), 18, _REST))
+
     cases = [
         (engine.is_in(steps.text, MissingMarkers(MISSING_NUMBER, spelling.na).texts), "NULL"),
         (f"{months} IS NULL", steps.failure("is not a date that SQL can read")),
     ]
     if column.has_zones and engine.hides_zone:
         cases.append((f"{end} = {engine.length(iso)} AND {engine.hides_zone}", steps.failure("needs a session in UTC")))
+    # Whole microseconds are divided once, as in `predict`, so that both get the same float.
     return engine.case(cases, f"(6e7 * ({minutes}) + FLOOR(1e6 * {seconds} + 0.5)) / 864e8")
 
 
-def _layouts(column: Date) -> Iterator[str]:
-    """The training file's spellings that are all digits, with a letter for each: dd-M-yyyy."""
+def _add_iso_steps(column: Date, steps: Steps) -> str:
+    """Add the steps that rewrite the cell in ISO form, and return the name of the last."""
+    engine = steps.engine
+    text = steps.add("tidy", engine.replace_all(f"UPPER({steps.text})", _ZONE_REPLACEMENTS))
+    layouts = list(_numeric_layouts(column))
+    if not layouts:
+        return text
+    shape = steps.add("like", engine.replace_all(engine.digit_shape(text), _DASH_SEPARATORS))
+    return steps.add("iso", engine.case([_layout_case(engine, text, shape, layout) for layout in layouts], text))
+
+
+def _is_iso(engine: Engine, iso: str, shape: str, end: str) -> str:
+    """Return a condition that the text is an ISO date, with an optional time that runs up to position `end`."""
+    date_shape = engine.replace_all(engine.substring(shape, 1, 10), _DASH_SEPARATORS)
+    time_shape = engine.substring(engine.substring(shape, 1, end), 11, _REST)
+    has_fraction = f"{time_shape} LIKE ' 99:99:99.9%' AND REPLACE({time_shape}, '9', '') = ' ::.'"
+    conditions = [
+        f"{date_shape} = '9999-99-99'",
+        f"{engine.substring(iso, 6, 2)} BETWEEN '01' AND '12'",
+        f"{engine.substring(iso, 9, 2)} BETWEEN '01' AND '31'",
+        f"({time_shape} IN ('', ' 99:99', ' 99:99:99') OR ({has_fraction}))",
+    ]
+    return " AND ".join(conditions)
+
+
+def _numeric_layouts(column: Date) -> Iterator[str]:
+    """Yield the all-digit layouts, other than ISO, that the training file may have used.
+
+    A layout has one letter for each digit, as in `dd-M-yyyy`.
+    """
     if column.pattern:
-        layout = "".join(letters or literal for letters, literal in pattern_tokens(column.pattern)).partition(" ")[0]
-        layout = layout.replace("/", "-").replace(".", "-")
+        unquoted = "".join(letters or literal for letters, literal in pattern_tokens(column.pattern))
+        layout = unquoted.partition(" ")[0].replace("/", "-").replace(".", "-")
         if set(layout) <= set("yMd-") and "MMM" not in layout and not layout.startswith("yyyy-MM-dd"):
             yield layout
     elif column.order == "ymd":
@@ -76,19 +110,21 @@ def _layouts(column: Date) -> Iterator[str]:
             yield "-".join((day, month, year) if column.order == "dmy" else (month, day, year))
 
 
-def _as_iso(steps: Steps, text: str, like: str, layout: str) -> tuple[str, str]:
-    """When a text is in a layout, and that text in ISO form, with any time that follows it."""
-    engine = steps.engine
+def _layout_case(engine: Engine, text: str, shape: str, layout: str) -> tuple[str, str]:
+    """Return a condition that the text has a layout, and SQL for that text in ISO form with any time that follows."""
 
-    def field(letter: str, absent: str) -> str:
+    def iso_part(letter: str, default: str) -> str:
+        """Return the year, month or day, padded to the width of the `default` that stands in if it is absent."""
         if letter not in layout:
-            return f"'{absent}'"
+            return f"'{default}'"
         digits = engine.substring(text, layout.index(letter) + 1, layout.count(letter))
-        if layout.count(letter) == len(absent):
+        if layout.count(letter) == len(default):
             return digits
-        return engine.concat(f"CASE WHEN {digits} < '69' THEN '20' ELSE '19' END" if letter == "y" else "'0'", digits)
+        # A two-digit year lies between 1969 and 2068, as in POSIX.
+        padding = f"CASE WHEN {digits} < '69' THEN '20' ELSE '19' END" if letter == "y" else "'0'"
+        return engine.concat(padding, digits)
 
-    shape = layout.translate(str.maketrans("yMd", "999"))
-    rest = engine.substring(text, len(layout) + 1, 99)
-    iso = engine.concat(field("y", "1970"), "'-'", field("M", "01"), "'-'", field("d", "01"), rest)
-    return f"{like} = '{shape}' OR {like} LIKE '{shape} %'", iso
+    layout_shape = layout.translate(str.maketrans("yMd", "999"))
+    time = engine.substring(text, len(layout) + 1, _REST)
+    iso = engine.concat(iso_part("y", "1970"), "'-'", iso_part("M", "01"), "'-'", iso_part("d", "01"), time)
+    return f"{shape} = '{layout_shape}' OR {shape} LIKE '{layout_shape} %'", iso

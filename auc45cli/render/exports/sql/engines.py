@@ -1,4 +1,7 @@
-"""SQL engines: sqlglot spells names, strings and functions for each, and a table has what it does not know."""
+"""This module describes each SQL engine, and builds expressions in its dialect.
+
+sqlglot spells names, strings and common functions. The table `ENGINES` holds what sqlglot does not know.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,45 +15,54 @@ from sqlglot import exp
 from auc45cli.errors import ModelError, quoted
 from auc45cli.model.wording import printable
 
-_CONTROL = re.compile(r"([\x00-\x08\x0b-\x1f\x7f-\x9f])")
-_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_CAST_ERROR = "CAST({message} AS INTEGER)"
+NEVER = "1 = 0"  # This condition is always false. Not every engine has the literal FALSE.
+
+# These are the control characters, apart from the tab and the line feed.
+_CONTROL_CHARACTER = re.compile(r"([\x00-\x08\x0b-\x1f\x7f-\x9f])")
+_UNQUOTED_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_CAST_ERROR = "CAST({message} AS INTEGER)"  # The cast fails, and the engine's error quotes the message.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Engine:
-    """The templates take a `cell`, its `text` or a `message`."""
+    """An Engine writes SQL for one database.
 
-    dialect: str  # sqlglot's name for it.
-    # How a query works out values for each row without returning them. See `sql`.
+    Fields that hold SQL are templates, in which `{cell}` stands for a column and `{message}` for an error's text.
+    Unless a method says otherwise, its arguments and its result are SQL expressions.
+    """
+
+    dialect: str  # sqlglot's name for the dialect, which is empty for standard SQL.
+    # The kind of query that computes intermediate values for each row without returning them. See `query.sql`.
     form: Literal["except", "lateral", "json_table", "subquery"]
-    fence: str = ""  # Ends a step, so that the planner does not repeat its work wherever it is used.
-    text: str | None = None  # Any cell as text that compares exactly, where a plain cast does not give that.
-    is_text: str | None  # Whether the cell's column holds text. None if there is no way to ask.
-    native_number: str | None = None  # The cell if it is a number, where a number's text is not exact.
-    hides_zone: str | None = None  # Whether timestamps are printed in a zone that is neither shown nor UTC.
-    failure: str  # Stops the query when, and only when, a row gets to it.
+    fence: str = ""  # An optimisation fence. It ends a step, so that the planner does not inline it into every use.
+    text: str | None = None  # The cell as text that compares byte for byte, if an ordinary cast does not give that.
+    is_text: str | None  # A condition that the cell's column holds text, or None if the engine cannot tell.
+    native_number: str | None = None  # The cell if it is stored as a number, for engines that print numbers inexactly.
+    hides_zone: str | None = None  # A condition that timestamps are printed in a zone that is neither shown nor UTC.
+    failure: str  # An expression that stops the query when, and only when, a row evaluates it.
 
     @property
     def is_portable(self) -> bool:
-        """Whether it stands for no one engine, and so may use only what SQLite, DuckDB and PostgreSQL share."""
+        """Return whether this is standard SQL, which may use only what SQLite, DuckDB and PostgreSQL share."""
         return not self.dialect
 
-    def _call(self, template: str, *arguments: object) -> str:
-        """A template in DuckDB's dialect, with `_0`, `_1` and so on for SQL that is already in this one."""
-        spelt = template if self.is_portable else _transpiled(template, self.dialect)
-        return re.sub(r"\b_(\d)\b", lambda found: str(arguments[int(found[1])]), spelt)
+    def _fill(self, template: str, *arguments: object) -> str:
+        """Translate a template from DuckDB's dialect, and put the arguments in place of `_0`, `_1` and so on."""
+        translated = template if self.is_portable else _transpile(template, self.dialect)
+        return re.sub(r"\b_(\d)\b", lambda match: str(arguments[int(match[1])]), translated)
 
     def name(self, name: str) -> str:
-        if _CONTROL.search(name):
+        """Quote the name of a column or a table."""
+        if _CONTROL_CHARACTER.search(name):
             raise ModelError(f"SQL cannot name {quoted(name)}, which holds a control character. Rename it.")
-        if self.dialect == "snowflake" and _PLAIN_NAME.fullmatch(name):  # As a name that was loaded unquoted.
+        # Snowflake stores a name in upper case if it was loaded without quotes.
+        if self.dialect == "snowflake" and _UNQUOTED_NAME.fullmatch(name):
             name = name.upper()
         return exp.to_identifier(name, quoted=True).sql(self.dialect)
 
     def string(self, text: str) -> str:
-        """With no raw control character, which a terminal would obey."""
-        pieces = _CONTROL.split(text)
+        """Return a Python string as SQL. Control characters are written by code, since a terminal would obey them."""
+        pieces = _CONTROL_CHARACTER.split(text)
         if len(pieces) == 1:
             literal = exp.Literal.string(text).sql(self.dialect)
             return f"N{literal}" if self.dialect == "tsql" and not text.isascii() else literal
@@ -58,64 +70,84 @@ class Engine:
             raise ModelError(
                 f"Engines differ on how to write the control character in {quoted(text)}. Name a --dialect."
             )
-        return self.concat(*(self._character(one) if at % 2 else self.string(one) for at, one in enumerate(pieces)))
+        # Splitting on a captured group puts the control characters at the odd indices.
+        parts = [self._character(piece) if index % 2 else self.string(piece) for index, piece in enumerate(pieces)]
+        return self.concat(*parts)
 
     def _character(self, character: str) -> str:
-        return self._call(f"CHR({ord(character)})")
+        return self._fill(f"CHR({ord(character)})")
 
     def number(self, value: float) -> str:
-        """With an exponent, so that engines read it as a float and not as a decimal."""
+        """Return a Python float as SQL. A fraction gets an exponent, so that it is read as a float, not a DECIMAL."""
         text = repr(value)
-        return text if "e" in text else text.removesuffix(".0") if value.is_integer() else f"{text}e0"
+        if "e" in text:
+            return text
+        return text.removesuffix(".0") if value.is_integer() else f"{text}e0"
 
     def as_text(self, cell: str) -> str:
-        return self.text.format(cell=cell) if self.text else self._call("CAST(_0 AS VARCHAR)", cell)
+        """Cast a cell of any type to text."""
+        return self.text.format(cell=cell) if self.text else self._fill("CAST(_0 AS VARCHAR)", cell)
 
     def as_float(self, text: str) -> str:
-        return self._call("CAST(_0 AS DOUBLE PRECISION)", text)
-
-    def concat(self, *parts: str) -> str:
-        return f"({reduce(lambda left, right: self._call('_0 || _1', left, right), parts)})"
-
-    def substring(self, text: str, start: str | int, length: str | int) -> str:
-        return self._call("SUBSTRING(_0, _1, _2)", text, start, length)
-
-    def length(self, text: str) -> str:
-        return self._call("LENGTH(_0)", text)
+        """Cast a text to a 64-bit float."""
+        return self._fill("CAST(_0 AS DOUBLE PRECISION)", text)
 
     def as_integer(self, number: str) -> str:
-        return self._call("CAST(_0 AS INTEGER)", number)
+        """Cast a number to an integer."""
+        return self._fill("CAST(_0 AS INTEGER)", number)
+
+    def concat(self, *parts: str) -> str:
+        """Concatenate texts."""
+        joined = reduce(lambda left, right: self._fill("_0 || _1", left, right), parts)
+        return f"({joined})"
+
+    def substring(self, text: str, start: str | int, length: str | int) -> str:
+        """Take part of a text. Positions count from 1."""
+        return self._fill("SUBSTRING(_0, _1, _2)", text, start, length)
+
+    def length(self, text: str) -> str:
+        """Return the length of a text."""
+        return self._fill("LENGTH(_0)", text)
 
     def star_without(self, names: Iterable[str]) -> str:
-        return self._call("SELECT t.* EXCLUDE (_0)", ", ".join(names)).removeprefix("SELECT ")
+        """Select all the columns of the table `t` except these."""
+        return self._fill("SELECT t.* EXCLUDE (_0)", ", ".join(names)).removeprefix("SELECT ")
 
-    def replacing(self, text: str, changes: Mapping[str, str]) -> str:
-        """One change after another."""
-        for old, new in changes.items():
+    def replace_all(self, text: str, replacements: Mapping[str, str]) -> str:
+        """Apply some replacements, which are Python strings, one after another."""
+        for old, new in replacements.items():
             text = f"REPLACE({text}, {self.string(old)}, {self.string(new)})"
         return text
 
-    def trimmed(self, text: str) -> str:
-        """Without outer spaces, or the carriage return that a loader may leave on a row's last cell."""
+    def trim(self, text: str) -> str:
+        """Remove outer spaces and, where the dialect can name them, outer tabs and all carriage returns.
+
+        A loader may leave a carriage return on the last cell of each row.
+        """
         if not self.is_portable:
-            text = f"REPLACE(REPLACE({text}, {self._character(chr(13))}, ''), {self._character(chr(9))}, ' ')"
+            carriage_return = self._character("\r")
+            tab = self._character("\t")
+            text = f"REPLACE(REPLACE({text}, {carriage_return}, ''), {tab}, ' ')"
         return f"TRIM({text})"
 
-    def shape(self, text: str) -> str:
-        """With every digit a 9."""
-        return self.replacing(text, dict.fromkeys("012345678", "9"))
+    def digit_shape(self, text: str) -> str:
+        """Replace every digit with 9. LIKE can then test the result, which is called the text's shape."""
+        return self.replace_all(text, dict.fromkeys("012345678", "9"))
 
     def is_in(self, value: str, texts: Iterable[str]) -> str:
+        """Return a condition that a value is one of some Python strings."""
         listed = ", ".join(map(self.string, dict.fromkeys(texts)))
-        return f"{value} IN ({listed})" if listed else "1 = 0"
+        return f"{value} IN ({listed})" if listed else NEVER
 
     def case(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
-        whens = "".join(f"\n  WHEN {condition} THEN {value}" for condition, value in cases if condition != "1 = 0")
+        """Build a CASE from pairs of a condition and a value. A pair whose condition is NEVER is left out."""
+        whens = "".join(f"\n  WHEN {condition} THEN {value}" for condition, value in cases if condition != NEVER)
         return f"CASE{whens}\n  ELSE {otherwise}\nEND" if whens else otherwise
 
 
 @cache
-def _transpiled(template: str, dialect: str) -> str:
+def _transpile(template: str, dialect: str) -> str:
+    """Translate SQL from DuckDB's dialect. The result is cached because sqlglot is slow."""
     return sqlglot.transpile(template, read="duckdb", write=dialect, unsupported_level=sqlglot.ErrorLevel.RAISE)[0]
 
 
@@ -125,7 +157,8 @@ ENGINES = {
         form="subquery",
         fence=" LIMIT 1",
         is_text=None,
-        failure="ABS(-9223372036854775807 - CASE WHEN {message} = '' THEN 0 ELSE 1 END)",  # An overflow.
+        # Standard SQL cannot raise an error, so this causes an integer overflow.
+        failure="ABS(-9223372036854775807 - CASE WHEN {message} = '' THEN 0 ELSE 1 END)",
     ),
     "postgres": Engine(
         dialect="postgres",
@@ -140,7 +173,7 @@ ENGINES = {
         text="CONVERT({cell} USING utf8mb4) COLLATE utf8mb4_bin",
         is_text="JSON_TYPE(JSON_EXTRACT(JSON_ARRAY({cell}), '$[0]')) = 'STRING'",
         hides_zone="NOW() <> UTC_TIMESTAMP()",
-        failure="EXP(1000 + LENGTH({message}))",  # An overflow, whose message quotes ours.
+        failure="EXP(1000 + LENGTH({message}))",  # This overflows, and MySQL's error quotes the expression.
     ),
     "sqlite": Engine(
         dialect="sqlite",
@@ -189,38 +222,52 @@ ValueType = Literal["text", "number"]
 
 @dataclass
 class Steps:
-    """The way from one column's cell to its value. Each step has a name, which later ones can use."""
+    """A Steps collects the named expressions that turn one column's cell into its value.
+
+    Later steps can refer to earlier ones by name.
+    """
 
     engine: Engine
-    column: str  # Its name.
-    prefix: str  # Of the steps' names.
-    steps: list[tuple[str, str, ValueType]] = field(default_factory=list)
+    column: str  # The name of the input column.
+    prefix: str  # The prefix of every step's name.
+    steps: list[tuple[str, str, ValueType]] = field(default_factory=list)  # Each step's name, expression and type.
 
     def __post_init__(self) -> None:
         engine = self.engine
         cell = f"t.{engine.name(self.column)}"
-        self.untrimmed = engine.as_text(cell)
+        self.untrimmed = engine.as_text(cell)  # The cell as text, exactly as it is stored.
         if engine.dialect == "postgres" and self.column != self.column.lower():
-            cell = self.add("cell", self._in_either_case())
+            cell = self.add("cell", self._postgres_cell_in_either_case())
             self.untrimmed = f"({cell} #>> '{{}}')"
+        # These are the engine's templates of the same names, filled in for this cell.
         self.is_text = engine.is_text and engine.is_text.format(cell=cell)
         self.native_number = engine.native_number and engine.native_number.format(cell=cell)
-        self.text = self.add("text", f"COALESCE({engine.trimmed(self.untrimmed)}, '')")
+        # This step holds the trimmed text, which is empty for NULL.
+        self.text = self.add("text", f"COALESCE({engine.trim(self.untrimmed)}, '')")
 
-    def _in_either_case(self) -> str:
-        """PostgreSQL has lowered the name unless the table's maker quoted it, so it is looked up in the row."""
-        names = [self.column, self.column.encode().lower().decode(), self.column.lower()]
-        absent = self.engine.string(f"auc45: the table has no column {printable(self.column)}")
-        found = [f"to_jsonb(t.*) -> {self.engine.string(name)}" for name in dict.fromkeys(names)]
-        return f"COALESCE({', '.join(found)}, to_jsonb(CAST({absent} || LEFT(CAST(t.* AS TEXT), 0) AS INTEGER)))"
+    def _postgres_cell_in_either_case(self) -> str:
+        """Return SQL for the cell as JSON, which fails if the table has no such column.
 
-    def add(self, step: str, expression: str, value_type: ValueType = "text") -> str:
-        self.steps.append((self.prefix + step, expression, value_type))
-        return self.steps[-1][0]
+        PostgreSQL lowers a column's name unless it was created in quotes, so each spelling is looked up in the row.
+        """
+        ascii_lowered = self.column.encode().lower().decode()
+        names = dict.fromkeys([self.column, ascii_lowered, self.column.lower()])
+        lookups = [f"to_jsonb(t.*) -> {self.engine.string(name)}" for name in names]
+        message = self.engine.string(f"auc45: the table has no column {printable(self.column)}")
+        # The empty text from the row keeps the planner from evaluating the failing cast as a constant.
+        failure = f"to_jsonb(CAST({message} || LEFT(CAST(t.* AS TEXT), 0) AS INTEGER))"
+        return f"COALESCE({', '.join(lookups)}, {failure})"
+
+    def add(self, suffix: str, expression: str, value_type: ValueType = "text") -> str:
+        """Add a step, and return its name."""
+        name = self.prefix + suffix
+        self.steps.append((name, expression, value_type))
+        return name
 
     def failure(self, problem: str, value_type: ValueType = "number") -> str:
-        """An expression that stops the query with a message about this cell."""
+        """Return an expression of the given type that stops the query with a message about this cell."""
         engine = self.engine
         message = engine.concat(engine.string(printable(f"auc45: a cell of {self.column} {problem}: ")), self.text)
-        never = "0" if value_type == "number" else "''"
-        return f"CASE WHEN {engine.failure.format(message=message)} = 0 THEN {never} END"
+        # This value is never returned. It only gives the expression its type.
+        placeholder = "0" if value_type == "number" else "''"
+        return f"CASE WHEN {engine.failure.format(message=message)} = 0 THEN {placeholder} END"
