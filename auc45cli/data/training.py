@@ -47,7 +47,7 @@ class TrainingData:
         sentences = []
         if self.schema.ignored:
             ignored = "; ".join(f"{quoted(name)} ({reason})" for name, reason in self.schema.ignored.items())
-            sentences.append(f"Set aside {ignored}.")
+            sentences.append(f"Ignored {ignored}.")
         sentences += [f"Skipped {lines}." for lines in self.skipped]
         if self.unlabelled:
             sentences.append(f"Left out {count_noun(self.unlabelled, 'row')} with no label.")
