@@ -1,102 +1,170 @@
-"""From the search's codes to tests on real values, with a branch for every row that may ever come."""
+"""This module turns the search's results, which are in codes, into splits on real values.
+
+Every split gets a branch for any row that may come later, even one with a missing value or an unseen category.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from auc45cli.arrays import Ints, crosstab, expand_runs, run_argmax, run_offsets
+from auc45cli.arrays import Bools, Floats, Ints, crosstab, expand_runs, run_argmax, run_offsets
 from auc45cli.learn.growth.thresholds import place
 from auc45cli.learn.search.ranks import MISSING, RankedColumns
-from auc45cli.learn.search.segments import Best, Bins
-from auc45cli.learn.search.split import ColumnTests
+from auc45cli.learn.search.scoring import WEIGHT_TOLERANCE, BestSplits, CategoryBins
+from auc45cli.learn.search.split import ColumnSplits
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import BLEND, Splits
 
-_MOST_EMPTY_BRANCHES = 100  # Past this many values, those that a node has not seen share one branch.
+# In a multiway split of a column with more categories than this, those that the node has not seen share one branch.
+_MAX_CATEGORIES_FOR_EMPTY_BRANCHES = 100
+
+
+class _NominalBranches(NamedTuple):
+    """These arrays describe the nominal splits of a level. Their elements for other nodes have no meaning."""
+
+    n_branches: Ints  # Shape [nodes].
+    missing: Ints  # Shape [nodes]. The branch of a missing value.
+    other: Ints  # Shape [nodes]. The branch of a category that is not listed.
+    listed: CategoryBins  # The categories that the splits list. Each segment is a node.
 
 
 def make_tests(
-    offered: ColumnTests, chosen: Ints, ranks: RankedColumns, settings: GrowthSettings, smoothed: Best | None = None
+    column_splits: ColumnSplits,
+    column: Ints,
+    ranks: RankedColumns,
+    settings: GrowthSettings,
+    smoothed: BestSplits | None = None,
 ) -> Splits:
-    """The best test of the chosen column at each node, or its `smoothed` threshold."""
-    n_nodes = len(chosen)
-    branches, missing, other = np.zeros((3, n_nodes), np.intp)
-    threshold = np.full(n_nodes, np.nan)
+    """Return the best split of the given column at each node. `column` has the shape [nodes], and may hold LEAF.
 
-    def winners(columns: Ints, segment: Ints) -> tuple[Ints, Ints]:
-        column_place, node = np.divmod(segment, n_nodes)
-        won = np.flatnonzero(chosen[node] == columns[column_place])
-        return won, node[won]
-
-    parts = [Bins()]
-    ordered: list[tuple[Best, Ints, Ints]] = (
-        [(smoothed, np.arange(len(smoothed.segment)), smoothed.segment)] if smoothed else []
-    )
-    for columns, best in offered.blocks:
-        if ranks.data.n_categories[columns[0]]:
-            won, node = winners(columns, best.bins.segment)
-            parts.append(Bins(node, best.bins.code[won], best.bins.branch[won], best.bins.size[won]))
-        elif smoothed is None:
-            ordered.append((best, *winners(columns, best.segment)))
-    for best, won, node in ordered:
-        if len(won):
-            branches[node] = 2
-            threshold[node], missing[node] = _numeric(best, won, chosen[node], ranks, settings)
-
-    node, code, branch, size = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("segment", "code", "branch", "size")
-    )
-    order = np.argsort(node, kind="stable")
-    bins = Bins(node[order], code[order], branch[order], size[order])
-    nominal = np.bincount(node, minlength=n_nodes) > 0
-    if settings.multiway:
-        listed, n_branches, gap, rest = _multiway(bins, ranks.data.n_categories[chosen] * nominal, settings)
-    else:
-        listed, n_branches, gap, rest = _two_way(bins, n_nodes)
-    branches[nominal], missing[nominal], other[nominal] = n_branches[nominal], gap[nominal], rest[nominal]
-    n_listed = np.bincount(listed.segment, minlength=n_nodes)
-    return Splits(chosen, branches, threshold, missing, other, n_listed, listed.code - 1, listed.branch)
-
-
-def _numeric(best: Best, won: Ints, column: Ints, ranks: RankedColumns, settings: GrowthSettings) -> tuple[Ints, Ints]:
-    below, above = best.below[won], best.above[won]
-    gaps_only = below == MISSING
-    values = ranks.value(column, np.where(gaps_only, above, below)), ranks.value(column, above)
-    threshold = place(*values, settings.threshold_placement)
-    return np.where(gaps_only, np.inf, threshold), np.where(gaps_only, 1, best.missing[won])
-
-
-def _two_way(bins: Bins, n_nodes: int) -> tuple[Bins, Ints, Ints, Ints]:
-    """The listed values, and each node's count of branches, missing branch and other branch.
-
-    What a node has not seen follows the larger share of the values that it has.
+    If `smoothed` is given, its thresholds replace those of the numeric columns.
     """
-    known = bins.code != MISSING
-    larger = crosstab(bins.segment, bins.branch, (n_nodes, 2), bins.size * known).argmax(axis=1)
-    missing = larger.copy()
-    missing[bins.segment[~known]] = bins.branch[~known]
-    listed = Bins(bins.segment[known], bins.code[known], bins.branch[known])
-    return listed, np.full(n_nodes, 2), missing, larger
+    n_nodes = len(column)
+    n_branches, missing, other = np.zeros((3, n_nodes), np.intp)
+    threshold = np.full(n_nodes, np.nan)
+    for best, index, node in _chosen_cuts(column_splits, column, ranks, smoothed):
+        n_branches[node] = 2
+        threshold[node], missing[node] = _numeric_splits(best, index, column[node], ranks, settings)
+
+    bins = _chosen_bins(column_splits, column, ranks)
+    is_nominal: Bools = np.bincount(bins.segment, minlength=n_nodes) > 0
+    if settings.multiway:
+        nominal = _multiway_branches(bins, ranks.data.n_categories[column] * is_nominal, settings)
+    else:
+        nominal = _two_way_branches(bins, n_nodes)
+    n_branches[is_nominal] = nominal.n_branches[is_nominal]
+    missing[is_nominal] = nominal.missing[is_nominal]
+    other[is_nominal] = nominal.other[is_nominal]
+    return Splits(
+        column=column,
+        branches=n_branches,
+        threshold=threshold,
+        missing=missing,
+        other=other,
+        n_listed=np.bincount(nominal.listed.segment, minlength=n_nodes),
+        listed=nominal.listed.code - 1,  # Categories count from 0, and their codes from 1.
+        listed_branch=nominal.listed.branch,
+    )
 
 
-def _multiway(bins: Bins, levels: Ints, settings: GrowthSettings) -> tuple[Bins, Ints, Ints, Ints]:
-    """As `_two_way`, with a branch for each value, and one for missing values if some were seen."""
-    n_nodes, known = len(levels), bins.code != MISSING
-    node, code = bins.segment[known], bins.code[known]
-    few = levels <= _MOST_EMPTY_BRANCHES
-    n_seen = np.bincount(node, minlength=n_nodes)
-    seen_branch = np.where(few[node], code - 1, np.arange(len(node)) - run_offsets(n_seen)[node])
-    n_listed = np.where(few, levels, n_seen)
-    owner, branch = expand_runs(n_listed)
-    listed_code = branch + 1
-    listed_code[run_offsets(n_listed)[node] + seen_branch] = code
-    listed = Bins(owner, listed_code, branch)
-    has_rest = n_listed < levels
-    n_branches = n_listed + has_rest
+def _find_chosen(segment: Ints, block_columns: Ints, column: Ints) -> tuple[Ints, Ints]:
+    """Return the indexes of the elements of `segment` whose column is the one chosen at their node, and those nodes."""
+    index_in_block, node = np.divmod(segment, len(column))
+    index = np.flatnonzero(column[node] == block_columns[index_in_block])
+    return index, node[index]
+
+
+def _chosen_cuts(
+    column_splits: ColumnSplits, column: Ints, ranks: RankedColumns, smoothed: BestSplits | None
+) -> Iterator[tuple[BestSplits, Ints, Ints]]:
+    """Yield each result of a numeric search that holds chosen splits, with their indexes in it and their nodes."""
+    if smoothed is not None:
+        if len(smoothed.segment):
+            yield smoothed, np.arange(len(smoothed.segment)), smoothed.segment
+        return
+    for block_columns, best in column_splits.blocks:
+        if not ranks.data.n_categories[block_columns[0]]:
+            index, node = _find_chosen(best.segment, block_columns, column)
+            if len(index):
+                yield best, index, node
+
+
+def _chosen_bins(column_splits: ColumnSplits, column: Ints, ranks: RankedColumns) -> CategoryBins:
+    """Return the bins of the chosen nominal columns, in order of node. Each segment of the result is a node."""
+    parts = [CategoryBins()]  # An empty part lets the arrays be concatenated even if no column is nominal.
+    for block_columns, best in column_splits.blocks:
+        if ranks.data.n_categories[block_columns[0]]:
+            index, node = _find_chosen(best.bins.segment, block_columns, column)
+            parts.append(CategoryBins(node, best.bins.code[index], best.bins.branch[index], best.bins.size[index]))
+    node = np.concatenate([part.segment for part in parts])
+    order = np.argsort(node, kind="stable")
+    return CategoryBins(
+        segment=node[order],
+        code=np.concatenate([part.code for part in parts])[order],
+        branch=np.concatenate([part.branch for part in parts])[order],
+        size=np.concatenate([part.size for part in parts])[order],
+    )
+
+
+def _numeric_splits(
+    best: BestSplits, index: Ints, column: Ints, ranks: RankedColumns, settings: GrowthSettings
+) -> tuple[Floats, Ints]:
+    """Return the threshold of each indexed split, and the branch that it gives to missing values."""
+    code_below = best.code_below[index]
+    code_above = best.code_above[index]
+    # A cut with no value below it asks only whether the value is missing. A tree stores that as an infinite threshold,
+    # with the missing values in the second branch.
+    tests_missing = code_below == MISSING
+    below = ranks.decode(column, np.where(tests_missing, code_above, code_below))
+    above = ranks.decode(column, code_above)
+    threshold = np.where(tests_missing, np.inf, place(below, above, settings.threshold_placement))
+    return threshold, np.where(tests_missing, 1, best.missing_branch[index])
+
+
+def _two_way_branches(bins: CategoryBins, n_nodes: int) -> _NominalBranches:
+    """Describe splits into two groups of categories.
+
+    Whatever a node has not seen takes the branch that got more of the weight of its known values.
+    """
+    is_known = bins.code != MISSING
+    larger_branch = crosstab(bins.segment, bins.branch, (n_nodes, 2), bins.size * is_known).argmax(axis=1)
+    missing = larger_branch.copy()
+    missing[bins.segment[~is_known]] = bins.branch[~is_known]
+    listed = CategoryBins(bins.segment[is_known], bins.code[is_known], bins.branch[is_known])
+    return _NominalBranches(np.full(n_nodes, 2), missing, larger_branch, listed)
+
+
+def _multiway_branches(bins: CategoryBins, n_categories: Ints, settings: GrowthSettings) -> _NominalBranches:
+    """Describe splits with a branch for each category. `n_categories` has the shape [nodes], and is 0 at other nodes.
+
+    The listed categories come first. Then come a branch for the unlisted categories, if there are any, and one for
+    missing values, if the node has seen any and they are not blended.
+    """
+    n_nodes = len(n_categories)
+    is_known = bins.code != MISSING
+    # The arrays whose names begin with `seen` have one element for each category that a node has seen.
+    seen_node = bins.segment[is_known]
+    seen_code = bins.code[is_known]
+    n_seen = np.bincount(seen_node, minlength=n_nodes)
+    seen_index_in_node = np.arange(len(seen_node)) - run_offsets(n_seen)[seen_node]
+    lists_all = n_categories <= _MAX_CATEGORIES_FOR_EMPTY_BRANCHES
+    seen_branch = np.where(lists_all[seen_node], seen_code - 1, seen_index_in_node)
+
+    n_listed = np.where(lists_all, n_categories, n_seen)
+    listed_node, listed_branch = expand_runs(n_listed)
+    listed_code = listed_branch + 1  # This is right where all are listed. The next line corrects the other nodes.
+    listed_code[run_offsets(n_listed)[seen_node] + seen_branch] = seen_code
+    listed = CategoryBins(listed_node, listed_code, listed_branch)
+    has_unlisted = n_listed < n_categories
+    n_branches = n_listed + has_unlisted
     if settings.blend_missing:
-        return listed, n_branches, np.full(n_nodes, BLEND), np.where(has_rest, n_listed, BLEND)
+        return _NominalBranches(n_branches, np.full(n_nodes, BLEND), np.where(has_unlisted, n_listed, BLEND), listed)
 
-    largest = np.zeros(n_nodes, np.intp)
-    top = run_argmax(bins.size[known], node, n_nodes, 1e-6)
-    largest[node[top]] = seen_branch[top]
-    has_missing = np.bincount(bins.segment[~known], minlength=n_nodes) > 0
-    missing = np.where(has_missing, n_branches, largest)
-    return listed, n_branches + has_missing, missing, np.where(has_rest, n_listed, largest)
+    largest_branch = np.zeros(n_nodes, np.intp)
+    largest_seen = run_argmax(bins.size[is_known], seen_node, n_nodes, WEIGHT_TOLERANCE)
+    largest_branch[seen_node[largest_seen]] = seen_branch[largest_seen]
+    has_missing = np.bincount(bins.segment[~is_known], minlength=n_nodes) > 0
+    missing = np.where(has_missing, n_branches, largest_branch)
+    other = np.where(has_unlisted, n_listed, largest_branch)
+    return _NominalBranches(n_branches + has_missing, missing, other, listed)

@@ -1,4 +1,8 @@
-"""GrowTree: the one grower. It splits a whole level of any number of trees at once."""
+"""This module implements GrowTree, which grows the trees of every algorithm.
+
+It splits a whole level of any number of trees at once. So the number of NumPy calls grows with the depth, and not with
+the number of nodes.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,91 +14,116 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.branches import make_tests
 from auc45cli.learn.search.criteria import Criterion
 from auc45cli.learn.search.ranks import RankedColumns
-from auc45cli.learn.search.segments import WEIGHT_TOLERANCE
-from auc45cli.learn.search.split import ColumnTests, auc_split, smoothed
+from auc45cli.learn.search.scoring import WEIGHT_TOLERANCE
+from auc45cli.learn.search.split import ColumnSplits, auc_split, smooth_thresholds
 from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import LEAF, RoutedRows, Splits, Tree
 
-_STRAY_ROWS, _STRAY_SHARE = 2, 0.01  # A class with no more than these in a node is a stray there.
-_NO_TEST = Splits(*(np.array([value]) for value in (LEAF, 0, np.nan, 0, 0, 0)), *np.empty((2, 0), np.intp))
+# A class is negligible in a node that holds at most this many of its rows, and at most this share of them.
+_MAX_NEGLIGIBLE_ROWS = 2
+_MAX_NEGLIGIBLE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class Level:
-    """One level's search, for whoever watches the trees grow."""
+    """A level describes the search at one depth, for a callback that follows the growth."""
 
     depth: int
     settings: GrowthSettings
     ranks: RankedColumns
     frontier: Frontier
-    offered: ColumnTests
-    splits: Splits  # [frontier nodes]. The winners.
-    place: Ints  # [frontier nodes]. Each one's number among the children of the last level's tests.
-    root: Ints  # [frontier nodes]
+    offered: ColumnSplits  # Every column's best split at each node of the frontier.
+    splits: Splits  # The split that each node of the frontier was given, if any.
+    index_in_level: Ints  # Shape [frontier nodes]. Each node's index among all the nodes at this depth.
+    root: Ints  # Shape [frontier nodes]. The tree that each node belongs to.
 
 
 def at_roots(data: Dataset, samples: Sequence[Ints], *, balance: bool = False) -> RoutedRows:
-    """Each sample's rows at a root of its own."""
-    flows = []
+    """Place the rows of each sample at a root of their own. With `balance`, each root's classes weigh the same."""
+    parts = []
     for root, rows in enumerate(samples):
         weight = None if data.weights is None else data.weights[rows]
         if balance:
-            weight = data.balanced_class_weights(rows)[data.labels[rows]] * (1 if weight is None else weight)
-        flows.append(RoutedRows(np.full(len(rows), root), rows, weight))
-    return RoutedRows.concatenate(flows)
+            class_weight = data.balanced_class_weights(rows)[data.labels[rows]]
+            weight = class_weight if weight is None else class_weight * weight
+        parts.append(RoutedRows(np.full(len(rows), root), rows, weight))
+    return RoutedRows.concatenate(parts)
 
 
 def grow_tree(
-    ranks: RankedColumns, flow: RoutedRows, settings: GrowthSettings, watch: Callable[[Level], None] | None = None
+    ranks: RankedColumns, routed: RoutedRows, settings: GrowthSettings, on_level: Callable[[Level], None] | None = None
 ) -> Tree:
-    """GrowTree, from rows placed at roots numbered from 0."""
+    """Run the paper's GrowTree on rows that are placed at roots numbered from 0, and return all the trees as one.
+
+    `on_level` is called after each level has been searched.
+    """
     data = ranks.data
-    root_rows = np.bincount(flow.node)
-    root = np.arange(len(root_rows))  # [nodes of this level]
-    tests: list[Splits] = []
-    weights: list[Floats] = []
+    has_columns = len(data.n_categories) > 0
+    n_root_rows = np.bincount(routed.node)
+    root = np.arange(len(n_root_rows))  # This holds the root of each node of the current level.
+    splits_by_level: list[Splits] = []
+    weights_by_level: list[Floats] = []  # Each array has the shape [nodes of the level, classes].
     while len(root):
-        labels = data.labels.take(flow.row, mode="wrap")
-        here = crosstab(flow.node, labels, (len(root), data.n_classes), flow.weight)
-        weights.append(here)
-        is_open = (
-            _may_split(here, weights[0][root], settings)
-            & (len(tests) != settings.max_depth)
-            & (len(data.n_categories) > 0)
-        )
-        if not is_open.any():
-            tests.append(_NO_TEST.take(root * 0, is_open))
+        depth = len(splits_by_level)
+        labels = data.labels.take(routed.row, mode="wrap")
+        weights = crosstab(routed.node, labels, (len(root), data.n_classes), routed.weight)
+        weights_by_level.append(weights)
+        root_weights = weights_by_level[0][root]
+        in_frontier = _may_split(weights, root_weights, settings)
+        if depth == settings.max_depth or not has_columns or not in_frontier.any():
+            splits_by_level.append(_leaves(len(root)))
             break
 
-        number = np.cumsum(is_open) - 1  # Among the open nodes.
-        if not is_open.all():
-            kept = np.flatnonzero(is_open.take(flow.node, mode="wrap"))
-            flow, labels = flow.take(kept), labels.take(kept, mode="wrap")
-            flow = flow.with_nodes(number.take(flow.node, mode="wrap"))
-        root = root[is_open]
-        criterion = Criterion(settings.impurity, here[is_open].T.copy(), weights[0][root].T.copy())
-        frontier = Frontier(flow, labels, criterion)
-        offered = auc_split(ranks, frontier, root_rows[root], settings)
-        found = make_tests(
-            offered, offered.chosen, ranks, settings, smoothed(ranks, frontier, offered.chosen, settings)
-        )
-        if watch:
-            watch(Level(len(tests), settings, ranks, frontier, offered, found, np.flatnonzero(is_open), root))
+        # The other nodes are leaves. Their rows are dropped, and the frontier's nodes are renumbered from 0.
+        index_in_frontier = np.cumsum(in_frontier) - 1
+        if not in_frontier.all():
+            entries = np.flatnonzero(in_frontier.take(routed.node, mode="wrap"))
+            labels = labels.take(entries, mode="wrap")
+            routed = routed.take(entries)
+            routed = routed.with_nodes(index_in_frontier.take(routed.node, mode="wrap"))
+        root = root[in_frontier]
+        criterion = Criterion(settings.impurity, weights[in_frontier].T.copy(), root_weights[in_frontier].T.copy())
+        frontier = Frontier(routed, labels, criterion)
 
-        tests.append(found.take(number, is_open))
-        flow = found.descend(flow.where((found.branches > 0).take(flow.node, mode="wrap")), data.values)
-        root = root[found.parent_of_child]
-    return Tree(Splits.concatenate(tests), np.concatenate(weights))
+        column_splits = auc_split(ranks, frontier, n_root_rows[root], settings)
+        smoothed = smooth_thresholds(ranks, frontier, column_splits.best_column, settings)
+        splits = make_tests(column_splits, column_splits.best_column, ranks, settings, smoothed)
+        if on_level:
+            on_level(Level(depth, settings, ranks, frontier, column_splits, splits, np.flatnonzero(in_frontier), root))
+        splits_by_level.append(splits.take(index_in_frontier, in_frontier))
+
+        is_split = splits.branches > 0
+        routed = splits.descend(routed.where(is_split.take(routed.node, mode="wrap")), data.values)
+        root = root[splits.parent_of_child]
+    return Tree(Splits.concatenate(splits_by_level), np.concatenate(weights_by_level))
 
 
-def _may_split(weights: Floats, root: Floats, settings: GrowthSettings) -> Bools:
+def _may_split(weights: Floats, root_weights: Floats, settings: GrowthSettings) -> Bools:
+    """Return whether each node is impure, and large enough for two leaves. Both arrays are [nodes, classes]."""
     size = weights.sum(axis=1)
-    mixed: Bools = size - weights.max(axis=1) > WEIGHT_TOLERANCE
-    mixed &= size > 2 * settings.min_leaf - WEIGHT_TOLERANCE
+    may_split: Bools = size - weights.max(axis=1) > WEIGHT_TOLERANCE
+    may_split &= size > 2 * settings.min_leaf - WEIGHT_TOLERANCE
     if settings.min_leaf_share:
-        share = weights / np.maximum(root, TINY)
-        mixed &= share.mean(axis=1) >= 2 * settings.min_leaf_share
-        # Chasing a stray row or two through many of another class costs whole levels, and pruning undoes it.
-        mixed &= ((weights > _STRAY_ROWS) | (share > _STRAY_SHARE)).sum(axis=1) >= 2
-    return mixed
+        share_of_class = weights / np.maximum(root_weights, TINY)
+        may_split &= share_of_class.mean(axis=1) >= 2 * settings.min_leaf_share
+        # Isolating a row or two among many of another class takes whole levels, and pruning would undo it.
+        is_present = (weights > _MAX_NEGLIGIBLE_ROWS) | (share_of_class > _MAX_NEGLIGIBLE_SHARE)
+        may_split &= is_present.sum(axis=1) >= 2
+    return may_split
+
+
+def _leaves(n_nodes: int) -> Splits:
+    """Return the splits of a level whose nodes are all leaves."""
+    zeros = np.zeros(n_nodes, np.intp)
+    empty = np.empty(0, np.intp)
+    return Splits(
+        column=np.full(n_nodes, LEAF),
+        branches=zeros,
+        threshold=np.full(n_nodes, np.nan),
+        missing=zeros,
+        other=zeros,
+        n_listed=zeros,
+        listed=empty,
+        listed_branch=empty,
+    )

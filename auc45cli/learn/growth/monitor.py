@@ -1,4 +1,4 @@
-"""Looking on as the trees grow: progress, and the tables of `--show-splits`."""
+"""This module follows the growth of the trees, to report progress and to record the tables of `--show-splits`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from auc45cli.learn.growth.branches import make_tests
 from auc45cli.learn.growth.grow import Level
 from auc45cli.learn.growth.thresholds import lower_to_values
 from auc45cli.learn.search.criteria import BASELINE, auc_gain_ratio
-from auc45cli.learn.search.split import ColumnTests, auc_split
+from auc45cli.learn.search.split import ColumnSplits, auc_split
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.conditions import Condition, Conditions, add_condition, branch_conditions
 from auc45cli.model.tree import LEAF, Splits
@@ -18,104 +18,138 @@ from auc45cli.model.tree import LEAF, Splits
 
 @dataclass(frozen=True)
 class Offer:
-    """One column's best test at one node."""
+    """This class describes one column's best split at one node."""
 
     column: int
     branches: list[Condition]
-    weights: Floats  # [branches, classes]
-    figures: dict[str, float]  # By title. NaN for the merit of a column that is not eligible.
-    chosen: bool
+    weights: Floats  # Shape [branches, classes].
+    figures: dict[str, float]  # The figures by their headings. The score is NaN if the column is not eligible.
+    chosen: bool  # Whether this column won the node.
 
 
 @dataclass(frozen=True)
 class NodeSearch:
+    """A node search records the splits that were compared at one node of the final tree."""
+
     depth: int
-    path: Conditions
-    weights: Floats  # [classes]
-    offers: list[Offer]  # Columns with no valid test make none.
-    taken: list[Condition]  # The node's branches. Smoothing may have moved the winner's threshold.
+    path: Conditions  # The conditions that lead from the root to the node.
+    weights: Floats  # Shape [classes].
+    offers: list[Offer]  # The best split of each column that has a valid one.
+    # The branches that the node was given, which are none for a leaf. They can differ from those of the winning split,
+    # because smoothing may have moved its threshold.
+    taken: list[Condition]
     settings: GrowthSettings
 
 
 @dataclass
 class GrowthMonitor:
-    progress: Callable[[str], None] = field(default=lambda _: None)
-    show_levels: int = 0
-    searches: list[NodeSearch] = field(default_factory=list)
-    grown_leaves: int = 1  # Of the model's tree, before any pruning.
-    _paths: dict[int, Conditions] = field(default_factory=lambda: {0: ()})  # By place in the coming level.
-    _rows: Ints | None = None
+    """A growth monitor is called after each level. It reports progress, and records the final tree's first levels."""
 
-    def __call__(self, level: Level, is_first: bool, columns: Ints | None = None) -> None:
-        """`is_first` says that root 0 is the model's tree; `columns`, that it is grown on just these."""
-        self.progress(f"Growing: depth {level.depth + 1}, {len(level.frontier.flow):,} rows still to place")
-        if is_first:
-            self.grown_leaves += int(np.maximum(level.splits.branches[level.root == 0] - 1, 0).sum())
-            if level.depth < self.show_levels:
-                self._record(level, np.arange(len(level.ranks.codes)) if columns is None else columns)
+    progress: Callable[[str], None] = field(default=lambda _: None)
+    show_levels: int = 0  # The searches of this many levels are recorded.
+    searches: list[NodeSearch] = field(default_factory=list)
+    grown_leaves: int = 1  # The number of leaves of the final tree, before any pruning.
+    # This holds the path to each of the final tree's nodes in the next level, by the node's index in that level.
+    _paths: dict[int, Conditions] = field(default_factory=lambda: {0: ()})
+    _training_rows: Ints | None = None  # The rows at the root of the final tree.
+
+    def __call__(self, level: Level, has_final_tree: bool, columns: Ints | None = None) -> None:
+        """Take note of a level that has been searched.
+
+        `has_final_tree` says that the level's root 0 is that of the final model. If the tree is grown on only some of
+        the columns, `columns` gives their indexes in the table.
+        """
+        self.progress(f"Growing: depth {level.depth + 1}, {len(level.frontier.routed):,} rows still to place")
+        if not has_final_tree:
+            return
+        n_branches = level.splits.branches[level.root == 0]
+        self.grown_leaves += int(np.maximum(n_branches - 1, 0).sum())
+        if level.depth < self.show_levels:
+            self._record(level, np.arange(len(level.ranks.codes)) if columns is None else columns)
 
     def _record(self, level: Level, columns: Ints) -> None:
-        flow, mine = level.frontier.flow, np.flatnonzero(level.root == 0).tolist()
-        self._rows = flow.row[flow.node == 0] if self._rows is None else self._rows
-        offers: dict[int, list[Offer]] = {node: [] for node in mine}
-        found = level.offered
-        if level.settings.mdl_penalty:  # Textbooks show the gain before it, even of a column that it rules out.
+        """Add a NodeSearch for each of the final tree's nodes in a level."""
+        if self._training_rows is None:
+            routed = level.frontier.routed
+            self._training_rows = routed.row[routed.node == 0]
+        candidates = self._candidates_by_node(level, columns)
+        winners = self._with_final_thresholds(level.splits, level)
+        child_paths = {}
+        for node, node_candidates in candidates.items():
+            path = self._paths[int(level.index_in_level[node])]
+            branches = _conditions(winners, node, columns) if winners.branches[node] else []
+            weights = level.frontier.criterion.node_weights[:, node]
+            self.searches.append(NodeSearch(level.depth, path, weights, node_candidates, branches, level.settings))
+            for branch, condition in enumerate(branches):
+                child_paths[int(level.splits.child_start[node]) + branch] = add_condition(path, condition)
+        self._paths = child_paths
+
+    def _candidates_by_node(self, level: Level, columns: Ints) -> dict[int, list[Offer]]:
+        """Return every column's best split at each of the final tree's nodes in a level."""
+        assert self._training_rows is not None
+        data = level.ranks.data
+        routed = level.frontier.routed
+        column_splits = level.offered
+        if level.settings.mdl_penalty:
+            # Textbooks show the gain before the penalty, even for a column that the penalty rules out.
+            n_root_rows = np.full(len(level.root), len(self._training_rows))
             unpenalised = replace(level.settings, mdl_penalty=False)
-            found = auc_split(level.ranks, level.frontier, np.full(len(level.root), len(self._rows)), unpenalised)
-        for column, real in enumerate(columns.tolist()):
-            valid = ~np.isnan(found.gain[column]) & (level.root == 0)
-            tests = self._placed(make_tests(found, np.where(valid, column, LEAF), level.ranks, level.settings), level)
-            below = tests.descend(flow.where(valid[flow.node]), level.ranks.data.values)
-            shape = len(tests.parent_of_child), level.ranks.data.n_classes
-            weights = crosstab(below.node, level.ranks.data.labels[below.row], shape, below.weight)
-            for node in np.flatnonzero(valid).tolist():
-                own = weights[tests.parent_of_child == node]
-                figures, chosen = self._figures(level, found, column, node), bool(level.offered.chosen[node] == column)
-                branches = [replace(one, column=real) for one in branch_conditions(tests, node)]
-                offers[node].append(Offer(real, branches, own, figures, chosen))
+            column_splits = auc_split(level.ranks, level.frontier, n_root_rows, unpenalised)
 
-        paths, self._paths = self._paths, {}
-        winners = self._placed(level.splits, level)
-        for node in mine:
-            path = paths[int(level.place[node])]
-            taken = (
-                [replace(one, column=int(columns[one.column])) for one in branch_conditions(winners, node)]
-                if winners.branches[node]
-                else []
-            )
-            self.searches.append(
-                NodeSearch(
-                    level.depth, path, level.frontier.criterion.whole[:, node], offers[node], taken, level.settings
+        in_final_tree = level.root == 0
+        candidates: dict[int, list[Offer]] = {node: [] for node in np.flatnonzero(in_final_tree).tolist()}
+        for column, table_column in enumerate(columns.tolist()):
+            has_split = ~np.isnan(column_splits.gain[column]) & in_final_tree
+            splits = make_tests(column_splits, np.where(has_split, column, LEAF), level.ranks, level.settings)
+            splits = self._with_final_thresholds(splits, level)
+            at_children = splits.descend(routed.where(has_split[routed.node]), data.values)
+            shape = (len(splits.parent_of_child), data.n_classes)
+            child_weights = crosstab(at_children.node, data.labels[at_children.row], shape, at_children.weight)
+            for node in np.flatnonzero(has_split).tolist():
+                candidate = Offer(
+                    column=table_column,
+                    branches=_conditions(splits, node, columns),
+                    weights=child_weights[splits.parent_of_child == node],
+                    figures=_figures(level, column_splits, column, node),
+                    chosen=bool(level.offered.best_column[node] == column),
                 )
-            )
-            for branch, condition in enumerate(taken):
-                self._paths[int(level.splits.child_start[node]) + branch] = add_condition(path, condition)
+                candidates[node].append(candidate)
+        return candidates
 
-    def _placed(self, tests: Splits, level: Level) -> Splits:
-        assert self._rows is not None
-        return (
-            lower_to_values(tests, level.ranks.data.values, self._rows)
-            if level.settings.threshold_placement == "value"
-            else tests
-        )
+    def _with_final_thresholds(self, splits: Splits, level: Level) -> Splits:
+        """Return the splits with the thresholds that the model will show, which C4.5 moves after growing."""
+        assert self._training_rows is not None
+        if level.settings.threshold_placement != "value":
+            return splits
+        return lower_to_values(splits, level.ranks.data.values, self._training_rows)
 
-    def _figures(self, level: Level, found: ColumnTests, column: int, node: int) -> dict[str, float]:
-        criterion, settings = level.frontier.criterion, level.settings
-        gain, info, merit = (table[column, node] for table in (found.gain, found.split_info, level.offered.merit))
-        penalty, ratio = level.offered.penalty(column, node), {}
-        if settings.mdl_penalty and not level.ranks.data.n_categories.all():
-            ratio = {"Penalty": penalty}
-        if settings.column_by != "gain" or settings.impurity == "auc":
-            ratio |= {"Split info": float(info), "Ratio": float(auc_gain_ratio(gain - penalty, info))}
-        if settings.impurity == "gini":
-            figures = {
-                "Gini": criterion.impurity(criterion.whole[:, [node]], np.array([node]))[0] - gain,
-                "Gini gain": gain,
-            }
-        elif settings.impurity == "entropy":
-            figures = {"Information gain": gain, **ratio}
-        else:
-            figures = {"mAUC": BASELINE + gain, "AUC gain": gain, **ratio}
-        if settings.column_by == "filtered-ratio" or settings.noise_penalty:
-            figures["Score"] = merit if np.isfinite(merit) else np.nan
-        return {title: float(value) for title, value in figures.items()}
+
+def _conditions(splits: Splits, node: int, columns: Ints) -> list[Condition]:
+    """Return the condition of each of a node's branches, with the index that its column has in the table."""
+    return [replace(condition, column=int(columns[condition.column])) for condition in branch_conditions(splits, node)]
+
+
+def _figures(level: Level, unpenalised: ColumnSplits, column: int, node: int) -> dict[str, float]:
+    """Return the figures by which the algorithm compares a column's best split, in the order of the table."""
+    settings = level.settings
+    gain = unpenalised.gain[column, node]
+    figures: dict[str, float]
+    if settings.impurity == "gini":
+        criterion = level.frontier.criterion
+        node_impurity = criterion.impurity(criterion.node_weights[:, [node]], np.array([node]))[0]
+        figures = {"Gini": node_impurity - gain, "Gini gain": gain}
+    else:
+        is_auc = settings.impurity == "auc"
+        figures = {"mAUC": BASELINE + gain, "AUC gain": gain} if is_auc else {"Information gain": gain}
+        penalty = level.offered.mdl_penalty(column, node)
+        has_numeric_columns = not level.ranks.data.n_categories.all()
+        if settings.mdl_penalty and has_numeric_columns:
+            figures["Penalty"] = penalty
+        if settings.column_by != "gain" or is_auc:
+            split_info = unpenalised.split_info[column, node]
+            figures["Split info"] = split_info
+            figures["Ratio"] = float(auc_gain_ratio(gain - penalty, split_info))
+    if settings.column_by == "filtered-ratio" or settings.noise_penalty:
+        score = level.offered.merit[column, node]
+        figures["Score"] = score if np.isfinite(score) else np.nan
+    return {heading: float(value) for heading, value in figures.items()}

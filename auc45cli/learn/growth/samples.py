@@ -1,4 +1,4 @@
-"""Grow a tree on each of a plan's samples, several at a time."""
+"""This module grows a tree on each sample of a training plan, several trees at a time."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,39 +12,45 @@ from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import Tree
 from auc45cli.threads import available_cores, parallel_map
 
-_MOST_ROWS = 2**18  # Trees share a frontier up to this many rows; past it, that only costs memory.
+# Trees share a frontier up to this many rows, which saves NumPy calls. Beyond that, sharing would only cost memory.
+_MAX_ROWS_PER_FOREST = 2**18
+# The columns of one forest are already searched on threads. A second forest fills the cores between those searches.
+_MAX_CONCURRENT_FORESTS = 2
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Trees that were grown together, and are pruned together."""
+    """A forest holds trees that were grown together, and are pruned together. It is not an ensemble."""
 
     trees: Tree
-    samples: list[Sample]  # One for each root.
+    samples: list[Sample]  # The sample of each root.
 
 
 def grow(data: Dataset, plan: TrainingPlan, settings: GrowthSettings, monitor: GrowthMonitor) -> list[Forest]:
+    """Return forests that hold an unpruned tree for every sample of the plan."""
     monitor.progress("Sorting the columns")
-    ranks, samples = rank_columns(data, settings.jobs), plan.to_grow
+    ranks = rank_columns(data, settings.jobs)
+    samples = plan.to_grow
     if settings.distil:
-        from auc45cli.learn.growth.distil import grow_students
+        from auc45cli.learn.growth.teacher import grow_students
 
         students = grow_students(ranks, [sample.grow for sample in samples], settings, monitor)
         return [Forest(tree, [sample]) for tree, sample in zip(students, samples, strict=True)]
 
-    is_by_gain = settings.threshold_by == settings.column_by == "gain" and not settings.mdl_penalty
-    settings = replace(settings, winner_only=is_by_gain and not monitor.show_levels)
-    size = max(1, _MOST_ROWS // max(len(sample.grow) for sample in samples))
+    gain_picks_winner = settings.threshold_by == settings.column_by == "gain" and not settings.mdl_penalty
+    # The tables of `--show-splits` need the best split of the losing columns too.
+    settings = replace(settings, winner_only=gain_picks_winner and not monitor.show_levels)
+    trees_per_forest = max(1, _MAX_ROWS_PER_FOREST // max(len(sample.grow) for sample in samples))
 
-    def forest(start: int) -> Forest:
-        together = samples[start : start + size]
-        flow = at_roots(data, [sample.grow for sample in together], balance=settings.balance_classes)
-        return Forest(grow_tree(ranks, flow, settings, partial(monitor, is_first=start == 0)), together)
+    def grow_forest(start: int) -> Forest:
+        batch = samples[start : start + trees_per_forest]
+        routed = at_roots(data, [sample.grow for sample in batch], balance=settings.balance_classes)
+        return Forest(grow_tree(ranks, routed, settings, partial(monitor, has_final_tree=start == 0)), batch)
 
-    # One's columns are searched on threads, and a second fills the cores between those searches.
-    forests = list(parallel_map(forest, range(0, len(samples), size), min(settings.jobs or available_cores(), 2)))
-    if plan.reuses_tree:  # Its leaves get the held-out rows too.
-        tree = forests[0].trees
-        held_out = sum(tree.node_weights(data, trial.held) for trial in plan.inner_folds)
-        forests.append(Forest(replace(tree, weights=tree.weights + held_out), [plan.final]))
-    return [*forests, *(Forest(forests[0].trees, [sample]) for sample in plan.sharing_final_tree)]
+    jobs = min(settings.jobs or available_cores(), _MAX_CONCURRENT_FORESTS)
+    forests = list(parallel_map(grow_forest, range(0, len(samples), trees_per_forest), jobs))
+    first_trees = forests[0].trees
+    if plan.reuses_tree:  # The final model keeps this tree's splits, but its nodes count the held-out rows too.
+        held_out_weights = sum(first_trees.node_weights(data, fold.held) for fold in plan.inner_folds)
+        forests.append(Forest(replace(first_trees, weights=first_trees.weights + held_out_weights), [plan.final]))
+    return forests + [Forest(first_trees, [sample]) for sample in plan.sharing_final_tree]

@@ -1,111 +1,189 @@
-"""The teacher of a distilled tree or a scorecard: a forest, which labels rows made up from the real ones.
+"""This module implements distillation: a random forest labels synthetic rows, and one small model learns from them.
 
-With few rare rows, each greedy choice is noisy. The forest averages that noise away, and the made-up
-rows let a small model see as much of the forest's verdict as it needs.
+The forest is the teacher, and the small model is the student. When the rare class has few rows, each greedy choice of a
+split is noisy. The forest averages that noise away, and the synthetic rows show the student as many of the forest's
+predictions as it needs. The student is a tree here, but scorecards use the same teacher.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, normalize
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.grow import Level, at_roots, grow_tree
-from auc45cli.learn.search.ranks import MISSING, RankedColumns
+from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.search.ranks import MISSING, RankedColumns, rank_columns
 from auc45cli.learn.settings import GrowthSettings
-from auc45cli.model.tree import RoutedRows, Tree
+from auc45cli.model.tree import LEAF, RoutedRows, Tree
+from auc45cli.threads import parallel_map
 
-_TEACHER = GrowthSettings(impurity="gini", threshold_by="random", threshold_placement="midpoint", min_leaf=3, jobs=1)
-_TREES, _TREES_AT_ONCE = 100, 10  # The second keeps the arrays of routing in cache.
-_DRAWS_PER_RARE_ROW, _LEAST_DRAWS, _MOST_DRAWS = 1.5, 12, 1000  # The least is for a class, the most for a tree.
-_MOST_COLUMNS = 60  # Of more, only those that do best near the root of a plain tree are used.
-_SCOUT = GrowthSettings(impurity="gini", max_depth=3, jobs=1)
-_MOST_ANCHORS = 1000  # Real rows of a class to make rows from.
-_NEIGHBOURS = 25
-_OVERSHOOT = 0.5  # A value may lie this share of the way to the neighbour's on the far side of its own.
-_REDRAWN = 0.25  # The share of cells taken from any row of the class.
+# A student tree learns from this many synthetic rows. Classes with a lower probability than this add rows to its
+# training set but hardly any weight, so they are left out.
+_N_SYNTHETIC_ROWS = 10_000
+_MIN_PROBABILITY = 0.01
+
+# Of more columns than this, only those that gain most near the root of a shallow tree are used.
+_MAX_COLUMNS = 60
+_SCREENING_SETTINGS = GrowthSettings(impurity="gini", max_depth=3, jobs=1)
+
+# The teacher is a forest of extremely randomised trees.
+_TEACHER_SETTINGS = GrowthSettings(
+    impurity="gini", threshold_by="random", threshold_placement="midpoint", min_leaf=3, jobs=1
+)
+_N_TREES = 100
+_TREES_PER_BATCH = 10  # Routing the rows down this many trees at a time keeps the arrays in the cache.
+# Each tree draws this many rows of every class for each row of the rare class, within the next two limits.
+_DRAWS_PER_RARE_ROW = 1.5
+_MIN_DRAWS_PER_CLASS = 12
+_MAX_DRAWS_PER_TREE = 1000
+
+# The synthetic rows of a class are made from at most this many real rows, because all their distances are computed.
+_MAX_BASE_ROWS = 1000
+_DRAWS_PER_WEIGHTED_ROW = 4  # Weighted rows are drawn with replacement, and extra draws follow the weights better.
+_N_NEIGHBOURS = 25
+_MAX_EXTRAPOLATION = 0.5  # A value may also move away from the neighbour's, by up to this share of their distance.
+_RESAMPLED_SHARE = 0.25  # This share of the cells is copied from a random row of the class.
+_DISTANCE_GRID_SIZE = 256  # To measure distances, the ranks of each column are scaled to integers below this.
+
+
+def grow_students(
+    ranks: RankedColumns, samples: Sequence[Ints], settings: GrowthSettings, monitor: GrowthMonitor
+) -> list[Tree]:
+    """Return a distilled tree for each sample. Each has its own teacher, which sees no label outside that sample."""
+
+    def grow_student(index: int) -> Tree:
+        columns = promising_columns(ranks, samples[index])
+        rng = np.random.default_rng([settings.seed, index])
+        transfer_set = _transfer_set(ranks.of(columns), samples[index], rng)
+        routed = at_roots(transfer_set, [np.arange(len(transfer_set))])
+        on_level = partial(monitor, has_final_tree=index == 0, columns=columns)
+        tree = grow_tree(rank_columns(transfer_set, 1), routed, replace(settings, jobs=1), on_level)
+        # The columns get back their indexes in the table. LEAF is -1, so it selects the LEAF that is appended.
+        table_column = np.append(columns, LEAF)[tree.splits.column]
+        return replace(tree, splits=replace(tree.splits, column=table_column))
+
+    return list(parallel_map(grow_student, range(len(samples)), settings.jobs))
+
+
+def _transfer_set(ranks: RankedColumns, rows: Ints, rng: np.random.Generator) -> Dataset:
+    """Return a student's training set, in which a synthetic row appears once per class, weighted by its probability."""
+    data = ranks.data
+    values, probabilities = taught_rows(ranks, rows, _N_SYNTHETIC_ROWS, rng)
+    row, label = np.nonzero(probabilities > _MIN_PROBABILITY)
+    weights = probabilities[row, label]
+    return Dataset(values.take(row, axis=1), data.n_categories, label, data.n_classes, data.positive, weights)
 
 
 def promising_columns(ranks: RankedColumns, rows: Ints) -> Ints:
-    promise = np.zeros(len(ranks.codes))
+    """Return the columns to use, in rising order: all of them if they are few, and otherwise those that gain most."""
+    total_gain = np.zeros(len(ranks.codes))
 
-    def add(level: Level) -> None:
-        promise[:] += (np.nan_to_num(level.offered.gain) * level.frontier.criterion.size).sum(axis=1)
+    def add_gains(level: Level) -> None:
+        total_gain[:] += (np.nan_to_num(level.offered.gain) * level.frontier.criterion.node_size).sum(axis=1)
 
-    if len(promise) > _MOST_COLUMNS:
-        grow_tree(ranks, at_roots(ranks.data, [rows], balance=True), _SCOUT, add)
-    return np.sort((-promise).argsort(kind="stable")[:_MOST_COLUMNS])
+    if len(total_gain) > _MAX_COLUMNS:
+        grow_tree(ranks, at_roots(ranks.data, [rows], balance=True), _SCREENING_SETTINGS, add_gains)
+    return np.sort((-total_gain).argsort(kind="stable")[:_MAX_COLUMNS])
 
 
-def taught_rows(ranks: RankedColumns, rows: Ints, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The [columns, size] values of made-up rows, as many like each class, and the forest's [size, classes] votes."""
+def taught_rows(ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return synthetic rows that resemble the given rows, equally many for each class, and a teacher's predictions.
+
+    The values have the shape [columns, synthetic rows], and the probabilities the shape [synthetic rows, classes].
+    """
     data = ranks.data
-    by_class = [own for label in range(data.n_classes) if len(own := rows[data.labels[rows] == label])]
-    forest = _teacher(ranks, by_class, rng)
-    values = _decoded(ranks, np.hstack([_made_up(ranks, own, size // len(by_class), rng) for own in by_class]))
-    return values, _votes(forest, values)
+    rows_by_class = [rows[data.labels[rows] == label] for label in range(data.n_classes)]
+    rows_by_class = [class_rows for class_rows in rows_by_class if len(class_rows)]
+    teacher = _grow_teacher(ranks, rows_by_class, rng)
+    n_per_class = n_synthetic // len(rows_by_class)
+    codes = np.hstack([_synthesise_codes(ranks, class_rows, n_per_class, rng) for class_rows in rows_by_class])
+    values = _decode_rows(ranks, codes)
+    return values, _predict_probabilities(teacher, values)
 
 
-def _drawn(data: Dataset, rows: Ints, size: int | tuple[int, int], rng: np.random.Generator) -> Ints:
-    return rng.choice(rows, size, p=None if data.weights is None else normalize(data.weights[rows]))
+def _draw_rows(data: Dataset, rows: Ints, shape: int | tuple[int, int], rng: np.random.Generator) -> Ints:
+    """Draw from the rows with replacement, in proportion to their weights."""
+    return rng.choice(rows, shape, p=None if data.weights is None else normalize(data.weights[rows]))
 
 
-def _teacher(ranks: RankedColumns, by_class: list[Ints], rng: np.random.Generator) -> Tree:
-    """Randomised trees, each grown on equally many rows of every class."""
-    typical = sorted(map(len, by_class))[(len(by_class) - 1) // 2]
-    each = max(min(int(_DRAWS_PER_RARE_ROW * typical), _MOST_DRAWS // len(by_class)), _LEAST_DRAWS)
-    rows = np.hstack([_drawn(ranks.data, own, (_TREES, each), rng) for own in by_class])
-    flow = RoutedRows(np.repeat(np.arange(_TREES), rows.shape[1]), rows.ravel())
-    return grow_tree(ranks, flow, replace(_TEACHER, seed=int(rng.integers(2**31))))
+def _grow_teacher(ranks: RankedColumns, rows_by_class: list[Ints], rng: np.random.Generator) -> Tree:
+    """Grow a balanced random forest, in which each tree draws equally many rows of every class."""
+    n_classes = len(rows_by_class)
+    median_class_size = sorted(map(len, rows_by_class))[(n_classes - 1) // 2]  # Of two classes, this is the rare one.
+    draws_per_class = min(int(_DRAWS_PER_RARE_ROW * median_class_size), _MAX_DRAWS_PER_TREE // n_classes)
+    draws_per_class = max(draws_per_class, _MIN_DRAWS_PER_CLASS)
+    draws = [_draw_rows(ranks.data, class_rows, (_N_TREES, draws_per_class), rng) for class_rows in rows_by_class]
+    rows = np.hstack(draws)  # This has the shape [trees, rows of a tree].
+    routed = RoutedRows(np.repeat(np.arange(_N_TREES), rows.shape[1]), rows.ravel())
+    return grow_tree(ranks, routed, replace(_TEACHER_SETTINGS, seed=int(rng.integers(2**31))))
 
 
-def _votes(forest: Tree, values: Floats) -> Floats:
-    """[rows, classes]: the mean of the trees' class shares."""
-    n_rows, rates = values.shape[1], forest.class_shares().T.copy()
-    votes = np.zeros((len(rates), n_rows))
-    for roots in np.arange(_TREES).reshape(-1, _TREES_AT_ONCE):
-        flow = forest.route(values, RoutedRows(np.repeat(roots, n_rows), np.tile(np.arange(n_rows), len(roots))))
-        votes += [np.bincount(flow.row, rate.take(flow.node), n_rows) for rate in rates]
-    return votes.T / _TREES
+def _predict_probabilities(teacher: Tree, values: Floats) -> Floats:
+    """Return the mean of the trees' class shares, in the shape [rows, classes]."""
+    n_rows = values.shape[1]
+    class_shares = teacher.class_shares().T.copy()  # This has the shape [classes, nodes].
+    totals = np.zeros((len(class_shares), n_rows))
+    for roots in np.arange(_N_TREES).reshape(-1, _TREES_PER_BATCH):
+        at_each_root = RoutedRows(np.repeat(roots, n_rows), np.tile(np.arange(n_rows), len(roots)))
+        at_leaves = teacher.route(values, at_each_root)
+        totals += [np.bincount(at_leaves.row, shares.take(at_leaves.node), n_rows) for shares in class_shares]
+    return totals.T / _N_TREES
 
 
-def _made_up(ranks: RankedColumns, rows: Ints, size: int, rng: np.random.Generator) -> Ints:
-    """[columns, size] codes: each row is a real one, mixed cell by cell with a near one of its class.
+def _synthesise_codes(ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator) -> Ints:
+    """Return the codes of synthetic rows that resemble the rows of one class, in the shape [columns, synthetic rows].
 
-    Mixing ranks rather than values gives only values that occur, whatever a column's scale or skew.
+    Much as in SMOTE, a real base row is mixed with one of its nearest neighbours, but each cell is mixed separately.
+    Mixing ranks and not values gives only values that occur, whatever the scale or skew of a column is.
     """
     if ranks.data.weights is None:
-        rows = rng.permutation(rows)[:_MOST_ANCHORS]
+        base_rows = rng.permutation(rows)[:_MAX_BASE_ROWS]
     else:
-        rows = _drawn(ranks.data, rows, min(4 * len(rows), _MOST_ANCHORS), rng)
-    codes = ranks.codes.take(rows, axis=1).astype(np.intp)
-    near = _nearest(ranks, codes)
-    anchor = np.arange(size) % len(rows)
-    own, other = codes[:, anchor], codes[:, near[anchor, rng.integers(near.shape[1], size=size)]]
-    towards = rng.uniform(-_OVERSHOOT, 1, own.shape)
-    between = np.clip(np.rint(own + towards * (other - own)), 1, ranks.n_codes[:, None] - 1).astype(np.intp)
-    ordered = (ranks.data.n_categories == 0)[:, None] & (own != MISSING) & (other != MISSING)
-    mixed = np.where(ordered, between, np.where(towards < 0.5, own, other))
-    anywhere = np.take_along_axis(codes, rng.integers(len(rows), size=own.shape), axis=1)
-    return np.where(rng.random(own.shape) < _REDRAWN, anywhere, mixed)
+        base_rows = _draw_rows(ranks.data, rows, min(_DRAWS_PER_WEIGHTED_ROW * len(rows), _MAX_BASE_ROWS), rng)
+    codes = ranks.codes.take(base_rows, axis=1).astype(np.intp)
+    neighbours = _nearest_neighbours(ranks, codes)
+    base = np.arange(n_synthetic) % len(base_rows)
+    neighbour = neighbours[base, rng.integers(neighbours.shape[1], size=n_synthetic)]
+
+    # The remaining arrays have the shape [columns, synthetic rows].
+    base_code = codes[:, base]
+    neighbour_code = codes[:, neighbour]
+    fraction = rng.uniform(-_MAX_EXTRAPOLATION, 1, base_code.shape)  # 0 gives the base row, and 1 the neighbour.
+    interpolated = np.rint(base_code + fraction * (neighbour_code - base_code))
+    interpolated = np.clip(interpolated, 1, ranks.n_codes[:, None] - 1).astype(np.intp)
+    # Categories and missing values cannot be interpolated, so such a cell is copied from the nearer of the two rows.
+    can_interpolate = (ranks.data.n_categories == 0)[:, None] & (base_code != MISSING) & (neighbour_code != MISSING)
+    nearer_code = np.where(fraction < 0.5, base_code, neighbour_code)
+    mixed = np.where(can_interpolate, interpolated, nearer_code)
+    resampled = np.take_along_axis(codes, rng.integers(len(base_rows), size=base_code.shape), axis=1)
+    return np.where(rng.random(base_code.shape) < _RESAMPLED_SHARE, resampled, mixed)
 
 
-def _nearest(ranks: RankedColumns, codes: Ints) -> Ints:
-    """[rows, neighbours], each row among its own. Places are whole numbers, so that no sum is rounded."""
-    span, ordered = 256, ranks.data.n_categories == 0
-    places = (codes[ordered] * span // ranks.n_codes[ordered, None]).astype(float)
-    squares = (places**2).sum(axis=0)
-    distance = squares[:, None] + squares - 2 * places.T @ places
-    for categories in codes[~ordered]:
-        distance += (categories[:, None] != categories) * (span / 2) ** 2
-    # Ties go by row, so that the choice does not depend on how a platform sorts.
-    keys = distance.astype(np.int64) * len(distance) + np.arange(len(distance))
-    nearest: Ints = np.sort(keys, axis=1)[:, : _NEIGHBOURS + 1] % len(distance)
+def _nearest_neighbours(ranks: RankedColumns, codes: Ints) -> Ints:
+    """Return the nearest rows to each row of `codes`, in the shape [rows, neighbours]. A row is its own neighbour too.
+
+    The coordinates are whole numbers, so no sum is rounded, and every platform finds the same distances.
+    """
+    is_numeric = ranks.data.n_categories == 0
+    n_rows = codes.shape[1]
+    coordinates = (codes[is_numeric] * _DISTANCE_GRID_SIZE // ranks.n_codes[is_numeric, None]).astype(float)
+    squared_norm = (coordinates**2).sum(axis=0)
+    squared_distance = squared_norm[:, None] + squared_norm - 2 * coordinates.T @ coordinates
+    for categories in codes[~is_numeric]:  # Different categories are half the range of a numeric column apart.
+        squared_distance += (categories[:, None] != categories) * (_DISTANCE_GRID_SIZE / 2) ** 2
+    # Each key includes the row's index, which breaks ties, so the result does not depend on how a platform sorts.
+    keys = squared_distance.astype(np.int64) * n_rows + np.arange(n_rows)
+    nearest: Ints = np.sort(keys, axis=1)[:, : _N_NEIGHBOURS + 1] % n_rows
     return nearest
 
 
-def _decoded(ranks: RankedColumns, codes: Ints) -> Floats:
-    values = codes - 1.0
-    for column in np.flatnonzero((ranks.data.n_categories == 0) & (ranks.n_codes > 1)).tolist():
-        values[column] = ranks.data.values[column].take(ranks.examples[column].take(codes[column] - 1))
+def _decode_rows(ranks: RankedColumns, codes: Ints) -> Floats:
+    """Return the values that codes of shape [columns, rows] stand for."""
+    values = codes - 1.0  # This is already right for the nominal columns.
+    has_numbers = (ranks.data.n_categories == 0) & (ranks.n_codes > 1)
+    for column in np.flatnonzero(has_numbers).tolist():
+        values[column] = ranks.data.values[column].take(ranks.example_rows[column].take(codes[column] - 1))
     return np.where(codes == MISSING, np.nan, values)

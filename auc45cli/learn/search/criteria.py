@@ -1,137 +1,161 @@
-"""Split criteria.
+"""This module defines the split criteria: AUC, entropy and Gini impurity.
 
-Each is an impurity: what one branch leaves unexplained, as a share of its node. A test's gain is the
-node's impurity less the sum of its branches'. No impurity rises when rows are taken from a branch,
-which is what lets the search rule out cuts that it has not tried.
+Each criterion is written as an impurity, which is what one branch leaves unexplained, as a share of its node. The gain
+of a split is the node's impurity minus the sum of its branches' impurities. No impurity rises when rows are removed
+from a branch, which lets the search rule out cuts that it has not tried.
 
-Class weights are [classes, n] throughout: one column for each branch.
+Class weights have the shape [classes, branches], and a result has one element for each branch.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, normalize
 
-FEW_CLASSES = 10  # With more, nothing is done for each pair of classes, or for each class at each cut.
-BASELINE = 0.5  # The AUC of a single node, whatever its label.
+# With more classes than this, it is too slow to do work for each pair of classes, or for each class at each cut.
+MAX_CLASSES_TO_LOOP_OVER = 10
+BASELINE = 0.5  # This is the AUC of a single node, whatever its label.
+_MIN_SPLIT_INFO = 1e-12  # A split with an empty side has a SplitInfo of 0, which must not be divided by.
 
 
-def max_auc(share: Floats) -> Floats:
-    """MaxAUC: one branch's term of mAUC, given its shares of the node's two classes.
+def max_auc(shares: Floats) -> Floats:
+    """Return each branch's term of the paper's MaxAUC, given its shares of the node's two classes.
 
-    Labelled positive, a branch adds half its share of the positives to AUC; labelled negative, half its share of the
-    negatives. So the best of all labellings takes the larger in each branch, and none needs to be tried.
+    A branch that is labelled positive adds half its share of the positives to the AUC. If it is labelled negative, it
+    adds half its share of the negatives. So the best labelling takes the larger in each branch, and none need be tried.
     """
-    term: Floats = np.maximum(share[0], share[1]) / 2
+    term: Floats = np.maximum(shares[0], shares[1]) / 2
     return term
 
 
-def max_auc_labels(part: Floats, whole: Floats) -> Ints:
-    """MaxAUC's labels: the class of which a part holds the largest share, the first on a tie."""
-    label: Ints = (part / np.maximum(whole, TINY)).argmax(axis=0)
+def max_auc_labels(branch_weights: Floats, node_weights: Floats) -> Ints:
+    """Return MaxAUC's label for each branch: the class of which it holds the largest share, or the first on a tie."""
+    label: Ints = (branch_weights / np.maximum(node_weights, TINY)).argmax(axis=0)
     return label
 
 
 def auc_gain_ratio(auc_gain: Floats, split_info: Floats) -> Floats:
-    """AUCGainRatio or, given an information gain, C4.5's gain ratio."""
-    ratio: Floats = auc_gain / np.maximum(split_info, 1e-12)
+    """Return the paper's AUCGainRatio or, given an information gain, C4.5's gain ratio."""
+    ratio: Floats = auc_gain / np.maximum(split_info, _MIN_SPLIT_INFO)
     return ratio
 
 
 def split_info(share: Floats) -> Floats:
-    """One branch's term of SplitInfo, given its share of the node's weight."""
+    """Return each branch's term of SplitInfo, given its share of the node's weight."""
     return -_x_log_x(share)
 
 
 def _x_log_x(amount: Floats) -> Floats:
+    """Return x * log2(x), which is taken to be 0 at 0."""
     product: Floats = amount * np.log2(np.maximum(amount, TINY))
     return product
 
 
-# Each is a term for one class's weight; and impurity times weight, from the whole weight and the sum of the terms.
-SUMMED: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats, Floats], Floats]]] = {
-    "gini": (np.square, lambda size, terms: size - terms / np.maximum(size, TINY)),
-    "entropy": (_x_log_x, lambda size, terms: _x_log_x(size) - terms),
+class AdditiveImpurity(NamedTuple):
+    """An additive impurity needs only a branch's total weight, and the sum of one term over its classes."""
+
+    class_term: Callable[[Floats], Floats]  # This gives the term of a class from its weight.
+    combine: Callable[[Floats, Floats], Floats]  # This gives impurity times weight, from the weight and the terms' sum.
+
+
+ADDITIVE_IMPURITIES = {
+    "gini": AdditiveImpurity(np.square, lambda size, term_sum: size - term_sum / np.maximum(size, TINY)),
+    "entropy": AdditiveImpurity(_x_log_x, lambda size, term_sum: _x_log_x(size) - term_sum),
 }
 
 
-def weighted_impurity(name: str, part: Floats) -> Floats:
-    """Gini impurity or entropy, times weight."""
-    term, impurity = SUMMED[name]
-    return impurity(part.sum(axis=0), term(part).sum(axis=0))
+def weighted_impurity(name: str, branch_weights: Floats) -> Floats:
+    """Return each branch's Gini impurity or entropy, multiplied by its total weight."""
+    class_term, combine = ADDITIVE_IMPURITIES[name]
+    return combine(branch_weights.sum(axis=0), class_term(branch_weights).sum(axis=0))
 
 
 @dataclass(frozen=True)
 class Criterion:
-    """An impurity, set up for the nodes of one level."""
+    """A criterion computes one kind of impurity for the branches of a level's nodes."""
 
-    name: str
-    whole: Floats  # [classes, nodes]. Each node's class weights.
-    root: Floats  # [classes, nodes]. Those of each node's root.
+    name: str  # This is "auc", "entropy" or "gini".
+    node_weights: Floats  # Shape [classes, nodes]. The weight of each class at each node.
+    root_weights: Floats  # Shape [classes, nodes]. The weight of each class at the root of each node's tree.
 
     @cached_property
-    def size(self) -> Floats:
-        size: Floats = self.whole.sum(axis=0)
+    def node_size(self) -> Floats:
+        """Return the total weight of each node."""
+        size: Floats = self.node_weights.sum(axis=0)
         return size
 
     @cached_property
-    def mix(self) -> Floats:
-        """Each node's class shares, had the root's classes been equally common."""
-        return normalize(self.whole * self.per_root_class, axis=0)
+    def inverse_root_weights(self) -> Floats:
+        """Return the factors that make every class weigh 1 at the root, in the shape [classes, nodes]."""
+        return _inverse(self.root_weights)
 
     @cached_property
-    def per_root_class(self) -> Floats:
-        return _inverse(self.root)
+    def _inverse_node_weights(self) -> Floats:
+        return _inverse(self.node_weights)
 
     @cached_property
-    def _per_class(self) -> Floats:
-        return _inverse(self.whole)
+    def _balanced_shares(self) -> Floats:
+        """Return the class shares that each node would have if the classes were equally common at the root."""
+        return normalize(self.node_weights * self.inverse_root_weights, axis=0)
 
     @cached_property
     def _pair_weights(self) -> Floats:
-        """Each class's weight in all the pairs that it is in."""
-        weights: Floats = self.mix * (1 - self.mix)
+        """Return, in the shape [classes, nodes], the total weight of the pairs of classes that include each class."""
+        weights: Floats = self._balanced_shares * (1 - self._balanced_shares)
         return weights
 
-    def impurity(self, part: Floats, node: Ints) -> Floats:
+    def impurity(self, branch_weights: Floats, node: Ints) -> Floats:
+        """Return the impurity of each branch, given its class weights and the node that it belongs to."""
         if self.name == "auc":
-            return self._auc_lost(part * self._per_class.take(node, axis=1), node)
-        impurity: Floats = weighted_impurity(self.name, part) / self.size.take(node)
+            return self._auc_impurity(branch_weights * self._inverse_node_weights.take(node, axis=1), node)
+        impurity: Floats = weighted_impurity(self.name, branch_weights) / self.node_size.take(node)
         return impurity
 
-    def _auc_lost(self, share: Floats, node: Ints) -> Floats:
-        """What a branch would add to mAUC were it pure, less what it does add: half the smaller of two shares.
+    def _auc_impurity(self, shares: Floats, node: Ints) -> Floats:
+        """Return what each branch would add to the AUC if its classes were separated, minus what it does add.
 
-        With more classes, the mean over pairs. A pair counts by the product of its classes' `mix`,
-        so that a stray row of a third class does not steer the node.
+        `shares` holds each branch's share of each class of its node. With two classes, the result is half the smaller
+        share. With more, it is the mean over the pairs of classes. A pair is weighted by the product of its classes'
+        balanced shares, so that a stray row of a third class does not decide the split.
         """
-        if len(share) == 2:
-            short: Floats = (share[0] + share[1]) / 2 - max_auc(share)
-            return short
-        mix = self.mix.take(node, axis=1)
-        lost = np.zeros(len(node))
-        if (
-            len(share) > FEW_CLASSES
-        ):  # In falling order, each class has the smaller share in its pairs with those before.
-            share, mix = np.ascontiguousarray(-share.T), np.ascontiguousarray(mix.T)
-            order = share.argsort(axis=1) + np.arange(0, share.size, share.shape[1])[:, None]
-            share, mix = share.take(order, mode="wrap"), mix.take(order, mode="wrap")
-            lost -= np.einsum("nc,nc,nc->n", share, mix, mix.cumsum(axis=1) - mix)
+        n_classes = len(shares)
+        if n_classes == 2:
+            shortfall: Floats = (shares[0] + shares[1]) / 2 - max_auc(shares)
+            return shortfall
+        importance = self._balanced_shares.take(node, axis=1)  # This has the shape [classes, branches].
+        impurity = np.zeros(len(node))
+        if n_classes > MAX_CLASSES_TO_LOOP_OVER:
+            # Sorting replaces the loop over pairs. With the shares in falling order, each class has the smaller share
+            # in its pairs with all the earlier classes. The arrays become [branches, classes], which sorts faster.
+            negated_shares = np.ascontiguousarray(-shares.T)
+            flat_order = negated_shares.argsort(axis=1) + np.arange(0, shares.size, n_classes)[:, None]
+            negated_shares = negated_shares.take(flat_order, mode="wrap")
+            importance = np.ascontiguousarray(importance.T).take(flat_order, mode="wrap")
+            importance_of_earlier = importance.cumsum(axis=1) - importance
+            impurity -= np.einsum("nc,nc,nc->n", negated_shares, importance, importance_of_earlier)
         else:
-            for one in range(len(share) - 1):
-                lost += mix[one] * np.einsum("cn,cn->n", np.minimum(share[one], share[one + 1 :]), mix[one + 1 :])
-        lost /= np.maximum(self._pair_weights.sum(axis=0), TINY).take(node)
-        return lost
+            for label in range(n_classes - 1):
+                smaller_shares = np.minimum(shares[label], shares[label + 1 :])  # Each later class makes a pair.
+                impurity += importance[label] * np.einsum("cn,cn->n", smaller_shares, importance[label + 1 :])
+        # This sum counts every pair twice, which supplies the factor of one half.
+        impurity /= np.maximum(self._pair_weights.sum(axis=0), TINY).take(node)
+        return impurity
 
-    def chance_spread(self) -> Floats:
-        """The scale of TPR - FPR for a useless test at each node: sqrt(1/P + 1/N) with two classes."""
-        spread: Floats = np.sqrt(2 * (normalize(self._pair_weights, axis=0) * self._per_class).sum(axis=0))
-        return spread
+    def noise_scale(self) -> Floats:
+        """Return, for each node, the scale of TPR - FPR for a split that is unrelated to the class.
+
+        With P positive and N negative rows, this is sqrt(1/P + 1/N).
+        """
+        mean_inverse_weight = (normalize(self._pair_weights, axis=0) * self._inverse_node_weights).sum(axis=0)
+        scale: Floats = np.sqrt(2 * mean_inverse_weight)
+        return scale
 
 
 def _inverse(weights: Floats) -> Floats:
+    """Return the reciprocal of each weight, or 0 for a class that is absent."""
     inverse: Floats = np.divide(1, weights, out=np.zeros(weights.shape), where=weights > 0)
     return inverse

@@ -1,7 +1,6 @@
-"""A level's rows, for a block of columns, in order of (column, node, value, class).
+"""This module holds the nodes of a level that are still to be split, and builds the histograms of their rows.
 
-A *segment* is the stretch of one column at one node, and a *bin* that of one value within it. The
-searches ask a tally just one thing: how much of each class lies before a position.
+Each cell is packed into one integer key, so one sort orders a whole block by column, node, value and class.
 """
 
 from dataclasses import dataclass, field
@@ -9,190 +8,166 @@ from functools import cached_property
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, crosstab, is_run_start
-from auc45cli.learn.search.criteria import FEW_CLASSES, Criterion
-from auc45cli.learn.search.ranks import MISSING
+from auc45cli.arrays import TINY, Floats, Ints, sum_by
+from auc45cli.learn.search.criteria import Criterion
+from auc45cli.learn.search.histogram import MIN_KEYS_FOR_BITMAPS, Histogram
+from auc45cli.learn.search.ranks import RankedColumns, SparseBlock
 from auc45cli.model.tree import RoutedRows
 
-_WORTH_BITMAPS = 2**16  # From this many keys on, counting bits beats a running sum.
+# Counting replaces sorting once there are this many keys for each key that is possible. It pays off sooner if the keys
+# have weights, because those make the sort slower.
+_MIN_DENSITY_TO_COUNT_UNWEIGHTED = 4.0
+_MIN_DENSITY_TO_COUNT_WEIGHTED = 1.0
+_MIN_DENSITY_TO_COUNT_SPARSE = 0.25
 
 
 @dataclass(frozen=True)
 class Frontier:
-    """The nodes of one level that are still to be split, and their rows."""
+    """A frontier holds the nodes of one level that are still to be split, and the rows that have reached them."""
 
-    flow: RoutedRows
-    labels: Ints  # [rows in the flow]
+    routed: RoutedRows  # Each entry is one row at one node. The nodes are numbered from 0 within the frontier.
+    labels: Ints  # Shape [entries]. The class of each entry.
     criterion: Criterion
-    _stems: dict[tuple[int, type], Ints] = field(default_factory=dict)
+    _partial_key_cache: dict[tuple[int, type], Ints] = field(default_factory=dict)
 
     @property
     def n_nodes(self) -> int:
-        return len(self.criterion.size)
+        """Return the number of nodes."""
+        return len(self.criterion.node_size)
 
     @cached_property
-    def class_weights(self) -> Floats | None:
-        """[classes], if rows have weights, but only by their class. Their keys can then be sorted alone."""
-        weight, by_class = self.flow.weight, np.zeros(len(self.criterion.whole))
-        if weight is None or len(weight) < _WORTH_BITMAPS:
+    def class_factors(self) -> Floats | None:
+        """Return the weight of an entry of each class, if there are many entries and only the class sets their weight.
+
+        The keys can then be sorted without their weights, which is faster. In any other case, return None.
+        """
+        weight = self.routed.weight
+        if weight is None or len(weight) < MIN_KEYS_FOR_BITMAPS:
             return None
-        by_class[self.labels] = weight
-        return by_class if np.array_equal(by_class.take(self.labels), weight) else None
+        factors = np.zeros(len(self.criterion.node_weights))
+        factors[self.labels] = weight
+        return factors if np.array_equal(factors.take(self.labels), weight) else None
 
     @property
-    def row_weights(self) -> Floats | None:
-        """Those that `class_weights` do not stand for."""
-        return self.flow.weight if self.class_weights is None else None
+    def entry_weights(self) -> Floats | None:
+        """Return the weight of each entry, or None if all are 1 or `class_factors` accounts for them."""
+        return self.routed.weight if self.class_factors is None else None
 
-    def stem(self, node_shift: int, kind: type) -> Ints:
-        """The node and class bits of each row's key, which columns of one width share."""
-        if (node_shift, kind) not in self._stems:
-            self._stems[node_shift, kind] = (self.flow.node.astype(kind) << node_shift) | self.labels.astype(kind)
-        return self._stems[node_shift, kind]
-
-
-@dataclass(frozen=True)
-class Tally:
-    keys: Ints  # Sorted. From the top bits down: segment, code, class.
-    weights: Floats | None  # The weight under each key; None if all are 1.
-    n_segments: int  # A segment is (place of the column in the block) * nodes + node.
-    n_classes: int
-    code_bits: int
-    class_bits: int
-    class_weights: Floats | None = None  # [classes]. A further factor on each key's weight.
-
-    def segment_at(self, position: Ints) -> Ints:
-        return (self.keys.take(position) >> (self.code_bits + self.class_bits)).astype(np.intp)
-
-    def code_at(self, position: Ints) -> Ints:
-        return ((self.keys.take(position) >> self.class_bits) & ((1 << self.code_bits) - 1)).astype(np.intp)
-
-    def bin_start(self, position: Ints) -> Ints:
-        """Where the bin that holds each position starts."""
-        start, within = position.copy(), np.flatnonzero(~self.starts_bin(position))
-        start[within] = self.keys.searchsorted(self.keys.take(position[within]) >> self.class_bits << self.class_bits)
-        return start
-
-    def starts_bin(self, position: Ints) -> Bools:
-        changed: Bools = (self.keys.take(position) ^ self.keys.take(position - 1)) >> self.class_bits != 0
-        changed |= position == 0
-        return changed
-
-    @cached_property
-    def bin_starts(self) -> Ints:
-        return np.flatnonzero(is_run_start(self.keys >> self.class_bits))
-
-    @cached_property
-    def bounds(self) -> tuple[Ints, Ints, Ints]:
-        """Where each segment starts, where its known values start, and where it ends."""
-        first_key = np.arange(self.n_segments, dtype=self.keys.dtype) << (self.code_bits + self.class_bits)
-        start = self.keys.searchsorted(first_key)
-        known = self.keys.searchsorted(first_key | (MISSING + 1) << self.class_bits)
-        return start, known, np.append(start[1:], len(self.keys))
-
-    def bins_before(self, position: Ints) -> Ints:
-        if len(self.keys) < _WORTH_BITMAPS:
-            return self.bin_starts.searchsorted(position)
-        count: Ints = self._bin_bitmap.before(position.clip(0, len(self.keys)))[0]
-        return count
-
-    def before(self, position: Ints) -> Floats:
-        """[classes, positions]: the class weights of all keys before each position."""
-        if self.n_classes > FEW_CLASSES:
-            weights = self._counted_between(position)
-        elif len(self.keys) < _WORTH_BITMAPS:
-            weights = self._running.take(position, axis=1)
-        else:
-            counts = np.empty((self.n_classes, len(position)), np.intp)
-            counts[1:] = self._class_bitmaps.before(position)
-            counts[0] = position - counts[1:].sum(axis=0)
-            weights = counts.astype(float)
-            for label, running in enumerate(self._running_by_class):
-                weights[label] = running.take(counts[label])
-        return weights if self.class_weights is None else weights * self.class_weights[:, None]
-
-    def reach(self, start: Ints, more: Floats) -> Ints:
-        """The first position with at least so much `more` weight before it than `start` has. That may be less."""
-        if self.weights is None and self.class_weights is None:
-            return np.asarray(start + np.ceil(more), np.intp)
-        if self.class_weights is None or self.weights is not None or self.n_classes > FEW_CLASSES:
-            found: Ints = self._running_total.searchsorted(self._running_total.take(start) + more)
-            return found
-        total, lightest = self.before(start).sum(axis=0) + more, self.class_weights[self.class_weights > 0].min()
-        most_keys = min(int(np.abs(more).max() / lightest) + 1, len(self.keys))
-        position = np.maximum(start - most_keys, 0)
-        for bit in reversed(range((2 * most_keys).bit_length())):  # The last position with less, by bisection.
-            further = np.minimum(position + 2**bit, len(self.keys))
-            position = np.where(self.before(further).sum(axis=0) < total, further, position)
-        return np.where(total > 0, position + 1, 0)
-
-    def key_weights(self) -> Floats:
-        weights = np.ones(len(self.keys)) if self.weights is None else self.weights
-        return weights if self.class_weights is None else weights * self.class_weights.take(self.labels)
-
-    @cached_property
-    def labels(self) -> Ints:
-        labels = self.keys.astype(np.uint8)
-        labels &= (1 << self.class_bits) - 1
-        return labels
-
-    def _counted_between(self, position: Ints) -> Floats:
-        """`before`, in one pass over the keys however many the classes are."""
-        edges, place = np.unique(position, return_inverse=True)
-        stretch = np.arange(len(edges) + 1).repeat(np.diff(edges, prepend=0, append=len(self.keys)))
-        counts = crosstab(stretch, self.labels, (len(edges) + 1, self.n_classes), self.weights)
-        return np.ascontiguousarray(counts.cumsum(axis=0).take(place, axis=0).T)
-
-    @cached_property
-    def _running_total(self) -> Floats:
-        running = np.zeros(len(self.keys) + 1)
-        np.cumsum(self.key_weights(), out=running[1:])
-        return running
-
-    @cached_property
-    def _running(self) -> Floats:
-        """[classes, keys + 1]"""
-        running = np.zeros((self.n_classes, len(self.keys) + 1))
-        for label in range(self.n_classes):
-            mine = self.labels == label
-            np.cumsum(mine if self.weights is None else mine * self.weights, out=running[label, 1:])
-        return running
-
-    @cached_property
-    def _running_by_class(self) -> list[Floats]:
-        """For each class, the weight of its first so many keys. None are needed if each weighs 1."""
-        if self.weights is None:
-            return []
-        by_class = []
-        for label in range(self.n_classes):
-            own = self.weights.take(np.flatnonzero(self.labels == label))
-            by_class.append(np.zeros(len(own) + 1))
-            np.cumsum(own, out=by_class[-1][1:])
-        return by_class
-
-    @cached_property
-    def _class_bitmaps(self) -> "_Bitmaps":
-        """For each class but the first."""
-        return _Bitmaps([self.labels == label for label in range(1, self.n_classes)])
-
-    @cached_property
-    def _bin_bitmap(self) -> "_Bitmaps":
-        return _Bitmaps([is_run_start(self.keys >> self.class_bits)])
+    def partial_keys(self, node_shift: int, dtype: type) -> Ints:
+        """Return each entry's key with only its node and class filled in. Blocks with the same layout share these."""
+        layout = (node_shift, dtype)
+        if layout not in self._partial_key_cache:
+            self._partial_key_cache[layout] = (self.routed.node.astype(dtype) << node_shift) | self.labels.astype(dtype)
+        return self._partial_key_cache[layout]
 
 
-class _Bitmaps:
-    """Some flags for each key, packed so that those before any position are quick to count."""
+def build_histogram(
+    ranks: RankedColumns, columns: Ints, frontier: Frontier, sparse: SparseBlock | None = None
+) -> Histogram:
+    """Return the histogram of a block of columns at the frontier's nodes.
 
-    def __init__(self, flags: list[Bools]) -> None:
-        self._words = np.zeros((len(flags), (len(flags[0]) + 1) // 64 + 1), "<u8")
-        for words, own in zip(self._words, flags, strict=True):
-            packed = np.packbits(own, bitorder="little")
-            words.view(np.uint8)[: len(packed)] = packed
-        counts = np.bitwise_count(self._words)
-        self._before_word = counts.cumsum(axis=1, dtype=np.intp) - counts
+    `columns` usually has the shape [block columns], and `sparse` lists their unusual cells if they are sparse. With the
+    shape [1, nodes], it gives each node a column of its own.
+    """
+    n_classes = ranks.data.n_classes
+    n_segments = len(columns) * frontier.n_nodes
+    class_bits = (n_classes - 1).bit_length()
+    code_bits = max(1, (int(ranks.n_codes[columns].max()) - 1).bit_length())
+    n_possible_keys = n_segments << (code_bits + class_bits)
+    if sparse is None:
+        keys, weights = _dense_keys(ranks, columns, frontier, code_bits, class_bits)
+        min_density = _MIN_DENSITY_TO_COUNT_UNWEIGHTED if weights is None else _MIN_DENSITY_TO_COUNT_WEIGHTED
+    else:
+        keys, weights = _sparse_keys(sparse, frontier, code_bits, class_bits)
+        min_density = _MIN_DENSITY_TO_COUNT_SPARSE
 
-    def before(self, position: Ints) -> Ints:
-        """[bitmaps, positions]"""
-        word, below = position >> 6, (np.uint64(1) << (position & 63).astype(np.uint64)) - np.uint64(1)
-        counts: Ints = self._before_word.take(word, axis=1) + np.bitwise_count(self._words.take(word, axis=1) & below)
-        return counts
+    if len(keys) >= n_possible_keys * min_density:  # This is a counting sort, which also merges equal keys.
+        weight_by_key = np.bincount(keys, weights)
+        keys = np.flatnonzero(weight_by_key > 0)
+        weights = weight_by_key[keys].astype(float)
+    elif weights is None:
+        keys.sort()
+    else:
+        keys, weights = _sort_with_weights(keys, weights, n_possible_keys)
+    return Histogram(keys, weights, n_segments, n_classes, code_bits, class_bits, frontier.class_factors)
+
+
+def _dense_keys(
+    ranks: RankedColumns, columns: Ints, frontier: Frontier, code_bits: int, class_bits: int
+) -> tuple[Ints, Floats | None]:
+    """Return an unsorted key for each entry in each column, and the keys' weights."""
+    routed = frontier.routed
+    column_stride = frontier.n_nodes << (code_bits + class_bits)  # Each column has this many possible keys.
+    dtype = np.uint32 if len(columns) * column_stride < 2**32 else np.int64  # Narrower keys sort faster.
+    # The codes, and then the keys, have the shape [block columns, entries].
+    if columns.ndim == 2:
+        column_start = columns[0] * len(ranks.data)  # Each node's column starts here in the flattened codes.
+        codes = ranks.codes.take(column_start.take(routed.node) + routed.row, mode="wrap")[None]
+    else:
+        codes = np.empty((len(columns), len(routed)), ranks.codes.dtype)
+        for column, column_codes in zip(columns.tolist(), codes, strict=True):
+            ranks.codes[column].take(routed.row, mode="wrap", out=column_codes)
+    # The keys are assembled in place, because this is the largest array of the search.
+    keys = codes.astype(dtype, copy=False)
+    keys <<= class_bits
+    keys |= frontier.partial_keys(code_bits + class_bits, dtype)
+    keys[1:] += (np.arange(1, len(columns), dtype=dtype) * column_stride)[:, None]
+    if frontier.entry_weights is None:
+        return keys.ravel(), None
+    return keys.ravel(), np.broadcast_to(frontier.entry_weights, keys.shape).ravel()
+
+
+def _sparse_keys(block: SparseBlock, frontier: Frontier, code_bits: int, class_bits: int) -> tuple[Ints, Floats]:
+    """Return unsorted keys and their weights: one for each unusual cell, and one for each class at each usual value.
+
+    The weight at a usual value is the node's weight minus that of its unusual cells, as in LightGBM's sparse bins.
+    """
+    cells_per_entry, cells = block.cells_of(frontier.routed.row)
+    # A pair is a key without the bits of its code, so it identifies a segment and a class.
+    pairs_per_column = frontier.n_nodes << class_bits
+    entry_pairs = frontier.partial_keys(class_bits, np.intp)
+    cell_pairs = entry_pairs.repeat(cells_per_entry) + (block.cell_column * pairs_per_column).take(cells, mode="wrap")
+
+    def sum_at_usual_value(entry_amounts: Floats | None, cell_amounts: Floats | None) -> Floats:
+        """Return, for every pair, the sum over its entries minus the sum over its unusual cells."""
+        unusual = sum_by(cell_pairs, cell_amounts, len(block.columns) * pairs_per_column).reshape(-1, pairs_per_column)
+        return (sum_by(entry_pairs, entry_amounts, pairs_per_column) - unusual).ravel()
+
+    # Counts decide which pairs have any usual cell, because a difference of weights has rounding errors.
+    n_usual = sum_at_usual_value(None, None)
+    usual_pairs = np.flatnonzero(n_usual > 0)
+    if frontier.entry_weights is None:
+        cell_weights = np.ones(len(cells))
+        usual_weights = n_usual.take(usual_pairs)
+    else:
+        cell_weights = frontier.entry_weights.repeat(cells_per_entry)
+        usual_weights = np.maximum(sum_at_usual_value(frontier.entry_weights, cell_weights), TINY).take(usual_pairs)
+
+    keys = np.concatenate([cell_pairs, usual_pairs])
+    usual_codes = block.usual_code.take(usual_pairs // pairs_per_column)
+    codes = np.concatenate([block.cell_code.take(cells, mode="wrap"), usual_codes])
+    # Each pair becomes a key when its code is inserted between the segment and the class.
+    labels = keys & ((1 << class_bits) - 1)
+    keys ^= labels
+    keys <<= code_bits
+    codes <<= class_bits
+    keys |= codes
+    keys |= labels
+    return keys, np.concatenate([cell_weights, usual_weights])
+
+
+def _sort_with_weights(keys: Ints, weights: Floats, n_possible_keys: int) -> tuple[Ints, Floats]:
+    """Return the keys in order, and their weights in the same order.
+
+    `sort` is several times faster than `argsort`, so each key's index is packed into its low bits if there is room.
+    """
+    index_bits = len(keys).bit_length()
+    if n_possible_keys.bit_length() + index_bits > 63:
+        order = keys.argsort(kind="stable")
+        return keys.take(order), weights.take(order)
+    packed = keys.astype(np.int64)
+    packed <<= index_bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    sorted_keys = (packed >> index_bits).astype(keys.dtype)
+    return sorted_keys, weights.take(packed & ((1 << index_bits) - 1), mode="wrap")
