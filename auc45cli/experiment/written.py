@@ -13,8 +13,8 @@ from auc45cli.data.formats.opening import Data
 from auc45cli.data.training import TrainingData, load_training
 from auc45cli.errors import DataError, UsageError, count_noun
 from auc45cli.learn.configure import LEARNING_OPTIONS
-from auc45cli.learn.rules.build import scored_list
-from auc45cli.learn.rules.cover import DraftRule
+from auc45cli.learn.rules.bitmaps import DraftRule
+from auc45cli.learn.rules.build import score_rule_list
 from auc45cli.learn.scorecards.examples import balanced_weights
 from auc45cli.learn.scorecards.points import DraftScorecard
 from auc45cli.model.forms.classifier import Classifier
@@ -54,7 +54,7 @@ def _scorecard(text: str, name: str, training: TrainingData) -> tuple[Classifier
     data, (lines, threshold) = training.data, read_scorecard(text, name, training.schema)
     rows = np.arange(len(data))
     totals = total_points(lines, data.values)
-    card = DraftScorecard.scored(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
+    card = DraftScorecard.from_totals(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
     answers = card.predict(data.values)
     warnings = _idle_warning(np.count_nonzero(answers.matched, axis=0), "line")
     if not (answers.label == data.positive).any():
@@ -68,7 +68,7 @@ def _rule_list(text: str, name: str, training: TrainingData) -> tuple[Classifier
     has_default = not rules[-1].conditions
     usual = int(rows.class_counts().argmax()) if schema.positive is None else 1 - schema.positive
     default = rules.pop().label if has_default else usual
-    scored = scored_list(rules, default, rows, np.arange(len(rows)))
+    scored = score_rule_list(rules, default, rows, np.arange(len(rows)))
     found = scored.with_counts(scored.predict(rows.values), rows.labels)
     reached, warnings = found.outcomes.counts.sum(axis=1), []
     if not has_default and reached[-1]:

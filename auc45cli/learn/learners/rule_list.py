@@ -10,8 +10,8 @@ from auc45cli.learn.learners.tree import PRESETS, TreeLearner
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.pruning.flagging import flag_leaves, pruning_costs
 from auc45cli.learn.pruning.labels import PrunedTree
+from auc45cli.learn.rules.budget import RuleBudget
 from auc45cli.learn.rules.build import build_rule_list, rule_list_within
-from auc45cli.learn.rules.limited import RuleBudget
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import RuleListSettings
 from auc45cli.model.forms.classifier import Classifier

@@ -17,7 +17,7 @@ from auc45cli.learn.learners.learner import (
     Builder,
     Learner,
 )
-from auc45cli.learn.scorecards.choose import choose_cards
+from auc45cli.learn.scorecards.choose import choose_scorecards
 from auc45cli.learn.scorecards.points import DraftScorecard, threshold_finder
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
@@ -70,7 +70,7 @@ class ScorecardLearner(Learner[DraftScorecard]):
         return replace(self, scorecard=scorecard, validation=validation)
 
     def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[DraftScorecard]:
-        return choose_cards(
+        return choose_scorecards(
             data, plan, self.scorecard, self.validation, self.policy, monitor, seed=self.seed, jobs=self.jobs
         )
 

@@ -1,116 +1,168 @@
-"""Turn a pruned tree into a rule list, on the measure that its algorithm aims at."""
+"""This module turns a pruned tree into a rule list, optimising the measure that the tree's algorithm aims at."""
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.pruning.labels import PrunedTree
-from auc45cli.learn.rules.cover import Cover, DraftRule, union
-from auc45cli.learn.rules.limited import RuleBudget, best_within
+from auc45cli.learn.rules.bitmaps import DraftRule, RowBitmaps, union
+from auc45cli.learn.rules.budget import RuleBudget, select_rules
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
-from auc45cli.learn.rules.steps import choose_subset, drop_conditions, drop_harmful, order_classes, worth_keeping
+from auc45cli.learn.rules.steps import (
+    choose_subset,
+    drop_conditions,
+    drop_harmful_rules,
+    order_classes,
+    rank_useful_rules,
+)
 from auc45cli.learn.settings import RuleListSettings
 from auc45cli.model.conditions import walk_paths
 from auc45cli.model.forms.classifier import Outcomes
 from auc45cli.model.forms.rule_list import RuleList, first_matching_rule
 
-# The work is rules times rows, so both are capped: rows by a random sample, rules by the weight of their leaves.
-_MOST_ROWS = 100_000
-_MOST_RULES = 400  # For each class.
-_PRIOR_ROWS = 2.0  # Rows' worth of the base rate in each rule's score.
+# The work grows with rules times rows, so both are capped: the rows by a random sample, and the rules by keeping those
+# whose nodes hold the most weight of their class.
+_MAX_ROWS = 100_000
+_MAX_RULES_PER_CLASS = 400
+_MIN_NODE_WEIGHT = 1 - 1e-6  # This is one row, less the rounding error of adding up fractions of rows.
+_PRIOR_ROWS = 2.0  # Each rule's score is smoothed with this many rows at the base rate, which is an m-estimate.
+_PROHIBITIVE_COST = 1e9  # At this cost, no number of true positives makes up for one more false positive.
 
 
 def build_rule_list(pruned: PrunedTree, data: Dataset, settings: RuleListSettings) -> RuleList:
-    """C4.5's four steps, then the best few of the rules if they are over the budget of size."""
+    """Run C4.5's four steps on a tree's paths. If that leaves too many rules, select the best few."""
     rng = np.random.default_rng(settings.seed)
-    cover = _cover(pruned, data, rng, balance=settings.balance_classes)
-    leaves, inner = _starting_rules(pruned, all_positive=False)
-    most = _most_rules(settings, len(leaves))
+    bitmaps = _sample_bitmaps(pruned, data, rng, balance=settings.balance_classes)
+    leaf_rules, inner_rules = _path_rules(pruned, all_positive=False)
+
     measure: Measure
     if settings.measure == "c45":
-        measure = C45Measure(cover, settings.confidence)
-        pool, fixed_default = drop_conditions(leaves, cover, measure), None
+        measure = C45Measure(bitmaps, settings.confidence)
+        fixed_default = None
+        candidates = drop_conditions(leaf_rules, bitmaps, measure)
     else:
-        # The leaves leave no row uncovered, so one class's rules can give way to the default.
-        measure = AucMeasure(cover)
-        lengths = np.bincount(
-            [rule.label for rule in leaves], [len(rule.conditions) + 1 for rule in leaves], data.n_classes
-        )
-        fixed_default = int(lengths.argmax()) if data.positive is None else 1 - data.positive
-        pool = _generalise_in_turn([rule for rule in leaves if rule.label != fixed_default], cover, measure)
-    pool = worth_keeping(pool, cover, measure)
-    by_class = [[rule for rule in pool if rule.label == label] for label in range(data.n_classes)]
-    rules, default = order_classes([choose_subset(some, cover, measure, rng) for some in by_class if some], cover)
-    default = default if fixed_default is None else fixed_default
-    rules = drop_harmful(rules, default, cover, keep_neutral=fixed_default is None)
+        # The leaves cover every row, so the default rule can replace all the rules of one class.
+        measure = AucMeasure(bitmaps)
+        fixed_default = _default_class(leaf_rules, data)
+        other_rules = [rule for rule in leaf_rules if rule.label != fixed_default]
+        candidates = _drop_conditions_in_turn(other_rules, bitmaps, measure)
+    candidates = rank_useful_rules(candidates, bitmaps, measure)
 
-    if len(rules) > most:
-        broad = drop_conditions([rule for rule in leaves + inner if rule.label != default], cover, measure)
-        rules = best_within(worth_keeping(pool + broad, cover, measure), default, most, None, cover)
+    by_class = [[rule for rule in candidates if rule.label == label] for label in range(data.n_classes)]
+    subsets = [choose_subset(class_rules, bitmaps, measure, rng) for class_rules in by_class if class_rules]
+    rules, default = order_classes(subsets, bitmaps)
+    if fixed_default is not None:
+        default = fixed_default
+    rules = drop_harmful_rules(rules, default, bitmaps, keep_neutral=fixed_default is None)
+
+    max_rules = _max_rules(settings, len(leaf_rules))
+    if len(rules) > max_rules:
+        # A short list needs broad rules, so the paths to the inner nodes become candidates too.
+        path_rules = [rule for rule in leaf_rules + inner_rules if rule.label != default]
+        broad_rules = drop_conditions(path_rules, bitmaps, measure)
+        candidates = rank_useful_rules(candidates + broad_rules, bitmaps, measure)
+        rules = select_rules(candidates, default, max_rules, None, bitmaps)
         if fixed_default is not None:
-            rules = _generalise_in_turn(rules, cover, measure)
-    return scored_list(rules, default, data, pruned.rows)
+            rules = _drop_conditions_in_turn(rules, bitmaps, measure)
+    return score_rule_list(rules, default, data, pruned.rows)
 
 
 def rule_list_within(
-    pruned: PrunedTree, data: Dataset, settings: RuleListSettings, budget: RuleBudget, alarm_cost: float
+    pruned: PrunedTree, data: Dataset, settings: RuleListSettings, budget: RuleBudget, false_positive_cost: float
 ) -> RuleList:
-    """Positive rules for the most TPR within a budget, in which a false positive is worth about `alarm_cost`."""
-    cover = _cover(pruned, data, np.random.default_rng(settings.seed), balance=True)
-    leaves, inner = _starting_rules(pruned, all_positive=True)
-    default, measure = 1 - pruned.labelled.positive, AucMeasure(cover, alarm_cost)
-    general = drop_conditions(leaves + inner, cover, measure)
-    exact = drop_conditions(leaves + inner, cover, AucMeasure(cover, alarm_cost=1e9))
-    pool = worth_keeping(exact + general, cover, measure)
-    rules = best_within(pool, default, _most_rules(settings, len(leaves)), budget, cover)
-    return scored_list(rules, default, data, pruned.rows)
+    """Return the list of positive rules that has the highest TPR within a budget.
+
+    `false_positive_cost` is roughly what a false positive costs, relative to what a true positive gains.
+    """
+    bitmaps = _sample_bitmaps(pruned, data, np.random.default_rng(settings.seed), balance=True)
+    leaf_rules, inner_rules = _path_rules(pruned, all_positive=True)
+    path_rules = leaf_rules + inner_rules
+    default = 1 - pruned.labelled.positive
+    measure = AucMeasure(bitmaps, false_positive_cost)
+
+    # A generalised rule may be too broad for the budget, so each path also gives a rule that adds no false positives.
+    broad_rules = drop_conditions(path_rules, bitmaps, measure)
+    narrow_rules = drop_conditions(path_rules, bitmaps, AucMeasure(bitmaps, _PROHIBITIVE_COST))
+    candidates = rank_useful_rules(narrow_rules + broad_rules, bitmaps, measure)
+    rules = select_rules(candidates, default, _max_rules(settings, len(leaf_rules)), budget, bitmaps)
+    return score_rule_list(rules, default, data, pruned.rows)
 
 
-def _cover(pruned: PrunedTree, data: Dataset, rng: np.random.Generator, *, balance: bool) -> Cover:
-    rows = pruned.rows if len(pruned.rows) <= _MOST_ROWS else rng.choice(pruned.rows, _MOST_ROWS, replace=False)
-    return Cover(data, rows, data.balanced_class_weights(rows) if balance else np.ones(data.n_classes))
+def score_rule_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints) -> RuleList:
+    """Return a finished rule list, in which each rule is scored on those of `rows` that it is the first to match."""
+    conditions = (*(rule.conditions for rule in rules), ())  # The default rule has no conditions.
+    rule_of_row = first_matching_rule(conditions, data.values, rows)
+    row_weights = None if data.weights is None else data.weights[rows]
+    # These two arrays have the shape [rules + 1, classes].
+    weights = crosstab(rule_of_row, data.labels[rows], (len(conditions), data.n_classes), row_weights)
+    scores: Floats = normalize(weights + _PRIOR_ROWS * normalize(data.class_totals(rows)))
+    labels = np.array([*(rule.label for rule in rules), default])
+    return RuleList(conditions=conditions, outcomes=Outcomes.uncounted(labels, scores))
 
 
-def _most_rules(settings: RuleListSettings, n_leaves: int) -> int:
+def _sample_bitmaps(pruned: PrunedTree, data: Dataset, rng: np.random.Generator, *, balance: bool) -> RowBitmaps:
+    """Return the bitmaps of a tree's training rows or, if those are very many, of a random sample of them."""
+    rows = pruned.rows
+    if len(rows) > _MAX_ROWS:
+        rows = rng.choice(rows, _MAX_ROWS, replace=False)
+    class_weights = data.balanced_class_weights(rows) if balance else np.ones(data.n_classes)
+    return RowBitmaps(data, rows, class_weights)
+
+
+def _max_rules(settings: RuleListSettings, n_leaves: int) -> int:
+    """Return the limit on the number of rules. A list is never longer than its tree has leaves."""
     return n_leaves if settings.max_rules is None else min(settings.max_rules, n_leaves)
 
 
-def _starting_rules(pruned: PrunedTree, *, all_positive: bool) -> tuple[list[DraftRule], list[DraftRule]]:
-    """The paths to the leaves, and those to the inner nodes, which are broader rules for a budget to draw on."""
+def _default_class(leaf_rules: list[DraftRule], data: Dataset) -> int:
+    """Return the negative class or, if there is no positive class, the class whose rules are longest in total."""
+    if data.positive is not None:
+        return 1 - data.positive
+    labels = [rule.label for rule in leaf_rules]
+    lengths = [len(rule.conditions) + 1 for rule in leaf_rules]
+    return int(np.bincount(labels, lengths, data.n_classes).argmax())
+
+
+def _path_rules(pruned: PrunedTree, *, all_positive: bool) -> tuple[list[DraftRule], list[DraftRule]]:
+    """Return the paths to the leaves, and the paths to the inner nodes, as two lists of rules.
+
+    Each rule predicts its node's label or, with `all_positive`, the positive class.
+    """
     labelled = pruned.labelled
-    tree, nodes = labelled.tree.subtree(is_split=pruned.is_split)
-    label = np.full(len(tree), labelled.positive) if all_positive else labelled.label[nodes]
-    support = tree.weights[np.arange(len(tree)), label]
-    wanted = (tree.weights.sum(axis=1) >= min(1 - 1e-6, tree.weights[0].sum() / len(tree))) & (support > 0)
-    for kind in set((2 * label + tree.is_leaf).tolist()):
-        alike = np.flatnonzero(2 * label + tree.is_leaf == kind)
-        wanted[alike[(-support[alike]).argsort(kind="stable")[_MOST_RULES:]]] = False
-    found = [
-        (node, DraftRule(int(label[node]), conditions))
-        for node, _, conditions in walk_paths(tree, merge=False)
-        if wanted[node]
-    ]
-    return [rule for node, rule in found if tree.is_leaf[node]], [
-        rule for node, rule in found if not tree.is_leaf[node]
-    ]
+    tree, original_nodes = labelled.tree.subtree(is_split=pruned.is_split)
+    # The arrays below have the shape [nodes]. A node's support is its weight of the class that its rule predicts.
+    labels = np.full(len(tree), labelled.positive) if all_positive else labelled.label[original_nodes]
+    support = tree.weights[np.arange(len(tree)), labels]
+    # A node needs one whole row. The minimum is lower if the weights are so small that few nodes could reach that.
+    min_weight = min(_MIN_NODE_WEIGHT, tree.weights[0].sum() / len(tree))
+    is_kept = (tree.weights.sum(axis=1) >= min_weight) & (support > 0)
+
+    groups = 2 * labels + tree.is_leaf  # A class's leaves and its inner nodes are capped separately.
+    for group in set(groups.tolist()):
+        members = np.flatnonzero(groups == group)
+        by_falling_support = members[(-support[members]).argsort(kind="stable")]
+        is_kept[by_falling_support[_MAX_RULES_PER_CLASS:]] = False
+
+    leaf_rules: list[DraftRule] = []
+    inner_rules: list[DraftRule] = []
+    for node, _, conditions in walk_paths(tree, merge=False):
+        if is_kept[node]:
+            rules = leaf_rules if tree.is_leaf[node] else inner_rules
+            rules.append(DraftRule(int(labels[node]), conditions))
+    return leaf_rules, inner_rules
 
 
-def _generalise_in_turn(rules: list[DraftRule], cover: Cover, measure: Measure) -> list[DraftRule]:
-    """Step 1 on AUC. Rows that another rule of the class already covers make no difference to it."""
-    rules, covered = list(rules), cover.of(rules)
-    label = np.array([rule.label for rule in rules])
-    for at in (-cover.weigh(covered).sum(axis=1)).argsort(kind="stable").tolist():
-        others = (label == label[at]) & (np.arange(len(rules)) != at)
-        rules[at] = drop_conditions([rules[at]], cover, measure, cover.everything & ~union(covered[others]))[0]
-        covered[at] = cover.of([rules[at]])[0]
+def _drop_conditions_in_turn(rules: list[DraftRule], bitmaps: RowBitmaps, measure: Measure) -> list[DraftRule]:
+    """Run step 1 for AUC, on one rule at a time, starting with the rule that covers the most weight.
+
+    Rows that another rule of the same class covers make no difference to the AUC, so each rule ignores them.
+    """
+    rules = list(rules)
+    covered = bitmaps.rows_covered(rules)  # Shape [rules, words].
+    labels = np.array([rule.label for rule in rules])
+    for index in (-bitmaps.weigh(covered).sum(axis=1)).argsort(kind="stable").tolist():
+        is_other_of_class = (labels == labels[index]) & (np.arange(len(rules)) != index)
+        remaining_rows = bitmaps.all_rows & ~union(covered[is_other_of_class])
+        rules[index] = drop_conditions([rules[index]], bitmaps, measure, remaining_rows)[0]
+        covered[index] = bitmaps.rows_covered([rules[index]])[0]
     return rules
-
-
-def scored_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints) -> RuleList:
-    conditions = (*(rule.conditions for rule in rules), ())
-    fired = first_matching_rule(conditions, data.values, rows)
-    weight = None if data.weights is None else data.weights[rows]
-    weights = crosstab(fired, data.labels[rows], (len(conditions), data.n_classes), weight)
-    scores: Floats = normalize(weights + _PRIOR_ROWS * normalize(data.class_totals(rows)))
-    label = np.array([*(rule.label for rule in rules), default])
-    return RuleList(conditions=conditions, outcomes=Outcomes.uncounted(label, scores))

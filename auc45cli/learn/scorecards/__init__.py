@@ -1,1 +1,10 @@
-"""Scorecards: lines that each add whole points. Start at `choose`."""
+"""This package fits scorecards. A scorecard is a list of lines, each of which adds whole points if its condition holds.
+
+The modules are best read in this order:
+
+1. `choose` holds the entry point. It fits a direct and a distilled scorecard, and chooses by cross-validation.
+2. `examples` prepares the weighted rows to fit to, both real and synthetic.
+3. `lines` selects the conditions, by forward selection in a logistic regression.
+4. `logistic` fits that regression.
+5. `points` rounds its coefficients to points, and turns totals into scores and a threshold.
+"""

@@ -1,4 +1,4 @@
-"""Logistic regression on a few terms, for rows that each weigh something as a negative and as a positive."""
+"""This module fits a logistic regression on a few features, to rows that each have a weight for both classes."""
 
 from dataclasses import dataclass
 
@@ -6,48 +6,76 @@ import numpy as np
 
 from auc45cli.arrays import Floats
 
-_RIDGE = 1e-5  # It keeps the coefficients finite where the classes can be parted.
-_MOST_STEPS, _LONGEST_STEP, _CLOSE = 40, 2.0, 0.02
+_RIDGE = 1e-5  # This L2 penalty keeps the coefficients finite when the classes are separable.
+_INTERCEPT_RIDGE = 1e-9  # The intercept is penalised only enough to keep the Hessian invertible.
+_MAX_ITERATIONS = 40
+_MAX_STEP = 2.0  # A Newton step can overshoot far from the optimum, so no coefficient moves by more than this at once.
+_CONVERGED_STEP = 0.02  # Newton's method converges quadratically, so little error remains after a step this small.
+_MAX_LOG_ODDS = 30  # This keeps probabilities away from 0 and 1, so that their logarithms are finite.
 
 
 @dataclass(frozen=True)
-class Fit:
-    terms: Floats  # [1 + terms, rows]. The first is the constant.
-    coefficients: Floats  # [1 + terms]
-    residuals: Floats  # [2, rows]. Each class's weight, times the chance that the fit gives the other.
-    curvature: Floats  # [rows]
-    hessian: Floats
-    loss: float
+class LogisticFit:
+    """This class holds a fitted regression, with the derivatives that are needed to evaluate further features."""
 
-    def gains(self, more: Floats) -> Floats:
-        """The loss that each of [candidates, rows] terms of 0 and 1 would save, by Newton's approximation."""
-        sums = more @ np.vstack([self.terms * self.curvature, self.residuals[1] - self.residuals[0]]).T
-        shared, slope = sums[:, :-1], sums[:, -1]
-        own = shared[:, 0] + _RIDGE - (np.linalg.solve(self.hessian, shared.T).T * shared).sum(axis=1)
-        gains: Floats = slope**2 / own / 2
+    design: Floats  # Shape [1 + features, rows]. The transposed design matrix, which starts with the intercept's ones.
+    coefficients: Floats  # Shape [1 + features]. The intercept comes first.
+    # Shape [2, rows]. A row's weight as a negative and as a positive, times the fitted probability of the other class.
+    residuals: Floats
+    curvature: Floats  # Shape [rows]. The second derivative of the loss in each row's log odds.
+    hessian: Floats  # Shape [1 + features, 1 + features]. It and `curvature` are from before the last Newton step.
+    loss: float  # The weighted log loss, plus the ridge penalty.
+
+    def estimate_gains(self, candidates: Floats) -> Floats:
+        """Estimate the loss that each candidate feature would save if it were added, from one Newton step.
+
+        `candidates` has the shape [candidates, rows], and holds only 0 and 1. The estimate is half of Rao's score
+        statistic, so it allows for the other coefficients to change without refitting them.
+        """
+        # One matrix product gives each candidate's Hessian entries against the existing features, and its gradient.
+        products = candidates @ np.vstack([self.design * self.curvature, self.residuals[1] - self.residuals[0]]).T
+        cross_hessian = products[:, :-1]  # Shape [candidates, 1 + features].
+        gradient = products[:, -1]
+        # A feature of 0 and 1 equals its own square, so its diagonal entry equals its entry against the intercept.
+        diagonal = cross_hessian[:, 0] + _RIDGE
+        # The Schur complement is the part of a candidate's curvature that the existing features do not explain.
+        explained = (np.linalg.solve(self.hessian, cross_hessian.T).T * cross_hessian).sum(axis=1)
+        gains: Floats = gradient**2 / (diagonal - explained) / 2
         return gains
 
 
 def sigmoid(log_odds: Floats) -> Floats:
-    probability: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
-    return probability
+    """Convert log odds into probabilities."""
+    probabilities: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)))
+    return probabilities
 
 
-def fit_logistic(terms: Floats, weights: Floats, start: Floats | None = None) -> Fit:
-    """By Newton's method, from any `start` that gives the leading coefficients."""
-    terms, size = np.vstack([np.ones(terms.shape[1]), terms]), weights.sum(axis=0)
-    coefficients, ridge = np.zeros(len(terms)), np.append(1e-9, np.full(len(terms) - 1, _RIDGE))
-    if start is not None:
-        coefficients[: len(start)] = start
-    for _ in range(_MOST_STEPS):
-        fitted = sigmoid(coefficients @ terms)
-        curvature = size * fitted * (1 - fitted)
-        hessian = (terms * curvature) @ terms.T + np.diag(ridge)
-        step = np.linalg.solve(hessian, terms @ (weights[1] - size * fitted) - ridge * coefficients)
-        coefficients += step / max(1, np.abs(step).max() / _LONGEST_STEP)
-        if np.abs(step).max() < _CLOSE:
+def fit_logistic(features: Floats, weights: Floats, warm_start: Floats | None = None) -> LogisticFit:
+    """Fit a logistic regression with an intercept, by a damped Newton's method.
+
+    `features` has the shape [features, rows]. `weights` has the shape [2, rows], and holds each row's weight as a
+    negative and as a positive. `warm_start` gives initial values for the leading coefficients; the rest start at 0.
+    """
+    design = np.vstack([np.ones(features.shape[1]), features])
+    row_weights = weights.sum(axis=0)
+    ridge = np.append(_INTERCEPT_RIDGE, np.full(len(features), _RIDGE))
+    coefficients = np.zeros(len(design))
+    if warm_start is not None:
+        coefficients[: len(warm_start)] = warm_start
+
+    for _ in range(_MAX_ITERATIONS):
+        probabilities = sigmoid(coefficients @ design)
+        curvature = row_weights * probabilities * (1 - probabilities)
+        hessian = (design * curvature) @ design.T + np.diag(ridge)
+        negative_gradient = design @ (weights[1] - row_weights * probabilities) - ridge * coefficients
+        step = np.linalg.solve(hessian, negative_gradient)
+        step_size = np.abs(step).max()
+        coefficients += step / max(1, step_size / _MAX_STEP)
+        if step_size < _CONVERGED_STEP:
             break
-    fitted = sigmoid(coefficients @ terms)
-    chances = np.array([1 - fitted, fitted])
-    loss = ridge @ coefficients**2 / 2 - (weights * np.log(chances)).sum()
-    return Fit(terms, coefficients, weights * chances[::-1], curvature, hessian, float(loss))
+
+    probabilities = sigmoid(coefficients @ design)
+    class_probabilities = np.array([1 - probabilities, probabilities])
+    loss = ridge @ coefficients**2 / 2 - (weights * np.log(class_probabilities)).sum()
+    residuals = weights * class_probabilities[::-1]
+    return LogisticFit(design, coefficients, residuals, curvature, hessian, float(loss))

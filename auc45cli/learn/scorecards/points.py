@@ -1,4 +1,7 @@
-"""From real coefficients to whole points, and from totals to scores."""
+"""This module rounds a regression's coefficients to whole points, and turns totals into scores and a threshold.
+
+A row's total is the sum of the points of the lines that hold for it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,53 +12,75 @@ from auc45cli.arrays import Floats, Ints, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.scorecards.examples import Examples
-from auc45cli.learn.scorecards.lines import Test
-from auc45cli.learn.scorecards.logistic import Fit, fit_logistic, sigmoid
+from auc45cli.learn.scorecards.lines import Split
+from auc45cli.learn.scorecards.logistic import LogisticFit, fit_logistic, sigmoid
 from auc45cli.learn.settings import ScorecardSettings
 from auc45cli.learn.stump import threshold_curves
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.classifier import Outcomes
 from auc45cli.model.forms.scorecard import Line, Scorecard, total_points
 
-_MOST_POINTS = 9
-_CAUTION = 1.15  # A positive counts for this much more, since new ones score lower than those that a card has seen.
+_MAX_POINTS = 9  # Single digits are easy to add up by hand.
+# The largest coefficient is scaled to each of these values in turn. Those above the maximum are clipped, so that one
+# huge coefficient does not round all the others to 0.
+_LARGEST_SCALED_COEFFICIENTS = np.arange(1, 3 * _MAX_POINTS, 0.125)
+# New positives get lower totals than those in training, so positives get this class weight in choosing the threshold.
+_POSITIVE_WEIGHT_FOR_THRESHOLD = 1.15
 
 
 @dataclass(frozen=True, eq=False)
 class DraftScorecard:
-    """A scorecard that has no threshold yet."""
+    """A draft scorecard has its lines and points, but no threshold yet."""
 
     lines: tuple[Line, ...]
-    log_odds: Floats  # [totals]. Of the positive class, were the classes equally common.
-    best_total: int  # The threshold with the most AUC. One past the greatest total flags nothing.
-    rows: Ints  # What it was fitted on.
+    log_odds: Floats  # Shape [highest total + 1]. The log odds of each total, if the classes were equally common.
+    best_auc_threshold: int  # The threshold to use without a policy. One above the highest total flags nothing.
+    rows: Ints  # The rows of the table that the scorecard was fitted to.
 
     @staticmethod
-    def scored(lines: tuple[Line, ...], totals: Ints, weights: Floats, rows: Ints) -> "DraftScorecard":
-        """Each point multiplies the odds by one factor, fitted to some rows' totals and [2, rows] weights."""
-        every = np.arange(sum(line.points for line in lines) + 1) / max((line.points for line in lines), default=1)
-        by_total = np.array([sum_by(totals, own, len(every)) for own in weights])
-        fit, gained = fit_logistic(every[None], by_total), (_CAUTION * by_total[1] - by_total[0])[:0:-1].cumsum()
-        best = len(every) - int(np.append(0, gained).round(12).argmax())
-        return DraftScorecard(lines, fit.coefficients @ fit.terms, best, rows)
+    def from_totals(lines: tuple[Line, ...], totals: Ints, weights: Floats, rows: Ints) -> "DraftScorecard":
+        """Fit the log odds as a linear function of the total, and find the threshold with the best AUC.
 
-    def first_total_with(self, log_odds: float) -> int:
-        """One past the greatest if no total is so likely. A row with no points is never flagged."""
+        `totals` has the shape [examples]. `weights` has the shape [2, examples], and holds each example's balanced
+        weight as a negative and as a positive.
+        """
+        n_totals = sum(line.points for line in lines) + 1
+        weights_by_total = np.array([sum_by(totals, class_weights, n_totals) for class_weights in weights])
+        # Dividing by the largest points makes the fit independent of their scale, in spite of the ridge penalty.
+        scaled_totals = np.arange(n_totals) / max((line.points for line in lines), default=1)
+        fit = fit_logistic(scaled_totals[None], weights_by_total)
+
+        # Entry k of the cumulative gains is the AUC that is gained by flagging the k highest totals, but never 0.
+        gain_by_total = _POSITIVE_WEIGHT_FOR_THRESHOLD * weights_by_total[1] - weights_by_total[0]
+        cumulative_gains = np.append(0, gain_by_total[:0:-1].cumsum())
+        n_flagged_totals = int(cumulative_gains.round(12).argmax())  # Rounding gives a tie to the higher threshold.
+        return DraftScorecard(lines, fit.coefficients @ fit.design, n_totals - n_flagged_totals, rows)
+
+    def lowest_total_reaching(self, log_odds: float) -> int:
+        """Return the lowest total with at least these log odds, or one above the highest total if there is none.
+
+        The result is at least 1, because a row with no points is never flagged.
+        """
         return 1 + int(np.append(self.log_odds[1:] >= log_odds, True).argmax())
 
     def totals(self, data: Dataset, rows: Ints) -> Ints:
+        """Return the total of each of these rows."""
         return total_points(self.lines, data.values, rows)
 
     def scorecard(self, threshold: int, data: Dataset) -> Scorecard:
-        positive, prior = data.positive or 0, normalize(data.class_totals(self.rows))
-        scores = normalize(sigmoid(self.log_odds[:, None] * np.where(np.arange(2) == positive, 1, -1)) * prior)
-        label = np.where(np.arange(len(scores)) >= threshold, positive, 1 - positive)
-        outcomes = Outcomes.uncounted(label, scores)
+        """Return the finished scorecard, which flags the totals from `threshold` upwards."""
+        positive = data.positive or 0
+        signs = np.where(np.arange(2) == positive, 1, -1)
+        balanced_scores = sigmoid(self.log_odds[:, None] * signs)  # Shape [totals, classes].
+        # The fit gave both classes the same weight, so Bayes' rule restores their real shares.
+        prior = normalize(data.class_totals(self.rows))
+        scores = normalize(balanced_scores * prior)
+        labels = np.where(np.arange(len(scores)) >= threshold, positive, 1 - positive)
         return Scorecard(
             lines=self.lines,
             threshold=threshold,
             positive=positive,
-            outcomes=outcomes,
+            outcomes=Outcomes.uncounted(labels, scores),
             line_counts=np.zeros((len(self.lines), 2), np.intp),
         )
 
@@ -63,7 +88,7 @@ class DraftScorecard:
 def threshold_finder(draft: DraftScorecard, data: Dataset, policy: Policy | None) -> Callable[[float], int]:
     """Return a function that takes a budget multiplier, and returns the lowest total to flag under a policy."""
     if policy is None:
-        return lambda _: draft.best_total
+        return lambda _: draft.best_auc_threshold
     positive = data.positive or 0
     totals = draft.totals(data, draft.rows).astype(float)
     _, curve = threshold_curves(totals, data.labels[draft.rows], data.row_weights()[draft.rows], positive)
@@ -73,56 +98,86 @@ def threshold_finder(draft: DraftScorecard, data: Dataset, policy: Policy | None
         if last_flagged is None:
             return len(draft.log_odds)  # This is above the highest total, so nothing is flagged.
         fpr_cost = policy.fpr_cost(normalize(curve.class_totals), positive, multiplier)
-        break_even_total = draft.first_total_with(np.log(fpr_cost)) if fpr_cost else 1
+        break_even_total = draft.lowest_total_reaching(np.log(fpr_cost)) if fpr_cost else 1
         return max(int(curve.values[last_flagged]), break_even_total)
 
     return find_threshold
 
 
-def draft_card(
-    tests: tuple[Test, ...], fit: Fit, examples: Examples, rows: Ints, settings: ScorecardSettings
+def draft_scorecard(
+    splits: tuple[Split, ...], fit: LogisticFit, examples: Examples, rows: Ints, settings: ScorecardSettings
 ) -> DraftScorecard:
-    data, signed = examples.ranks.data, zip(tests, _whole_points(fit, settings.max_rounding_loss).tolist(), strict=True)
-    lines = tuple(Line(test.sides[points > 0], abs(points)) for test, points in signed if points)
-    totals = total_points(lines, data.values)
-    literal = [replace(line, condition=_literal(line.condition, examples)) for line in lines]
-    return DraftScorecard.scored(_in_reading_order(literal), totals, examples.weights, rows)
+    """Turn splits and their regression into a draft scorecard. A split that rounds to 0 points is left out."""
+    lines = []
+    for split, points in zip(splits, _round_to_points(fit, settings.max_rounding_loss).tolist(), strict=True):
+        # Points always raise the risk, so a negative coefficient gives its points to the split's first side.
+        if points > 0:
+            lines.append(Line(split.sides[1], points))
+        elif points < 0:
+            lines.append(Line(split.sides[0], -points))
+    totals = total_points(tuple(lines), examples.ranks.data.values)
+    table_lines = [replace(line, condition=_condition_on_table(line.condition, examples)) for line in lines]
+    return DraftScorecard.from_totals(_sort_for_reading(table_lines), totals, examples.weights, rows)
 
 
-def _whole_points(fit: Fit, rounding_loss: float) -> Ints:
-    """The coefficients, scaled and rounded: by the least scale that loses next to nothing."""
-    coefficients, whole = fit.coefficients[1:], fit.hessian
+def _round_to_points(fit: LogisticFit, max_rounding_loss: float) -> Ints:
+    """Return the coefficients as signed whole points, with shape [features].
+
+    They are scaled before rounding, by the smallest scale whose loss is within `max_rounding_loss` of the best scale's.
+    """
+    coefficients = fit.coefficients[1:]
     if not coefficients.any():
         return np.zeros(len(coefficients), np.intp)
-    hessian = whole[1:, 1:] - np.outer(whole[0, 1:], whole[0, 1:]) / whole[0, 0]  # The constant is fitted again.
-    scales = np.arange(1, 3 * _MOST_POINTS, 0.125) / np.abs(coefficients).max()
-    points = np.rint(np.outer(scales, coefficients)).clip(-_MOST_POINTS, _MOST_POINTS)
-    kept = (points @ hessian @ coefficients) ** 2 / ((points @ hessian) * points).sum(axis=1) / 2
-    best: Ints = points[(kept >= kept.max() - rounding_loss).argmax()].astype(np.intp)
-    return best
+    # The intercept will be refitted, so it is eliminated from the Hessian by taking the Schur complement.
+    intercept_row = fit.hessian[0, 1:]
+    hessian = fit.hessian[1:, 1:] - np.outer(intercept_row, intercept_row) / fit.hessian[0, 0]
+    scales = _LARGEST_SCALED_COEFFICIENTS / np.abs(coefficients).max()
+    points = np.rint(np.outer(scales, coefficients)).clip(-_MAX_POINTS, _MAX_POINTS)  # Shape [scales, features].
+    # This is the loss that each scale's points save, in a quadratic approximation, at the best log odds per point.
+    gains = (points @ hessian @ coefficients) ** 2 / ((points @ hessian) * points).sum(axis=1) / 2
+    smallest_good_scale = (gains >= gains.max() - max_rounding_loss).argmax()
+    best_points: Ints = points[smallest_good_scale].astype(np.intp)
+    return best_points
 
 
-def _literal(condition: Condition, examples: Examples) -> Condition:
-    """On the table's own column. A card is filled in by hand, so a gap or a new category gets just what it says."""
-    data, column = examples.ranks.data, int(examples.columns[condition.column])
+def _condition_on_table(condition: Condition, examples: Examples) -> Condition:
+    """Translate a condition on a column of the examples into one on the whole table's column.
+
+    People apply a scorecard by hand, so a missing value or an unseen category must get just what the printed line says.
+    A missing value therefore passes only if the examples had one, and the categories are listed as they are printed.
+    """
+    data = examples.ranks.data
+    table_column = int(examples.columns[condition.column])
     missing = condition.missing and bool(np.isnan(data.values[condition.column]).any())
-    n_values = data.n_categories[condition.column]
-    if column in examples.risks and condition.values is None:
-        passes, n_values = condition.holds(examples.risks[column]), len(examples.risks[column])
-        listed = frozenset(np.flatnonzero(passes != passes.all()).tolist())
-        condition = Condition(column, missing, values=listed, negated=bool(passes.all()))
-    return replace(condition.with_shorter_list(n_values), column=column, missing=missing)
+    n_categories = data.n_categories[condition.column]
+    if table_column in examples.category_risks and condition.values is None:
+        # A threshold on a target-encoded column becomes the set of the categories whose risks pass it.
+        risks = examples.category_risks[table_column]
+        n_categories = len(risks)
+        passes = condition.holds(risks)
+        if passes.all():
+            condition = Condition(table_column, missing, values=frozenset(), negated=True)
+        else:
+            condition = Condition(table_column, missing, values=frozenset(np.flatnonzero(passes).tolist()))
+    return replace(condition.with_shorter_list(n_categories), column=table_column, missing=missing)
 
 
-def _in_reading_order(lines: list[Line]) -> tuple[Line, ...]:
-    """A column's lines together, the column with most points first, and thresholds from the mildest on."""
-    worth = {line.condition.column: 0 for line in lines}
+def _sort_for_reading(lines: list[Line]) -> tuple[Line, ...]:
+    """Group the lines by column, with the column that has the most points first.
+
+    Within a column, upper bounds come first and then lower bounds, each from the least extreme on. Other lines follow.
+    """
+    column_points = {line.condition.column: 0 for line in lines}
     for line in lines:
-        worth[line.condition.column] += line.points
+        column_points[line.condition.column] += line.points
 
-    def place(line: Line) -> tuple[float, ...]:
-        column, low, high = line.condition.column, line.condition.low, line.condition.high
-        within = (0, -high) if high is not None else (1, low) if low is not None else (2, -line.points)
-        return -worth[column], column, *within
+    def sort_key(line: Line) -> tuple[float, ...]:
+        condition = line.condition
+        column_key = (-column_points[condition.column], condition.column)
+        if condition.high is not None:
+            return *column_key, 0, -condition.high
+        if condition.low is not None:
+            return *column_key, 1, condition.low
+        return *column_key, 2, -line.points
 
-    return tuple(sorted(lines, key=place))
+    return tuple(sorted(lines, key=sort_key))
