@@ -1,4 +1,4 @@
-"""A scikit-learn estimator round the API. It needs the `sklearn` extra."""
+"""This module wraps the API in a scikit-learn estimator. It needs the `sklearn` extra."""
 
 import warnings
 from typing import Any, Self, Unpack
@@ -23,13 +23,15 @@ from auc45cli.keywords import with_option_keywords
 from auc45cli.options import EstimatorOptions, as_texts
 from auc45cli.registry import Algorithm
 
-_LABEL, _WEIGHT = "auc45 label", "auc45 weight"
+# The API takes one table, so `y` and `sample_weight` are added to `X` under names that no feature is likely to have.
+_LABEL_COLUMN = "auc45 label"
+_WEIGHT_COLUMN = "auc45 weight"
 
 
 class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Takes arrays, or DataFrames with text and gaps, and uses every column.
+    """This classifier takes arrays, or DataFrames with text and missing values, and uses every column.
 
-    The parameters are `auc45cli.train`'s, and `n_jobs` is `jobs` as scikit-learn counts it.
+    Its parameters are those of `auc45cli.train`. `n_jobs` sets `jobs` in scikit-learn's way, where -1 is every core.
     `predict` aims at AUC, so it flags a row whose `predict_proba` is above the base rate rather than above a half.
     After `fit`, `model_` is the `auc45cli.Model`.
     """
@@ -38,84 +40,114 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self, algorithm: Algorithm = "auc45", *, n_jobs: int | None = None, **options: Unpack[EstimatorOptions]
     ) -> None:
-        self.algorithm, self.n_jobs = algorithm, n_jobs
+        """Store the parameters unchanged, as scikit-learn requires. Their values are checked by `fit`."""
+        self.algorithm = algorithm
+        self.n_jobs = n_jobs
         for name in EstimatorOptions.__annotations__:
             setattr(self, name, options.get(name))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn a model from the rows of `X` and their labels `y`, and return this estimator."""
         if y is None:
             raise ValueError("AUC45Classifier requires y to be passed, but the target y is None.")
-        frame, y = self._frame(X, reset=True), column_or_1d(y, warn=True)
+        frame = self._to_frame(X, reset=True)
+        y = column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
         check_consistent_length(frame, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        options = self.get_params() | {"jobs": self._jobs()}
-        del options["n_jobs"]
-        if options["positive"] is not None:
-            if len(self.classes_) != 2 or options["positive"] not in self.classes_.tolist():
-                raise ValueError(f"positive must be one of exactly two classes, not {options['positive']!r}.")
-            options["positive"] = self.classes_.tolist().index(options["positive"])
-        times = as_texts(options["time"])  # Every other column is meant as a feature, whatever it looks like.
-        kept = [name for at, name in enumerate(frame.columns, 1) if name not in times and str(at) not in times]
-        options["keep"] = [*as_texts(options["keep"]), *kept]
+
+        options = self._training_options(frame)
         if sample_weight is not None:
             if options["weight"] is not None:
                 raise ValueError("Give sample_weight or the weight parameter, not both.")
-            frame[_WEIGHT], options["weight"] = _as_row_weights(sample_weight, frame), _WEIGHT
-        frame[_LABEL] = pd.Categorical(labels)
-        self.model_ = api.train(frame, _LABEL, estimate=False, **options)
+            frame[_WEIGHT_COLUMN] = _as_row_weights(sample_weight, len(frame))
+            options["weight"] = _WEIGHT_COLUMN
+        frame[_LABEL_COLUMN] = pd.Categorical(labels)
+        self.model_ = api.train(frame, _LABEL_COLUMN, estimate=False, **options)
         return self
 
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share of the model's work."""
-        check_is_fitted(self)
-        normalize = self.model_.importance()
-        return np.array([normalize.get(name, 0.0) for name in self.model_.schema.names[: self.n_features_in_]])
-
-    def _jobs(self) -> int | None:
-        jobs: int | None = self.jobs if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        return jobs
-
     def predict(self, X: Any) -> Any:
-        labels = self._answers(X)[0]
+        """Return the predicted class of each row."""
+        labels, _ = self._labels_and_scores(X)
         return self.classes_[labels]
 
     def predict_proba(self, X: Any) -> Floats:
-        return normalize(self._answers(X)[1])
+        """Return probabilities of shape [rows, classes], with the classes in the order of `classes_`."""
+        _, scores = self._labels_and_scores(X)
+        return normalize(scores)
 
-    def _answers(self, X: Any) -> tuple[Any, Any]:
+    @property
+    def feature_importances_(self) -> Floats:
+        """Return each column's share of the total importance. A column that the model does not use has 0."""
         check_is_fitted(self)
+        importances = self.model_.importance()
+        return np.array([importances.get(name, 0.0) for name in self.model_.schema.names[: self.n_features_in_]])
+
+    def _training_options(self, frame: pd.DataFrame) -> dict[str, Any]:
+        """Translate the parameters into keywords for `auc45cli.train`."""
+        options: dict[str, Any] = self.get_params() | {"jobs": self._n_threads()}
+        del options["n_jobs"]
+        if options["positive"] is not None:
+            classes = self.classes_.tolist()
+            if len(classes) != 2 or options["positive"] not in classes:
+                raise ValueError(f"positive must be one of exactly two classes, not {options['positive']!r}.")
+            options["positive"] = classes.index(options["positive"])  # The model sees indices into `classes_`.
+        # Every column but the time is meant as a feature, even one that looks like an identifier or a date.
+        time_columns = as_texts(options["time"])
+        features = [
+            name
+            for position, name in enumerate(frame.columns, 1)
+            if name not in time_columns and str(position) not in time_columns
+        ]
+        options["keep"] = [*as_texts(options["keep"]), *features]
+        return options
+
+    def _n_threads(self) -> int | None:
+        """Return the API's `jobs`. If both `n_jobs` and `jobs` are set, `n_jobs` is used."""
+        jobs: int | None = self.jobs if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        return jobs
+
+    def _labels_and_scores(self, X: Any) -> tuple[Any, Any]:
+        """Return each row's predicted index into `classes_`, and its score for each class."""
+        check_is_fitted(self)
+        frame = self._to_frame(X, reset=False)
         with self.model_.open_predictor(
-            self._frame(X, reset=False), {"decimal": self.decimal, "date_order": self.date_order, "jobs": self._jobs()}
+            frame, {"decimal": self.decimal, "date_order": self.date_order, "jobs": self._n_threads()}
         ) as predictor:
-            answers = next(predictor.run(lambda done: done.predictions))
+            predictions = next(predictor.run(lambda batch: batch.predictions))
         for warning in predictor.warnings():
             warnings.warn(warning, stacklevel=3)
-        return answers.label, answers.scores
+        return predictions.label, predictions.scores
 
-    def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+    def _to_frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        """Return `X` as a DataFrame with the column names of training. With `reset`, record its columns as those."""
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
             frame = X.reset_index(drop=True)
         else:
             frame = pd.DataFrame(validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False))
-        names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(frame.shape[1])])
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(frame.shape[1])])
         return frame.set_axis(list(names), axis=1)
 
     def __sklearn_tags__(self) -> Any:
+        """Tell scikit-learn that the input may hold missing values and text."""
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
 
-def _as_row_weights(given: Any, frame: pd.DataFrame) -> Floats:
-    """Leaf sizes are in weight, so weights that are only shares, as in boosting, are scaled up to average 1."""
-    weights = check_array(given, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (len(frame),):
-        raise ValueError(f"sample_weight must have the shape ({len(frame)},), not {weights.shape}.")
+def _as_row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Check the weights, and scale them up if those that are not zero average less than 1.
+
+    The minimum size of a leaf is a weight. Weights that sum to 1, as in boosting, would otherwise allow no split.
+    """
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have the shape ({n_rows},), not {weights.shape}.")
     if not weights.any():
         raise ValueError("Every sample_weight is zero.")
-    scaled: Floats = weights / min(np.abs(weights[weights != 0]).mean(), 1)
+    mean_weight = np.abs(weights[weights != 0]).mean()
+    scaled: Floats = weights / min(mean_weight, 1)
     return scaled

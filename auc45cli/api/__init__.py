@@ -1,4 +1,7 @@
-"""The Python API. Keywords are named as the flags are. Each function imports only what it needs."""
+"""This package is the Python API. Its keywords have the same names as the command line's flags.
+
+Each function imports what it needs when it is called, which keeps start-up quick.
+"""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -54,19 +57,20 @@ def train(
 ) -> Model:
     """Learn a model that finds the `positive` class of the `target` column.
 
-    data: A path or a table.
-    estimate: False skips any folds that only `model.estimate` needs. The model is the same.
-    show_splits: Keep every column's best test, at this many levels, in `model.record.searches`.
-    progress: Is called with a line of text as the work goes on.
+    data: The rows, as a path or a table.
+    estimate: With False, the folds that only `model.estimate` needs are skipped. The model is the same.
+    show_splits: The number of levels at which each column's best split is kept, in `model.record.searches`.
+    progress: A function that is called with a line of text as the work goes on.
     """
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model, written_model
     from auc45cli.learn.configure import configure
 
     given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
-    if not configure(given).has_splits and show_splits:  # This also refuses bad options before a long read.
-        raise UsageError("A scorecard has no splits to show. --verbose shows what each further line adds.")
-    _check_testing(data, given)
+    learner = configure(given)  # This refuses bad options before a long read.
+    if show_splits and not learner.has_splits:
+        raise UsageError(f"{learner.algorithm} has no splits to show. --verbose shows how the model's size was chosen.")
+    _check_test_options(data, given)
     if "from_rules" in given:
         record = written_model(data, given, progress)
     else:
@@ -87,53 +91,56 @@ def evaluate(
 ) -> "Evaluation":
     """Estimate an algorithm's figures by repeating the whole of training on stratified folds, a holdout or `test`.
 
-    data: A path or a table.
-    progress: Is called with a line of text as the work goes on.
+    data: The rows, as a path or a table.
+    progress: A function that is called with a line of text as the work goes on.
     """
     given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
-    return resample(data, given, progress)[0]
+    figures, _ = resample(data, given, progress)
+    return figures
 
 
 def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evaluation", Callable[[], Model]]:
-    """`evaluate`'s figures, and a function that trains on all the rows without reading them again."""
+    """Return the figures of `evaluate`, and a function that trains on all the rows without reading them again."""
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model, written_model
     from auc45cli.experiment.resampling import cross_validate, evaluate_folds, plan_resampling
     from auc45cli.learn.configure import configure
 
-    configure(options)  # Refuse bad options before a long read.
-    _check_testing(data, options)
+    configure(options)  # This refuses bad options before a long read.
+    _check_test_options(data, options)
     if "from_rules" in options:
         written = written_model(data, options, progress)
-        found = written.estimate or written.recount
-        assert found is not None
-        return replace(found, warnings=written.warnings), lambda: Model.of(written.model, written)
+        written_figures = written.estimate or written.recount
+        assert written_figures is not None
+        return replace(written_figures, warnings=written.warnings), lambda: Model.of(written.model, written)
     training = load_training(data, options, progress)
 
     @cache
-    def on_all_rows() -> Model:
+    def train_on_all_rows() -> Model:
         record = train_model(training, options, estimate=False, progress=progress)
         return Model.of(record.model, record)
 
-    if (figures := on_all_rows().estimate if "test" in options else None) is not None:
-        cautions = list(figures.warnings)
+    # With test rows, the model of all the training rows is tested on them. Otherwise the training rows are resampled.
+    figures = train_on_all_rows().estimate if "test" in options else None
+    if figures is not None:
+        test_warnings = list(figures.warnings)
     else:
-        plan, cautions = plan_resampling(training, options)
-        figures = evaluate_folds(
-            cross_validate(training.data, plan, configure(options, training), progress), training, options.get("beta")
-        )
-    return replace(figures, warnings=[*training.warnings, *training.assumptions(), *cautions]), on_all_rows
+        plan, test_warnings = plan_resampling(training, options)
+        fold_results = cross_validate(training.data, plan, configure(options, training), progress)
+        figures = evaluate_folds(fold_results, training, options.get("beta"))
+    warnings = [*training.warnings, *training.assumptions(), *test_warnings]
+    return replace(figures, warnings=warnings), train_on_all_rows
 
 
-def _check_testing(data: "Data", options: Options) -> None:
-    ways = [flag_name(name) for name in ("cv", "holdout", "test") if name in options]
-    if len(ways) > 1:
-        raise UsageError(f"Give {ways[0]} or {ways[1]}, not both.")
+def _check_test_options(data: "Data", options: Options) -> None:
+    """Raise UsageError if the options choose the test rows in more than one way, or test on the training rows."""
+    flags = [flag_name(name) for name in ("cv", "holdout", "test") if name in options]
+    if len(flags) > 1:
+        raise UsageError(f"Give {flags[0]} or {flags[1]}, not both.")
     test = options.get("test")
-    if test is data or (
-        isinstance(test, str | os.PathLike) and isinstance(data, str | os.PathLike) and same_file(test, data)
-    ):
-        raise UsageError("--test must be other rows than those to train on.")
+    is_same_file = isinstance(test, str | os.PathLike) and isinstance(data, str | os.PathLike) and same_file(test, data)
+    if test is data or is_same_file:
+        raise UsageError("--test must give other rows than the training rows.")
 
 
 @with_option_keywords
@@ -155,31 +162,37 @@ def compare(
 
     data: One set, a list of them, or a mapping from names to sets. Each is a table, or a path or folder.
     algorithms: A list, or a mapping from names, of variants such as `c45:no-prune` and of scikit-learn classifiers.
-    repeats: How often to repeat the whole cross-validation, on new folds.
-    save_folds: Where to write, as CSV, the fold in which each row is tested.
-    on_error: Is called for a set that cannot be used, and the others go on. By default it warns.
-    progress: Is called with a line of text as the work goes on.
+    repeats: The number of times that the whole cross-validation is run, each time on new folds.
+    save_folds: The path of a CSV file to write, which gives the fold in which each row is tested.
+    on_error: A function that is called for a set that cannot be used, while the others go on. The default warns.
+    progress: A function that is called with a line of text as the work goes on.
     """
     from auc45cli.experiment.study.comparing import run_comparison
     from auc45cli.experiment.study.sets import named_sets, per_set
-    from auc45cli.experiment.study.variants import learners_of
-    from auc45cli.render.markup import csv_text
+    from auc45cli.experiment.study.variants import parse_algorithms
 
     if repeats < 1:
         raise UsageError("compare needs at least one repeat.")
     check_suffix(os.fspath(save_folds or ""), [".csv"], "The folds are written as CSV.")
     given = check_options(options)
-    learners = learners_of(algorithms, given)
+    parsed_algorithms = parse_algorithms(algorithms, given)
     sets = named_sets(data)
-    targets, positives = per_set(target, sets, "target"), per_set(positive, sets, "positive")
-    tasks = {
-        name: (one, check_options({"target": targets[name], "positive": positives[name]})) for name, one in sets.items()
+    targets = per_set(target, sets, "target")
+    positives = per_set(positive, sets, "positive")
+    sets_with_options = {
+        name: (study_set, check_options({"target": targets[name], "positive": positives[name]}))
+        for name, study_set in sets.items()
     }
-    results, folds = run_comparison(tasks, learners, given, repeats=repeats, on_error=on_error, progress=progress)
+    results, folds_by_set = run_comparison(
+        sets_with_options, parsed_algorithms, given, repeats=repeats, on_error=on_error, progress=progress
+    )
     if save_folds is not None:
-        if given_folds := [name for name, one in folds.items() if one.are_given]:
-            warn(f"The folds of {quoted_list(given_folds)} are files already, so {save_folds} leaves them out.")
-        rows = ([name, *row] for name, one in folds.items() for row in one.rows())
+        from auc45cli.render.markup import csv_text
+
+        partitioned_sets = [name for name, folds in folds_by_set.items() if folds.are_given]
+        if partitioned_sets:
+            warn(f"The folds of {quoted_list(partitioned_sets)} are files already, so {save_folds} leaves them out.")
+        rows = ([name, *row] for name, folds in folds_by_set.items() for row in folds.rows())
         with replacing(save_folds) as stream:
             stream.write(csv_text([["set", "repeat", "row", "fold"], *rows]).encode())
     return results

@@ -1,4 +1,4 @@
-"""`auc45 evaluate`"""
+"""This module defines the command `auc45 evaluate`."""
 
 from typing import Annotated, Unpack, cast
 
@@ -25,7 +25,7 @@ def evaluate(
     data: Data = None,
     model_path: SavedModel = None,
     require: Annotated[
-        list[str] | None, output_option(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. Repeat it for more.")
+        list[str] | None, output_option(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. It can be repeated.")
     ] = None,
     metric: Annotated[
         str | None,
@@ -47,13 +47,16 @@ def evaluate(
     from auc45cli.render.markup import json_text
     from auc45cli.render.terminal.evaluation import show_evaluation, show_roc
 
-    given, beta = check_options(options), options.get("beta")
+    given = check_options(options)
+    beta = options.get("beta")
     requirements = [Requirement.parse(text, beta) for text in require or ()]
-    metric = metric and metric_key(metric, beta)
+    if metric:
+        metric = metric_key(metric, beta)
     if bool(metric) + as_json + plot > 1:
         raise UsageError("Give just one of --metric, --json and --plot.")
     data = streams.data_or_stdin(data)
     check_outputs([report], [data, model_path, *input_files(options)])
+
     model: api.Model | None
     with streams.progress() as progress:
         if model_path:
@@ -61,11 +64,9 @@ def evaluate(
             model = api.load(model_path)
             figures = model.evaluate(data, progress=progress, **cast(ScoreOptions, given))
         else:
-            figures, whole = api.resample(data, given, progress)
-            model = whole() if report else None
-    title = (
-        "Saved model" if model_path else "Written rules" if "from_rules" in given else given.get("algorithm") or "auc45"
-    )
+            figures, train_on_all_rows = api.resample(data, given, progress)
+            model = train_on_all_rows() if report else None  # Only the report shows a model.
+
     if report and model:
         from auc45cli.render.html.pages import model_page
 
@@ -78,9 +79,18 @@ def evaluate(
         from auc45cli.learn.policy import policy_for
 
         page = streams.page()
-        show_evaluation(page, figures, title, full=True, trade=bool((model and model.policy) or policy_for(given)))
+        title = "Saved model" if model_path else _resampling_title(given)
+        has_policy = bool((model and model.policy) or policy_for(given))
+        show_evaluation(page, figures, title, full=True, trade=has_policy)
         if plot:
             show_roc(page, figures)
         streams.show(str(page))
     streams.warn(*figures.warnings)
-    streams.exit_unless_met([one.failure(figures) for one in requirements])
+    streams.exit_unless_met([requirement.failure(figures) for requirement in requirements])
+
+
+def _resampling_title(options: Options) -> str:
+    """Return the name of what is measured when no saved model is given."""
+    if "from_rules" in options:
+        return "Written rules"
+    return options.get("algorithm") or "auc45"

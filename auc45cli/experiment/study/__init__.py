@@ -1,1 +1,1 @@
-"""Several algorithms on several sets. Start at `comparing`."""
+"""This package compares several algorithms on several data sets. Its entry point is `comparing.run_comparison`."""
