@@ -1,4 +1,4 @@
-"""Each feature's time at a usual size and at ten times it, through the command line and through the API.
+"""This script times each feature at a usual size and at ten times that, through the command line and the API.
 
 python benchmarks/features.py [ROWS] [FEATURE ...]
 """
@@ -8,15 +8,16 @@ import tempfile
 import time
 import warnings
 from contextlib import chdir
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from speed import OURS, measure
+from speed import AUC45, measure
 
 import auc45cli
 
-# Each is a command's file and flags, which are also the API's keywords.
+# Each training has a file and some options. The options serve as the command's flags and as the API's keywords.
 TRAININGS = {
     "default": ("rows.csv", {}),
     "time": ("rows.csv", {"time": "day"}),
@@ -41,16 +42,21 @@ VARIANTS = "auc45,c45:no-prune:max-depth=6"
 
 
 def write_files(n_rows):
-    """Payments: skewed amounts, categories of three sizes, dates, an identifier, gaps, and 4% positives."""
+    """Write a table of payments in each input format, and the models and rules that some features start from.
+
+    The table has skewed amounts, categories of three sizes, dates, an identifier, missing values and 4% positives.
+    """
     rng = np.random.default_rng(n_rows)
-    frame = pd.DataFrame(rng.gamma(2, size=(n_rows, 6)).round(3)).add_prefix("x").mask(rng.random((n_rows, 6)) < 0.05)
-    grade, shop = rng.integers(0, 7, n_rows), rng.zipf(1.3, n_rows) % 300
+    frame = pd.DataFrame(rng.gamma(2, size=(n_rows, 6)).round(3)).add_prefix("x")
+    frame = frame.mask(rng.random((n_rows, 6)) < 0.05)
+    grade = rng.integers(0, 7, n_rows)
+    shop = rng.zipf(1.3, n_rows) % 300
     frame = frame.assign(
         day=(pd.Timestamp("2022") + pd.to_timedelta(np.sort(rng.integers(0, 900, n_rows)), "D")).strftime("%F"),
         customer_id=rng.integers(0, n_rows // 8, n_rows),
         amount=rng.lognormal(4, 1.2, n_rows).round(2),
         grade=np.array(list("ABCDEFG"))[grade],
-        shop=[f"s{one}" for one in shop],
+        shop=[f"s{number}" for number in shop],
         channel=rng.choice(["web", "till", "phone"], n_rows),
     )
     risk = np.log(frame.amount) + grade / 2 + 2 * (shop % 11 == 0) + frame.x0.fillna(3) + 2 * rng.normal(size=n_rows)
@@ -63,30 +69,31 @@ def write_files(n_rows):
     frame.assign(amount=frame.amount.map("${:,.2f}".format)).to_csv("typed.csv", index=False, na_rep="n/a")
     with pa.CompressedOutputStream("rows.csv.zst", "zstd") as stream:
         stream.write(frame.to_csv(index=False).encode())
-    for name, algorithm in (("tree", "auc45"), ("card", "scorecard")):
+    for name, algorithm in (("tree", "auc45"), ("scorecard", "scorecard")):
         auc45cli.train(frame.head(5000), algorithm=algorithm, estimate=False).save(f"{name}.json")
     with open("tree.txt", "w") as stream:
         stream.writelines(f"{rule.text}\n" for rule in auc45cli.load("tree.json").rules)
 
 
 def features():
-    """For each, the command's arguments and the API's call, if it has one."""
-    tree, card = auc45cli.load("tree.json"), auc45cli.load("card.json")
-    found = {
-        name: (
-            ["train", file, *(f"--{key.replace('_', '-')}={value}" for key, value in options.items())],
-            lambda file=file, options=options: auc45cli.train(file, **options),
-        )
-        for name, (file, options) in TRAININGS.items()
-    }
+    """Return each feature's command-line arguments and its API call. The call is None if the API has none."""
+    tree = auc45cli.load("tree.json")
+    scorecard = auc45cli.load("scorecard.json")
+    trainings = {}
+    for name, (file, options) in TRAININGS.items():
+        flags = [f"--{option.replace('_', '-')}={value}" for option, value in options.items()]
+        trainings[name] = (["train", file, *flags], partial(auc45cli.train, file, **options))
     predict = ["predict", "rows.csv", "-m"]
-    return found | {
+    return trainings | {
         "predict": ([*predict, "tree.json", "--explain"], lambda: tree.predict("rows.csv", explain=True)),
-        "predict, scorecard": ([*predict, "card.json", "--explain"], lambda: card.predict("rows.csv", explain=True)),
+        "predict, scorecard": (
+            [*predict, "scorecard.json", "--explain"],
+            lambda: scorecard.predict("rows.csv", explain=True),
+        ),
         "predict to JSON Lines": ([*predict, "tree.json", "-f", "jsonl"], None),
         "predict to Parquet": ([*predict, "tree.json", "-f", "parquet"], None),
-        "drift": (["drift", "rows.csv", "-m", "card.json"], lambda: card.drift("rows.csv")),
-        "rules on fresh rows": (["rules", "rows.csv", "-m", "card.json"], lambda: card.rules_on("rows.csv")),
+        "drift": (["drift", "rows.csv", "-m", "scorecard.json"], lambda: scorecard.drift("rows.csv")),
+        "rules on fresh rows": (["rules", "rows.csv", "-m", "scorecard.json"], lambda: scorecard.rules_on("rows.csv")),
         "report": (["evaluate", "rows.csv", "-m", "tree.json", "--report", "page.html"], None),
         "compare": (
             ["compare", "rows.csv", "-a", VARIANTS, "--cv", "3", "--save-folds", "folds.csv"],
@@ -95,24 +102,29 @@ def features():
     }
 
 
-def seconds(call):
+def time_call(call):
+    """Return the seconds that a call takes."""
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
 
 
 def main(rows=20_000, *chosen):
+    """Print the times of the chosen features, or of all, and the factor by which ten times the rows raises them."""
     warnings.simplefilter("ignore")
     times = {}
     for n_rows in (int(rows), 10 * int(rows)):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             write_files(n_rows)
             for name, (arguments, call) in features().items():
-                if not chosen or name in chosen:
-                    times.setdefault(name, {})[f"command, {n_rows:,}"] = measure([OURS, *arguments])[0]
-                    times[name][f"API, {n_rows:,}"] = seconds(call) if call else np.nan
+                if chosen and name not in chosen:
+                    continue
+                row = times.setdefault(name, {})
+                row[f"command, {n_rows:,}"] = measure([AUC45, *arguments]).seconds
+                row[f"API, {n_rows:,}"] = time_call(call) if call else np.nan
     table = pd.DataFrame(times).T
-    table["command grows"], table["API grows"] = (table.iloc[:, at + 2] / table.iloc[:, at] for at in (0, 1))
+    for interface in ("command", "API"):
+        table[f"{interface} grows"] = table[f"{interface}, {10 * int(rows):,}"] / table[f"{interface}, {int(rows):,}"]
     print(table.round(2).to_string())
 
 

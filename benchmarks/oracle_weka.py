@@ -1,14 +1,16 @@
-"""Check `c45` against Weka's J48, and `id3` against its Id3: the same tree, and the same probabilities.
+"""This script checks that `c45` gives the same tree and probabilities as Weka's J48, and `id3` as Weka's Id3.
 
 python benchmarks/oracle_weka.py DATA [WEKA_JAR]
 """
 
+import math
 import re
 import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -19,7 +21,9 @@ from auc45cli.learn.configure import configure
 from auc45cli.learn.fit import auc45
 
 JAR = "/usr/share/java/weka.jar"
-# What to check: our settings, and Weka's class and options.
+THRESHOLD_TOLERANCE = 1e-6  # Weka prints thresholds to six decimals.
+PROBABILITY_TOLERANCE = 0.00051  # Weka prints probabilities to three decimals.
+# Each check has our options, and then Weka's class and flags. Its title starts with the name of our algorithm.
 CHECKS = {
     "c45": ({}, ["J48"]),
     "c45 --no-prune": ({"no_prune": True}, ["J48", "-U"]),
@@ -28,96 +32,133 @@ CHECKS = {
 }
 
 
+class Line(NamedTuple):
+    """A Line is one branch of a tree, as Weka prints it."""
+
+    depth: int
+    column: int
+    branch: int
+    threshold: float  # This is 0 for a nominal column.
+    label: int | None  # This is None unless the branch leads to a leaf that has rows.
+
+
+def format_cell(value, is_nominal):
+    """Return a value as it is written in the ARFF file."""
+    if math.isnan(value):
+        return "?"
+    return f"v{int(value)}" if is_nominal else repr(value)
+
+
 def write_arff(data, path):
-    """With names that need no quoting, and the categories and classes in our order."""
-    kinds = ["{" + ",".join(f"v{v}" for v in range(n)) + "}" if n else "numeric" for n in data.n_categories]
+    """Write the rows for Weka, with names that need no quoting, and with the categories and classes in our order."""
+    lines = ["@relation r"]
+    columns = []
+    for index, (values, n_categories) in enumerate(zip(data.values, data.n_categories, strict=True)):
+        categories = ",".join(f"v{code}" for code in range(n_categories))
+        kind = f"{{{categories}}}" if n_categories else "numeric"
+        lines.append(f"@attribute a{index} {kind}")
+        columns.append([format_cell(value, n_categories > 0) for value in values.tolist()])
     classes = ",".join(f"c{label}" for label in range(max(data.n_classes, data.declared_classes)))
-    cells = [
-        ["?" if x != x else f"v{int(x)}" if n else repr(x) for x in values.tolist()]
-        for values, n in zip(data.values, data.n_categories, strict=True)
-    ]
-    lines = [
-        "@relation r",
-        *(f"@attribute a{at} {kind}" for at, kind in enumerate(kinds)),
-        f"@attribute y {{{classes}}}",
-    ]
-    rows = map(",".join, zip(*cells, (f"c{label}" for label in data.labels), strict=True))
+    lines.append(f"@attribute y {{{classes}}}")
+    columns.append([f"c{label}" for label in data.labels])
+    rows = map(",".join, zip(*columns, strict=True))
     path.write_text("\n".join([*lines, "@data", *rows, ""]))
 
 
 def our_lines(classifier):
-    """(depth, column, branch, threshold, the leaf's label) for each line that Weka would print."""
-    tree, lines, stack = classifier.tree, [], [(0, -1)]
+    """Return the lines that Weka would print for our tree."""
+    tree = classifier.tree
+    lines = []
+    stack = [(0, -1)]
     while stack:
         node, depth = stack.pop()
-        if node:
+        if node:  # The root has no line.
             parent = tree.parent[node]
             label = int(classifier.outcomes.label[node]) if tree.is_leaf[node] and tree.weights[node].any() else None
-            branch = node - tree.first_child[parent]
-            lines.append(
-                (depth, tree.splits.column[parent], branch, np.nan_to_num(tree.splits.threshold[parent]), label)
-            )
+            branch = int(node - tree.first_child[parent])
+            threshold = float(np.nan_to_num(tree.splits.threshold[parent]))
+            lines.append(Line(depth, int(tree.splits.column[parent]), branch, threshold, label))
         stack += [(child, depth + 1) for child in reversed(tree.children(node))]
     return lines
 
 
 def weka_lines(text):
+    """Parse the tree in Weka's output, whose lines look like `|   a3 <= 2.5: c1 (12.0)` or `a0 = v2`."""
     pattern = r"(?m)^((?:\| +)*)a(\d+) (<=|>|=) v?([^\s:]+)(?:: (?:c(\d+)|null)( \(0\.0\))?)?"
-    return [
-        (
-            bars.count("|"),
-            int(column),
-            int(value) if sign == "=" else int(sign == ">"),
-            0 if sign == "=" else float(value),
-            int(label) if label and not empty else None,
-        )
-        for bars, column, sign, value, label, empty in re.findall(pattern, text)
-    ]
+    lines = []
+    for indent, column, operator, value, label, is_empty in re.findall(pattern, text):
+        if operator == "=":
+            branch = int(value)
+            threshold = 0
+        else:
+            branch = int(operator == ">")
+            threshold = float(value)
+        leaf_label = int(label) if label and not is_empty else None
+        lines.append(Line(indent.count("|"), int(column), branch, threshold, leaf_label))
+    return lines
 
 
-def check(path, title, jar):
+def check_file(path, title, jar):
+    """Return "same", or a description of how we differ from Weka, or None if the check cannot run on this file."""
     try:
         data = load_training(path, {}).data
     except DataError:
         return None
     if title == "id3" and (not data.n_categories.all() or np.isnan(data.values).any()):
-        return None
-    verdict = difference(data, title, jar)
-    magnified = replace(data, values=data.values * np.where(data.n_categories, 1, 2**20)[:, None])
-    if verdict != "same" and difference(magnified, title, jar) == "same":
-        return "Weka's least gap of 1e-5 between values; the same once the values are scaled up"
-    return verdict
+        return None  # Weka's Id3 takes neither numeric columns nor missing values.
+    result = compare_with_weka(data, title, jar)
+    if result != "same":
+        # A power of two scales the numeric columns without rounding them.
+        scaled = replace(data, values=data.values * np.where(data.n_categories, 1, 2**20)[:, None])
+        if compare_with_weka(scaled, title, jar) == "same":
+            return "the same once the values are scaled up; Weka does not split between values closer than 1e-5"
+    return result
 
 
-def difference(data, title, jar):
-    options, (learner, *flags) = CHECKS[title]
+def compare_with_weka(data, title, jar):
+    """Train both programs, and return "same" or a description of the first difference."""
+    options, (weka_class, *flags) = CHECKS[title]
     with tempfile.TemporaryDirectory() as folder:
-        write_arff(data, arff := Path(folder, "data.arff"))
-        command = ["java", "-cp", jar, f"weka.classifiers.trees.{learner}", *flags, "-t", str(arff)]
-        tree, answers = (
-            subprocess.run([*command, *more], capture_output=True, text=True, check=True).stdout
-            for more in (["-no-cv"], ["-T", str(arff), "-p", "0", "-distribution"])
-        )
+        arff = Path(folder, "data.arff")
+        write_arff(data, arff)
+        command = ["java", "-cp", jar, f"weka.classifiers.trees.{weka_class}", *flags, "-t", str(arff)]
+        tree_text = run([*command, "-no-cv"])
+        predictions_text = run([*command, "-T", str(arff), "-p", "0", "-distribution"])
     classifier = auc45(data, configure({"algorithm": title.split()[0], "jobs": 1, **options})).classifier
-    ours, theirs = our_lines(classifier), weka_lines(tree)
-    for at, (one, other) in enumerate(zip(ours, theirs, strict=False)):
-        if one[:3] + one[4:] != other[:3] + other[4:] or abs(one[3] - other[3]) > 1e-6:
-            return f"line {at + 1} of {len(theirs)}: ours {tuple(map(str, one))}, Weka's {other}"
+
+    ours = our_lines(classifier)
+    theirs = weka_lines(tree_text)
+    for number, (our_line, their_line) in enumerate(zip(ours, theirs, strict=False), 1):
+        thresholds_differ = abs(our_line.threshold - their_line.threshold) > THRESHOLD_TOLERANCE
+        if thresholds_differ or our_line._replace(threshold=0) != their_line._replace(threshold=0):
+            return f"line {number} of {len(theirs)}: ours {our_line}, Weka's {their_line}"
     if len(ours) != len(theirs):
         return f"{len(ours)} lines against Weka's {len(theirs)}"
-    rows = [line.split()[-1].replace("*", "").split(",") for line in answers.splitlines() if re.match(r" *\d+ ", line)]
-    gap = np.abs(np.array(rows, float)[:, : data.n_classes] - classifier.predict(data.values).scores).max()
-    return "same" if gap < 0.00051 else f"probabilities differ by {gap:.3f}"  # Weka prints three decimals.
+
+    # A row's line starts with its number and ends with its probabilities, of which the largest is starred.
+    row_lines = [line for line in predictions_text.splitlines() if re.match(r" *\d+ ", line)]
+    probabilities = np.array([line.split()[-1].replace("*", "").split(",") for line in row_lines], float)
+    difference = np.abs(probabilities[:, : data.n_classes] - classifier.predict(data.values).scores).max()
+    return "same" if difference < PROBABILITY_TOLERANCE else f"probabilities differ by {difference:.3f}"
+
+
+def run(command):
+    """Run a command, and return its output."""
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def main(folder, jar=JAR):
-    paths = sorted(Path(folder, "suite").glob("*.csv")) + sorted(Path(folder, "files/weka").glob("*.arff"))
+    """Run every check on the suite and on Weka's sample files, and list the files that differ."""
     for title in CHECKS:
-        more = sorted(Path(folder, "thesis").glob("*.csv")) if title == "id3" else []
-        verdicts = Parallel(-1)(delayed(check)(path, title, jar) for path in paths + more)
-        ran = {path.name: verdict for path, verdict in zip(paths + more, verdicts, strict=True) if verdict}
-        print(f"{title}: the same on {list(ran.values()).count('same')} of {len(ran)} files")
-        print(*(f"  {name}: {verdict}\n" for name, verdict in ran.items() if verdict != "same"), sep="", end="")
+        paths = sorted(Path(folder, "suite").glob("*.csv")) + sorted(Path(folder, "files/weka").glob("*.arff"))
+        if title == "id3":  # Few of those files are wholly nominal, so the thesis's sets are added.
+            paths += sorted(Path(folder, "thesis").glob("*.csv"))
+        results = Parallel(-1)(delayed(check_file)(path, title, jar) for path in paths)
+        result_by_file = {path.name: result for path, result in zip(paths, results, strict=True) if result}
+        print(f"{title}: the same on {list(result_by_file.values()).count('same')} of {len(result_by_file)} files")
+        for name, result in result_by_file.items():
+            if result != "same":
+                print(f"  {name}: {result}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""One peer's whole job, as its user would script it: python benchmarks/peer.py NAME FILE [MODEL]"""
+"""This script does a whole job with another library, as a user of that library would, for speed.py to time.
+
+python benchmarks/peer.py sklearn|sklearn_predict|ydf|lightgbm FILE [MODEL]
+
+Each function imports its own library, so that a job's time includes no other library's import.
+"""
 
 import pickle
 import sys
@@ -7,20 +12,23 @@ import pandas as pd
 
 
 def read(path):
+    """Return the features and the labels in a CSV file."""
     frame = pd.read_csv(path, engine="pyarrow")
     return frame, frame.pop("class")
 
 
 def as_categories(frame):
+    """Return the frame with every column that is not numeric made categorical."""
     return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
 
 
-def balanced(y):
+def balanced_weights(y):
+    """Return row weights that give every class the same total."""
     return (len(y) / y.nunique() / y.map(y.value_counts())).astype(float)
 
 
 def sklearn(path, model=None):
-    """Categories as integer codes, which is quicker for it than one column each."""
+    """Train a tree, and save it if `model` is a path. Categories become codes, which is quicker than one-hot."""
     from sklearn.tree import DecisionTreeClassifier
 
     x, y = read(path)
@@ -32,6 +40,7 @@ def sklearn(path, model=None):
 
 
 def sklearn_predict(path, model):
+    """Print each row with the prediction and score of a tree that `sklearn` saved."""
     with open(model, "rb") as stream:
         tree = pickle.load(stream)
     x, y = read(path)
@@ -40,20 +49,21 @@ def sklearn_predict(path, model):
 
 
 def ydf(path):
+    """Train one CART tree with Yggdrasil Decision Forests."""
     import ydf
 
     x, y = read(path)
     ydf.verbose(0)
-    ydf.CartLearner(label="class", weights="weight").train(x.assign(**{"class": y}, weight=balanced(y)))
+    ydf.CartLearner(label="class", weights="weight").train(x.assign(**{"class": y}, weight=balanced_weights(y)))
 
 
 def lightgbm(path):
-    """Binned, so not exact. With many classes it grows one tree for each."""
+    """Train one boosting round, which is a tree for each class if there are many. It searches only binned values."""
     import lightgbm
 
     x, y = read(path)
     task = {"objective": "binary"} if y.nunique() == 2 else {"objective": "multiclass", "num_class": y.nunique()}
-    data = lightgbm.Dataset(as_categories(x), pd.factorize(y)[0], weight=balanced(y))
+    data = lightgbm.Dataset(as_categories(x), pd.factorize(y)[0], weight=balanced_weights(y))
     lightgbm.train(task | {"verbose": -1}, data, num_boost_round=1)
 
 

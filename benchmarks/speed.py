@@ -1,4 +1,4 @@
-"""Whole-process time and peak memory: ours and the peers' in turn, on seeded data.
+"""This script measures the time and peak memory of whole processes on seeded data, for auc45 and other libraries.
 
 python benchmarks/speed.py [JOB ...] [--ours] [--folder DIR]
 """
@@ -13,45 +13,66 @@ import threading
 import time
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).parent
-OURS = str(Path(sys.executable).with_name("auc45"))
+AUC45 = str(Path(sys.executable).with_name("auc45"))
 WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 SHAPES = ["nominal", "missing", "balanced", "rare", "20-classes", "2000-columns", "10000-categories", "noise", "deep"]
 SHAPES += ["1500-columns"]
-SHAPES += ["fars", "hiva", "sylva"]  # Real sets.
-PATIENCE = 10  # On the shapes, a peer is stopped once it has taken this many times as long as we did.
+SHAPES += ["fars", "hiva", "sylva"]  # These three are real data sets.
+MAX_PEER_SLOWDOWN = 10  # On the shapes, another library is stopped once it has taken this many times as long as auc45.
+MAX_SECONDS = 3600
+
+
+class Measurement(NamedTuple):
+    """A Measurement holds the wall-clock time and the peak resident memory of one process."""
+
+    seconds: float
+    megabytes: float
 
 
 def jobs(folder):
-    """Each job's commands, ours first. A table is made when a job first needs it."""
+    """Return a function for each job, which gives its commands by name. The others are compared with the first.
+
+    A table is written to the folder only when a job first needs it.
+    """
 
     def data(name, suffix="csv"):
+        """Return a table's path. It is written under another name first, so that a partial file is never used."""
         path = folder / f"{name}.{suffix}"
         if not path.exists():
-            subprocess.run([sys.executable, HERE / "shapes.py", name, part := folder / f"part.{suffix}"], check=True)
-            part.rename(path)
+            partial_path = folder / f"part.{suffix}"
+            subprocess.run([sys.executable, HERE / "shapes.py", name, partial_path], check=True)
+            partial_path.rename(path)
         return path
 
     def peers(path, *names):
+        """Return the commands that train other libraries on a file."""
         return {name: [sys.executable, HERE / "peer.py", name, path] for name in names}
 
     def j48(name, *flags):
+        """Return the command that trains Weka's J48, or no command if Weka is not installed."""
         command = ["java", "-Xmx16g", "-cp", WEKA, "weka.classifiers.trees.J48", *flags, "-t"]
         return {"J48": [*command, data(name, "arff")]} if WEKA.exists() else {}
 
     def train(name, *flags, suffix="csv"):
-        return [OURS, "train", data(name, suffix), *flags]
+        """Return the command that trains auc45 on a table."""
+        return [AUC45, "train", data(name, suffix), *flags]
 
     def shape(name):
+        """Return the commands that train auc45 and three other libraries on a table."""
         return {"auc45": train(name)} | peers(data(name), "ydf", "sklearn", "lightgbm")
 
     def predict():
-        ours, theirs, rows = folder / "model.json", folder / "model.pickle", data("million")
+        """Train two models, and return the commands that predict a million rows with them."""
+        ours = folder / "model.json"
+        theirs = folder / "model.pickle"
+        rows = data("million")
         measure(train("100k", "-m", ours))
         measure([*peers(data("100k"), "sklearn")["sklearn"], theirs])
         return {
-            "auc45": [OURS, "predict", rows, "-m", ours],
+            "auc45": [AUC45, "predict", rows, "-m", ours],
             "sklearn": [sys.executable, HERE / "peer.py", "sklearn_predict", rows, theirs],
         }
 
@@ -89,46 +110,58 @@ def jobs(folder):
 
 
 def measure(command, limit=None):
-    """Seconds and peak MB, or None if it was stopped."""
+    """Run a command once, and return its Measurement, or None if it was stopped after `limit` seconds."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    timer = threading.Timer(limit or 3600, process.kill)
+    timer = threading.Timer(limit or MAX_SECONDS, process.kill)
     timer.start()
     _, status, usage = os.wait4(process.pid, 0)
     stopped = timer.finished.is_set()
     timer.cancel()
     if status and not stopped:
         raise SystemExit(f"Failed: {' '.join(map(str, command))}")
-    return None if status else (time.perf_counter() - start, usage.ru_maxrss / 1024)
+    return None if status else Measurement(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
 def median_run(command, limit):
-    """Quick commands are run several times."""
-    runs = [measure(command, limit)]
-    if runs[0] is None:
+    """Return a command's median Measurement, or None if it was stopped. Quick commands are noisier, so run more."""
+    first = measure(command, limit)
+    if first is None:
         return None
-    runs += [measure(command) for _ in range(8 if runs[0][0] < 1.5 else 2 if runs[0][0] < 4 else 0)]
-    return tuple(map(statistics.median, zip(*runs, strict=True)))
+    if first.seconds < 1.5:
+        n_more_runs = 8
+    elif first.seconds < 4:
+        n_more_runs = 2
+    else:
+        n_more_runs = 0
+    runs = [first, *(measure(command) for _ in range(n_more_runs))]
+    return Measurement(statistics.median(run.seconds for run in runs), statistics.median(run.megabytes for run in runs))
 
 
 def main():
+    """Run the chosen jobs, or all of them, and print a line for each command."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("jobs", nargs="*")
-    parser.add_argument("--ours", action="store_true", help="leave the peers out")
+    parser.add_argument("--ours", action="store_true", help="leave the other libraries out")
     parser.add_argument("--folder", type=Path, default=HERE.parent / "build" / "bench", help="where tables are kept")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
+    # An installed package has bytecode, so compiling it must not count towards the first job.
     compileall.compile_dir(find_spec("auc45cli").submodule_search_locations[0], quiet=1)
-    known = jobs(args.folder)
+    all_jobs = jobs(args.folder)
     print(f"{'job':18}{'program':24}{'seconds':>9}{'MB':>7}  times the first")
-    for job in args.jobs or known:
-        ours = None
-        for name, command in known[job]().items():
+    for job in args.jobs or all_jobs:
+        first_seconds = None
+        for name, command in all_jobs[job]().items():
             if args.ours and not name.startswith("auc45"):
                 continue
-            found = median_run(command, PATIENCE * ours if ours and job in SHAPES else None)
-            ours = ours or found[0]
-            figures = f"{found[0]:9.2f}{found[1]:7.0f}  {found[0] / ours:.2f}" if found else f"{'':18}over {PATIENCE}"
+            limit = MAX_PEER_SLOWDOWN * first_seconds if first_seconds and job in SHAPES else None
+            result = median_run(command, limit)
+            first_seconds = first_seconds or result.seconds
+            if result:
+                figures = f"{result.seconds:9.2f}{result.megabytes:7.0f}  {result.seconds / first_seconds:.2f}"
+            else:
+                figures = f"{'':18}over {MAX_PEER_SLOWDOWN}"
             print(f"{job:18}{name:24}{figures}", flush=True)
 
 

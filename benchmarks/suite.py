@@ -1,4 +1,4 @@
-"""Score algorithms on the suite's fixed folds, beside the peers.
+"""This script scores algorithms on the suite's fixed folds, and prints the recorded figures of other libraries.
 
 python benchmarks/suite.py DATA auc45 'auc45 max_rules=5' 'c45 rule_list=True'
 python benchmarks/suite.py DATA --ablations
@@ -51,7 +51,10 @@ def learner_for(spec, **more_options):
     A name is a user's option, a field of the learner, or a field of one stage's settings, as in growth.multiway.
     """
     algorithm, *pairs = spec.split()
-    given = {name: ast.literal_eval(value) for name, value in (pair.split("=") for pair in pairs)}
+    given = {}
+    for pair in pairs:
+        name, value = pair.split("=")
+        given[name] = ast.literal_eval(value)
     options = {name: given.pop(name) for name in list(given) if name in OPTIONS}
     learner = configure(check_options({"algorithm": algorithm, "jobs": 1, **options, **more_options}))
     for name, value in given.items():
@@ -62,23 +65,32 @@ def learner_for(spec, **more_options):
 
 
 def fixed_folds(suite, repeats):
-    """(name, path, for each fold the flags of its test rows)"""
-    for name, strings in json.loads((suite / "folds.json").read_text()).items():
-        digits = [np.array(list(strings[repeat - 1]), int) for repeat in repeats]
-        yield name, suite / f"{name}.csv", [fold == at for fold in digits for at in range(5)]
+    """Yield each set's name, path and folds. A fold is a Boolean array that is True for its test rows.
+
+    For each repeat, folds.json has a string in which each digit is the fold of one row.
+    """
+    for name, digits_by_repeat in json.loads((suite / "folds.json").read_text()).items():
+        folds = []
+        for repeat in repeats:
+            fold_of_row = np.array(list(digits_by_repeat[repeat - 1]), int)
+            folds += [fold_of_row == fold for fold in range(5)]
+        yield name, suite / f"{name}.csv", folds
 
 
 def score_set(name, path, folds, learner, args):
+    """Return a learner's mean figures over the folds of one set, and the set's number of rows."""
     training = load_training(path, {"positive": "positive"})
-    data, rows = training.data, []
+    data = training.data
     if args.shuffle:
         data = replace(data, labels=np.random.default_rng(0).permutation(data.labels))
+    rows = []
     for held in folds:
         fitted = auc45(data.take(np.flatnonzero(~held)), learner, estimate=args.estimate)
-        answers = HeldOutPredictions.from_classifier(fitted.classifier, data, np.flatnonzero(held))
-        figures = Evaluation(training.schema.classes, data.positive, answers)
+        predictions = HeldOutPredictions.from_classifier(fitted.classifier, data, np.flatnonzero(held))
+        figures = Evaluation(training.schema.classes, data.positive, predictions)
         estimate = Evaluation(training.schema.classes, data.positive, fitted.held_out) if fitted.held_out else None
-        truth, score = data.labels[held] == data.positive, answers.scores[:, data.positive]
+        is_positive = data.labels[held] == data.positive
+        scores = predictions.scores[:, data.positive]
         base_rate = np.mean(data.labels[~held] == data.positive)
         rules = fitted.classifier.rules(fitted.classifier.formatter(training.schema), data.class_counts())
         rows.append(
@@ -88,19 +100,22 @@ def score_set(name, path, folds, learner, args):
                 "conditions": sum(len(rule.conditions) for rule in rules),
                 "estimate_minus_test": estimate.auc - figures.auc if estimate else np.nan,
                 "beats_chance": float(estimate.beats_chance) if estimate else np.nan,
-                "score_over_base_rate": score.mean() / base_rate,
-                "brier_skill": np.mean((base_rate - truth) ** 2) - np.mean((score - truth) ** 2),
+                "score_over_base_rate": scores.mean() / base_rate,
+                # This is above 0 if the scores have a lower Brier score than the base rate alone has.
+                "brier_skill": np.mean((base_rate - is_positive) ** 2) - np.mean((scores - is_positive) ** 2),
             }
         )
     return pd.DataFrame(rows).mean().rename(name), len(data)
 
 
-def sizes_by_seed(path, spec):
+def leaves_by_seed(path, spec):
+    """Return the number of leaves that each of five seeds gives on the whole of a set."""
     data = load_training(path, {"positive": "positive"}).data
     return [auc45(data, learner_for(spec, seed=seed)).classifier.leaves for seed in range(5)]
 
 
 def main():
+    """Print a row of means over the sets for each algorithm or ablation."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds suite/")
     parser.add_argument("specs", nargs="*", default=["auc45"])
@@ -112,20 +127,24 @@ def main():
     parser.add_argument("--sets", action="store_true", help="also print each set's figures")
     args = parser.parse_intermixed_args()
     suite = args.data / "suite"
-    specs = (
-        {title: f"auc45 {spec}" for title, spec in ABLATIONS.items()} if args.ablations else {s: s for s in args.specs}
-    )
+    if args.ablations:
+        specs = {title: f"auc45 {spec}" for title, spec in ABLATIONS.items()}
+    else:
+        specs = {spec: spec for spec in args.specs}
     sets = list(fixed_folds(suite, [args.repeat] if args.repeat else [1, 2]))
 
     means = {}
     for title, spec in specs.items():
-        found = Parallel(-1)(delayed(score_set)(*one, learner_for(spec), args) for one in sets)
-        table, large = pd.DataFrame([row for row, _ in found]), [rows >= 1000 for _, rows in found]
+        results = Parallel(-1)(
+            delayed(score_set)(name, path, folds, learner_for(spec), args) for name, path, folds in sets
+        )
+        table = pd.DataFrame([figures for figures, _ in results])
+        is_large = [n_rows >= 1000 for _, n_rows in results]
         if args.sets:
             print(title, table.round(3).to_string(), sep="\n")
-        extra = {"sets_with_brier_skill": (table.brier_skill > 0).sum(), "worst_large_fpr": table.fpr[large].max()}
+        extra = {"sets_with_brier_skill": (table.brier_skill > 0).sum(), "worst_large_fpr": table.fpr[is_large].max()}
         if args.seeds or args.ablations:
-            sizes = np.array(Parallel(-1)(delayed(sizes_by_seed)(path, spec) for _, path, _ in sets))
+            sizes = np.array(Parallel(-1)(delayed(leaves_by_seed)(path, spec) for _, path, _ in sets))
             extra["trees_over_20_leaves"] = (sizes > 20).mean()
             extra["sets_doubled_by_seed"] = (sizes.max(axis=1) >= 2 * sizes.min(axis=1)).sum()
         means[title] = dict(table.drop(columns="brier_skill").mean()) | extra

@@ -1,4 +1,4 @@
-"""The thesis's table: test AUC on five UCI sets, as a mean over stratified splits that hold out a third."""
+"""This script reproduces the thesis's table of test AUC on five UCI sets, and prints the published figures too."""
 
 from pathlib import Path
 
@@ -8,8 +8,10 @@ import pandas as pd
 import auc45cli
 
 DATASETS = Path(__file__).parents[1] / "datasets"
-SPLITS = 10
-# The positive class, and the thesis's C4.5, cost-sensitive C4.5 and AUC4.5.
+N_SPLITS = 10
+ALGORITHMS = ("c45", "c45-cost", "auc45-paper", "auc45")
+PUBLISHED_COLUMNS = ("thesis C4.5", "thesis cost", "thesis AUC4.5")
+# Each set has its positive class, and then the thesis's AUC for C4.5, cost-sensitive C4.5 and AUC4.5.
 THESIS = {
     "car": ("vgood", 0.787, 0.953, 1.000),
     "nursery": ("very_recom", 0.759, 0.963, 0.971),
@@ -20,19 +22,25 @@ THESIS = {
 
 
 def mean_auc(name, positive, algorithm):
+    """Return an algorithm's mean test AUC over stratified splits that each hold out a third of a set."""
     path = DATASETS / f"{name}.csv"
-    return np.mean(
-        [auc45cli.evaluate(path, None, positive, algorithm, holdout=1 / 3, seed=s).auc for s in range(SPLITS)]
-    )
+    aucs = [
+        auc45cli.evaluate(path, None, positive, algorithm, holdout=1 / 3, seed=seed).auc for seed in range(N_SPLITS)
+    ]
+    return np.mean(aucs)
+
+
+def main():
+    """Print a row for each set, and a row of means."""
+    rows = {}
+    for name, (positive, *published_aucs) in THESIS.items():
+        published = dict(zip(PUBLISHED_COLUMNS, published_aucs, strict=True))
+        measured = {algorithm: mean_auc(name, positive, algorithm) for algorithm in ALGORITHMS}
+        rows[name] = published | measured
+    table = pd.DataFrame(rows).T
+    table.loc["mean"] = table.mean()
+    print(table.round(3).to_string())
 
 
 if __name__ == "__main__":
-    table = pd.DataFrame(
-        {
-            name: dict(zip(("thesis C4.5", "thesis cost", "thesis AUC4.5"), published, strict=True))
-            | {one: mean_auc(name, positive, one) for one in ("c45", "c45-cost", "auc45-paper", "auc45")}
-            for name, (positive, *published) in THESIS.items()
-        }
-    ).T
-    table.loc["mean"] = table.mean()
-    print(table.round(3).to_string())
+    main()

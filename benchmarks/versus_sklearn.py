@@ -1,6 +1,8 @@
-"""Macro recall on many-class sets, against a class-balanced scikit-learn tree, pruned by cross-validation.
+"""This script compares our macro recall on multiclass sets with that of a tuned, class-balanced scikit-learn tree.
 
-python benchmarks/versus_sklearn.py DATA
+python benchmarks/versus_sklearn.py DATA [SPEC ...]
+
+A SPEC is an algorithm with any options, as in suite.py.
 """
 
 import sys
@@ -19,8 +21,8 @@ from auc45cli.data.training import load_training
 from auc45cli.learn.fit import auc45
 from auc45cli.learn.folds import FoldSplitter
 
-GRID = [(alpha, leaf) for alpha in (0, 0.0003, 0.001, 0.003, 0.01, 0.03) for leaf in (1, 3, 10, 30)]
-MANY = {
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)  # These folds tune scikit-learn's tree.
+MULTICLASS_SETS = {
     "glass": "files/weka/glass.arff",
     "soybean": "files/weka/soybean.arff",
     "hypothyroid": "files/weka/hypothyroid.arff",
@@ -32,51 +34,58 @@ MANY = {
 
 
 def one_hot(data):
-    parts = [
-        v[:, None] == np.arange(n) if n else v[:, None] for v, n in zip(data.values, data.n_categories, strict=True)
-    ]
+    """Return the values with the shape [rows, features], where each category is a feature of zeros and ones."""
+    parts = []
+    for values, n_categories in zip(data.values, data.n_categories, strict=True):
+        column = values[:, None]
+        parts.append(column == np.arange(n_categories) if n_categories else column)
     return np.hstack(parts).astype(float)
 
 
-def tuned(x, y, judge):
-    """The best tree by `judge`, which gives a merit and anything else from held-out probabilities."""
-    trees = [
-        DecisionTreeClassifier(class_weight="balanced", ccp_alpha=a, min_samples_leaf=n, random_state=0)
-        for a, n in GRID
+def candidate_trees():
+    """Return an unfitted, class-balanced scikit-learn tree for each point of the tuning grid."""
+    return [
+        DecisionTreeClassifier(class_weight="balanced", ccp_alpha=alpha, min_samples_leaf=min_leaf, random_state=0)
+        for alpha in (0, 0.0003, 0.001, 0.003, 0.01, 0.03)
+        for min_leaf in (1, 3, 10, 30)
     ]
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    verdicts = [judge(cross_val_predict(tree, x, y, cv=folds, method="predict_proba")) for tree in trees]
-    best = max(range(len(trees)), key=lambda at: verdicts[at][0])
-    return trees[best].fit(x, y), verdicts[best][1]
 
 
-def recall_fold(data, held, specs):
+def fit_tuned_tree(x, y):
+    """Fit and return the candidate tree that has the best cross-validated macro recall."""
+    classes = np.unique(y)
+
+    def macro_recall(tree):
+        probabilities = cross_val_predict(tree, x, y, cv=FOLDS, method="predict_proba")
+        return balanced_accuracy_score(y, classes[probabilities.argmax(axis=1)])
+
+    return max(candidate_trees(), key=macro_recall).fit(x, y)
+
+
+def score_fold(data, held, specs):
+    """Return the macro recall and the leaves of each model on one fold. `held` is True for the test rows."""
     warnings.simplefilter("ignore")
-    x, y = one_hot(data), data.labels
-    present = np.unique(y[~held])
-    tree, _ = tuned(x[~held], y[~held], lambda p: (balanced_accuracy_score(y[~held], present[p.argmax(axis=1)]), None))
-    found = {"scikit-learn": (tree.predict(x[held]), tree.get_n_leaves())} | ours(data, held, specs)
-    return {(name, "recall"): balanced_accuracy_score(y[held], labels) for name, (labels, _) in found.items()} | {
-        (name, "leaves"): leaves for name, (_, leaves) in found.items()
-    }
-
-
-def ours(data, held, specs):
-    models = {spec: auc45(data.take(np.flatnonzero(~held)), learner_for(spec)).classifier for spec in specs}
-    return {
-        spec: (model.predict(data.values, np.flatnonzero(held)).label, model.leaves) for spec, model in models.items()
-    }
+    x = one_hot(data)
+    y = data.labels
+    tree = fit_tuned_tree(x[~held], y[~held])
+    recalls = {("scikit-learn", "recall"): balanced_accuracy_score(y[held], tree.predict(x[held]))}
+    leaves = {("scikit-learn", "leaves"): tree.get_n_leaves()}
+    for spec in specs:
+        classifier = auc45(data.take(np.flatnonzero(~held)), learner_for(spec)).classifier
+        predicted = classifier.predict(data.values, np.flatnonzero(held)).label
+        recalls[spec, "recall"] = balanced_accuracy_score(y[held], predicted)
+        leaves[spec, "leaves"] = classifier.leaves
+    return recalls | leaves
 
 
 def main(folder, *specs):
+    """Print each set's mean figures over two repeats of 5-fold cross-validation."""
+    specs = specs or ("auc45", "auc45-distilled")
     means = {}
-    for name, path in MANY.items():
+    for name, path in MULTICLASS_SETS.items():
         data = load_training(Path(folder, path), {"target": 10} if name == "yeast" else {}).data
         folds = [fold for seed in (1, 2) for fold in FoldSplitter(data, seed).cross_validation(5).folds]
-        jobs = (
-            delayed(recall_fold)(data, fold.part == fold.held_part, specs or ("auc45", "auc45-distilled"))
-            for fold in folds
-        )
+        jobs = (delayed(score_fold)(data, fold.part == fold.held_part, specs) for fold in folds)
         means[name] = pd.DataFrame(Parallel(-1)(jobs)).mean()
     table = pd.DataFrame(means).T
     table.loc["mean"] = table.mean()
