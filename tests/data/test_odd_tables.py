@@ -1,4 +1,4 @@
-"""Small, degenerate tables under random settings give a model that works everywhere, or one of our own errors."""
+"""This test trains on small, degenerate tables with random options. Each must give a usable model or an Auc45Error."""
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from auc45cli.registry import ALGORITHMS
 from auc45cli.render.terminal.page import Page
 from auc45cli.render.terminal.training import training_report
 
+# Each option is given to about a fifth of the tables, with one of these values.
 OPTIONS = {
     "rule_list": [True],
     "no_prune": [True],
@@ -24,6 +25,7 @@ OPTIONS = {
 
 
 def odd_table(rng):
+    """Return up to four awkward columns, followed by the weight `w`, the group `g` and the class `y`."""
     rows = rng.choice([3, 6, 12, 40, 150])
     columns = {
         "x": rng.choice([0, 1, 1 + 1e-12, 2.5, -1e300, np.inf], rows),
@@ -31,7 +33,8 @@ def odd_table(rng):
         "c": rng.choice(list("abc"), rows),
         "many": rng.integers(0, 130, rows).astype(str).astype(object) + "th?",
     }
-    frame = pd.DataFrame({name: columns[name] for name in rng.permutation(list(columns))[: rng.integers(1, 5)]})
+    names = rng.permutation(list(columns))[: rng.integers(1, 5)]
+    frame = pd.DataFrame({name: columns[name] for name in names})
     frame = frame.mask(rng.random(frame.shape) < rng.choice([0, 0.2, 0.9]))
     n_classes = rng.choice([2, 2, 3, 6])
     return frame.assign(
@@ -43,10 +46,13 @@ def odd_table(rng):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", range(60))
-def test_odd_table(seed, tmp_path):
+def test_a_degenerate_table_gives_a_usable_model_or_our_own_error(seed, tmp_path):
     rng = np.random.default_rng(seed)
     frame = odd_table(rng)
-    options = {name: values[rng.integers(len(values))] for name, values in OPTIONS.items() if rng.random() < 0.22}
+    options = {}
+    for name, values in OPTIONS.items():
+        if rng.random() < 0.22:
+            options[name] = values[rng.integers(len(values))]
     options |= {"algorithm": list(ALGORITHMS)[seed % len(ALGORITHMS)], "keep": list(frame.columns[:-3])}
     try:
         model = auc45cli.train(frame, show_splits=0 if options["algorithm"] == "scorecard" else 2, **options)

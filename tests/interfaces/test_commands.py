@@ -15,7 +15,8 @@ from tables import AWKWARD, DATASETS, WEATHER, mixed_frame
 
 import auc45cli
 
-CHEAT, PIMA = DATASETS / "cheat.csv", DATASETS / "pima.csv"
+CHEAT = DATASETS / "cheat.csv"
+PIMA = DATASETS / "pima.csv"
 EVALUATE_KEYS = {
     "rows", "positive", "confusion", "tp", "fn", "fp", "tn", "tpr", "fpr", "auc", "roc_auc", "pr_auc", "precision",
     "f1", "accuracy", "error_rate", "g_mean", "mcc", "per_class", "micro", "macro",
@@ -24,11 +25,12 @@ EVALUATE_KEYS = {
 
 @pytest.fixture
 def pima(cli):
+    """Train a model on the Pima set, and return its path."""
     cli("train", PIMA, "-m", "model.json")
     return "model.json"
 
 
-def test_train_report(cli):
+def test_train_prints_a_report_without_colour_and_writes_no_file(cli):
     out = cli("train", CHEAT, "--target", "Cheat").out
     for part in ("positive is Yes", "Tid (a row counter", "Taxable Income > 78K: Yes", "Rules", "ROC AUC", "Next"):
         assert part in out
@@ -36,7 +38,7 @@ def test_train_report(cli):
     assert not list(Path().iterdir())
 
 
-def test_train_json(cli):
+def test_train_reads_stdin_and_prints_json(cli):
     result = json.loads(cli("train", "--json", "--beta", 2, stdin=CHEAT.read_bytes()).out)
     assert {key: result[key] for key in ("algorithm", "target", "positive", "rows", "classes", "leaves", "depth")} == {
         "algorithm": "auc45", "target": "Cheat", "positive": "Yes", "rows": 15, "classes": {"No": 9, "Yes": 6},
@@ -54,7 +56,7 @@ def test_verbose_marks_one_candidate(cli, algorithm):
 
 
 @pytest.mark.parametrize(("flag", "tables"), [(["--show-splits"], 3), (["--show-splits", 1], 1)])
-def test_show_splits(cli, write, flag, tables):
+def test_show_splits_prints_a_table_for_each_split_node(cli, write, flag, tables):
     out = cli("train", *flag, write(WEATHER), "-a", "c45").out
     assert out.count("Splits at") == tables
     assert re.search(r"\* +outlook = overcast +0/4 +0.2467 +1.5774 +0.1564", out)
@@ -64,9 +66,8 @@ def test_predict_keeps_the_input(cli, write):
     cli("train", CHEAT, "-m", "model.json")
     typed = 'score;Taxable Income;note\n007;"90K";a, b\n 1.50 ;;"x;""y"""\n'
     lines = cli("predict", write(typed), "-m", "model.json", "--explain").out.splitlines()
-    assert [
-        line[: len(typed_line)] for line, typed_line in zip(lines, typed.splitlines(), strict=True)
-    ] == typed.splitlines()
+    for line, typed_line in zip(lines, typed.splitlines(), strict=True):
+        assert line.startswith(typed_line)
     rows = list(csv.DictReader(lines, delimiter=";"))
     assert list(rows[0])[3:] == ["prediction", "auc45_score", "rule", "reason"]
     assert [(row["prediction"], row["rule"]) for row in rows] == [("Yes", "1"), ("No", "2")]
@@ -80,12 +81,10 @@ def test_predict_without_a_header_or_rows(cli, pima):
     assert cli("predict", "-m", pima, stdin=header).out.splitlines() == whole[:1]
 
 
-def test_output_files(cli, pima):
+def test_predict_compresses_an_output_named_gz(cli, pima):
     cli("predict", PIMA, "-m", pima, "-o", "out.csv.gz")
-    assert (
-        gzip.decompress(Path("out.csv.gz").read_bytes()).decode()
-        == cli("predict", DATASETS / "pima.arff", "-m", pima).out
-    )
+    written = gzip.decompress(Path("out.csv.gz").read_bytes()).decode()
+    assert written == cli("predict", DATASETS / "pima.arff", "-m", pima).out
 
 
 def test_awkward_text_survives_every_output(cli, write):
@@ -116,7 +115,7 @@ def test_report_needs_no_network(cli, pima):
     assert "Pruning curve" in page
 
 
-def test_evaluate(cli, pima):
+def test_evaluate_measures_a_saved_model_or_resamples(cli, pima):
     result = json.loads(cli("evaluate", PIMA, "-m", pima, "--json").out)
     assert set(result) >= EVALUATE_KEYS
     assert result["confusion"]["positive"] == {"positive": result["tp"], "negative": result["fn"]}
@@ -126,19 +125,17 @@ def test_evaluate(cli, pima):
     assert "Used 6 folds, not 10" in cli("evaluate", CHEAT).err
 
 
-def test_require(cli, pima, write):
+def test_require_exits_with_3_and_names_what_failed(cli, pima, write):
     cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr <= 60%")
-    assert (
-        "fpr<=0.01"
-        in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr<=0.01", status=3).err
-    )
+    run = cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=0.5", "--require", "fpr<=0.01", status=3)
+    assert "fpr<=0.01" in run.err
     assert "tpr>=0.99" in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=99%", status=3).err
     cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=50%")
     negatives = write(re.sub(".*positive\n", "", PIMA.read_text()))
     assert "undefined" in cli("evaluate", negatives, "-m", pima, "--require", "auc>0", status=3).err
 
 
-def test_rules(cli, pima, write):
+def test_rules_come_from_a_saved_model_or_from_training(cli, pima, write):
     result = json.loads(cli("rules", "-m", pima, "--format", "json").out)
     assert result["default"] is None
     assert set(result["rules"][0]) >= {"id", "conditions", "class", "rows", "precision"}
@@ -167,7 +164,7 @@ def test_rules(cli, pima, write):
         (["evaluate", CHEAT, "--metric", "auk"], 2, "Did you mean 'auc'"),
     ],
 )
-def test_errors(cli, arguments, status, message):
+def test_an_error_has_its_status_and_message_and_prints_no_output(cli, arguments, status, message):
     run = cli(*arguments, status=status)
     assert message in run.err
     assert run.out == ""

@@ -1,4 +1,4 @@
-"""One declaration of each option serves the API, the help and the shell's completion."""
+"""These tests check that the one declaration of each option serves the API, the help and the shell's completion."""
 
 import inspect
 import os
@@ -26,7 +26,8 @@ COMMANDS = ["train", "predict", "evaluate", "rules", "compare", "export"]
     "function", [auc45cli.train, auc45cli.evaluate, auc45cli.compare, Model.predict, Model.evaluate, Model.rules_on]
 )
 def test_help_shows_every_keyword_and_its_meaning(function):
-    shown, parameters = pydoc.render_doc(function, renderer=pydoc.plaintext), inspect.signature(function).parameters
+    shown = pydoc.render_doc(function, renderer=pydoc.plaintext)
+    parameters = inspect.signature(function).parameters
     assert "na" in parameters
     assert "**" not in shown
     assert all(f"\n    {name}: " in shown for name in parameters if name != "self")
@@ -80,7 +81,7 @@ def test_evaluate_has_a_flag_for_every_option(cli):
     assert all(f"{flag_name(name)} " in out for name in OPTIONS)
 
 
-def test_version_and_no_command(cli):
+def test_the_version_is_printed_and_no_command_shows_the_help(cli):
     assert cli("--version").out == f"auc45 {auc45cli.__version__}\n"
     assert "predict" in cli(status=2).out
 
@@ -99,7 +100,8 @@ def test_version_and_no_command(cli):
         ("auc45 predict -m mo", []),
     ],
 )
-def test_completion(line, offered):
-    words = {"_AUC45_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+def test_the_shell_completes_commands_flags_and_values(line, offered):
+    variables = {"_AUC45_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
     command = Path(sys.executable).with_name("auc45")
-    assert subprocess.run(command, env=os.environ | words, capture_output=True, text=True).stdout.split() == offered
+    process = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert process.stdout.split() == offered

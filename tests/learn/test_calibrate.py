@@ -1,3 +1,5 @@
+"""These tests check that scores are calibrated, so that they can be read as probabilities."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,13 +7,12 @@ import pytest
 import auc45cli
 from auc45cli.learn.calibrate import best_power, rescale_scores
 
-EVEN = np.array([0.5, 0.5])
+EQUAL_PRIOR = np.array([0.5, 0.5])
 
 
 def test_a_power_of_two_squares_the_odds():
-    assert rescale_scores(np.array([[0.25, 0.75], [0.75, 0.25]]), np.ones(2), EVEN, 2)[:, 1] == pytest.approx(
-        [0.9, 0.1]
-    )
+    scores = rescale_scores(np.array([[0.25, 0.75], [0.75, 0.25]]), np.ones(2), EQUAL_PRIOR, 2)
+    assert scores[:, 1] == pytest.approx([0.9, 0.1])
 
 
 def test_the_mean_score_becomes_the_base_rate():
@@ -20,12 +21,12 @@ def test_the_mean_score_becomes_the_base_rate():
     assert np.average(scores[:, 1], weights=sizes) == pytest.approx(0.1, abs=1e-4)
 
 
-@pytest.mark.parametrize(("right", "power"), [(900, 2), (750, 1), (634, 0.5)])
-def test_the_power_fits_the_held_out_rows(right, power):
-    """Scores say 3 to 1. The rows turn out 9 to 1, 3 to 1, or 1.73 to 1."""
+@pytest.mark.parametrize(("n_correct", "power"), [(900, 2), (750, 1), (634, 0.5)])
+def test_the_power_fits_the_held_out_rows(n_correct, power):
+    """The scores give odds of 3 to 1. The observed odds are 9 to 1, 3 to 1, or 1.73 to 1."""
     scores = np.repeat([[0.25, 0.75], [0.75, 0.25]], 1000, axis=0)
-    labels = np.repeat([1, 0, 0, 1], [right, 1000 - right] * 2)
-    assert best_power(scores, labels, EVEN) == pytest.approx(power)
+    labels = np.repeat([1, 0, 0, 1], [n_correct, 1000 - n_correct] * 2)
+    assert best_power(scores, labels, EQUAL_PRIOR) == pytest.approx(power)
 
 
 def test_a_models_scores_are_its_leaves_true_rates():

@@ -1,4 +1,4 @@
-"""What every algorithm must do, in each form that it has."""
+"""These tests check what every algorithm must do, in each form of model that it can give."""
 
 import json
 from functools import cache
@@ -15,42 +15,41 @@ from auc45cli.registry import ALGORITHMS, TREE_ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
-every_tree = pytest.mark.parametrize("algorithm", TREE_ALGORITHMS)
-both_forms = pytest.mark.parametrize("rule_list", [False, True])
+every_tree_algorithm = pytest.mark.parametrize("algorithm", TREE_ALGORITHMS)
+tree_and_rule_list = pytest.mark.parametrize("rule_list", [False, True])
 every_form = pytest.mark.parametrize(
     ("algorithm", "rule_list"), [*((name, False) for name in ALGORITHMS), *((name, True) for name in TREE_ALGORITHMS)]
 )
 
 
 @cache
-def trained(algorithm, rule_list, gaps=0.1):
-    return auc45cli.train(mixed_frame(gaps=gaps), algorithm=algorithm, rule_list=rule_list)
+def cached_model(algorithm, rule_list, missing_share=0.1):
+    """Return a model of the mixed table. It is trained once, and shared between tests."""
+    return auc45cli.train(mixed_frame(gaps=missing_share), algorithm=algorithm, rule_list=rule_list)
 
 
-@every_tree
-@both_forms
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_rules_give_predicts_answer_on_every_row(algorithm, rule_list, gaps):
-    model = trained(algorithm, rule_list, gaps)
+@every_tree_algorithm
+@tree_and_rule_list
+@pytest.mark.parametrize("missing_share", [0, 0.1])
+def test_the_rules_agree_with_predict_on_every_row(algorithm, rule_list, missing_share):
+    model = cached_model(algorithm, rule_list, missing_share)
     rules = json.loads(json.dumps([rule.to_dict() for rule in model.all_rules]))
     rows = hard_rows(model, mixed_frame(1, rows=150))
-    for row, answer in zip(rows.to_dict("records"), model.predict(rows, explain=True).itertuples(), strict=True):
-        found = matching(rules, row)
-        if pd.isna(answer.rule):
-            assert algorithm.startswith("c45") and not rule_list and not found
-            assert "blends" in answer.reason
+    for row, predicted in zip(rows.to_dict("records"), model.predict(rows, explain=True).itertuples(), strict=True):
+        matches = matching(rules, row)
+        if pd.isna(predicted.rule):  # A C4.5 tree sends a row with a missing value down every branch.
+            assert algorithm.startswith("c45") and not rule_list and not matches
+            assert "blends" in predicted.reason
         else:
-            assert rule_list or len(found) == 1
-            assert (found[0]["id"], found[0]["class"], found[0]["score"]) == (
-                answer.rule,
-                answer.prediction,
-                answer.score,
-            )
+            assert rule_list or len(matches) == 1
+            assert matches[0]["id"] == predicted.rule
+            assert matches[0]["class"] == predicted.prediction
+            assert matches[0]["score"] == predicted.score
 
 
 @every_form
-def test_learns_and_estimates_fairly(algorithm, rule_list):
-    model = trained(algorithm, rule_list)
+def test_the_model_learns_and_its_estimate_matches_new_rows(algorithm, rule_list):
+    model = cached_model(algorithm, rule_list)
     fresh = model.evaluate(mixed_frame(0, rows=4000))
     assert fresh.auc > 0.7
     assert abs(model.estimate.auc - fresh.auc) < 0.08
@@ -58,19 +57,22 @@ def test_learns_and_estimates_fairly(algorithm, rule_list):
 
 
 @every_form
-def test_counts_are_real_rows(algorithm, rule_list):
+def test_counts_are_of_rows_and_not_of_weights(algorithm, rule_list):
     frame = mixed_frame().assign(w=np.random.default_rng(0).choice([0, 0.5, 7], 600))
     model = auc45cli.train(frame, "y", algorithm=algorithm, rule_list=rule_list, weight="w", estimate=False)
-    counted = {total["points"]: total["rows"] for total in model.totals} or {
-        one.id: one.rows for one in model.all_rules
-    }
-    fired = model.predict(frame)["points" if model.totals else "rule"].value_counts()
-    assert {key: rows for key, rows in counted.items() if rows} == fired.to_dict()
+    if model.totals:
+        counts = {total["points"]: total["rows"] for total in model.totals}
+        outcomes = model.predict(frame)["points"]
+    else:
+        counts = {rule.id: rule.rows for rule in model.all_rules}
+        outcomes = model.predict(frame)["rule"]
+    assert {outcome: rows for outcome, rows in counts.items() if rows} == outcomes.value_counts().to_dict()
 
 
 @every_form
-def test_survives_saving(algorithm, rule_list, tmp_path):
-    model, rows = trained(algorithm, rule_list), mixed_frame(2)
+def test_saving_and_loading_changes_nothing(algorithm, rule_list, tmp_path):
+    model = cached_model(algorithm, rule_list)
+    rows = mixed_frame(2)
     model.save(tmp_path / "one.json")
     loaded = auc45cli.load(tmp_path / "one.json")
     loaded.save(tmp_path / "two.json")
@@ -79,7 +81,8 @@ def test_survives_saving(algorithm, rule_list, tmp_path):
 
 
 @every_algorithm
-def test_same_bytes_at_any_thread_count(algorithm, monkeypatch, tmp_path):
+def test_the_model_file_is_the_same_at_any_thread_count(algorithm, monkeypatch, tmp_path):
+    # These limits make even a small table use threads.
     monkeypatch.setattr(split, "_BLOCK_KEYS", 1)
     for module in (split, ranks):
         monkeypatch.setattr(module, "WORTH_THREADS", 0)
@@ -89,7 +92,7 @@ def test_same_bytes_at_any_thread_count(algorithm, monkeypatch, tmp_path):
 
 
 @every_form
-def test_many_classes(algorithm, rule_list):
+def test_many_classes_are_learnt_or_need_a_positive_class(algorithm, rule_list):
     frame = mixed_frame(classes=4, gaps=0.03)
     if algorithm in ("auc45-paper", "scorecard"):
         with pytest.raises(auc45cli.UsageError, match="--positive"):
@@ -126,7 +129,7 @@ def test_budgets_hold(algorithm, budget):
 
 @every_algorithm
 @pytest.mark.parametrize("scale", [1e-9, 1e298])
-def test_scale_does_not_matter(algorithm, scale):
+def test_the_scale_of_a_column_does_not_matter(algorithm, scale):
     x = np.append(np.arange(60) % 30 * scale + 1000 * scale, [np.inf, -np.inf])
     frame = pd.DataFrame({"x": x, "y": x > 1020.5 * scale})
     model = auc45cli.train(frame, algorithm=algorithm, estimate=False)
@@ -135,7 +138,7 @@ def test_scale_does_not_matter(algorithm, scale):
 
 @every_form
 @pytest.mark.parametrize("labels", ["ab", "aab", "aaaaab", "aaaabb"])
-def test_tiny_tables(algorithm, rule_list, labels):
+def test_a_tiny_table_gives_a_model_and_two_rare_rows_give_an_estimate(algorithm, rule_list, labels):
     frame = pd.DataFrame({"x": np.arange(len(labels)) * 1.5, "y": list(labels)})
     model = auc45cli.train(frame, algorithm=algorithm, rule_list=rule_list)
     assert len(model.predict(frame)) == len(labels)
@@ -145,7 +148,8 @@ def test_tiny_tables(algorithm, rule_list, labels):
 @every_algorithm
 @pytest.mark.parametrize("options", [{}, {"no_prune": True}, {"rule_list": True}, {"max_fpr": 0.1}], ids=str)
 def test_the_estimate_does_not_change_the_model(algorithm, options, tmp_path):
-    options = {} if "rule_list" in options and algorithm not in TREE_ALGORITHMS else options
+    if "rule_list" in options and algorithm not in TREE_ALGORITHMS:
+        options = {}
     for estimate in (True, False):
         model = auc45cli.train(mixed_frame(rows=200), algorithm=algorithm, estimate=estimate, **options)
         model.save(tmp_path / str(estimate))
@@ -156,12 +160,14 @@ def test_the_estimate_does_not_change_the_model(algorithm, options, tmp_path):
 def test_giving_a_default_changes_nothing(algorithm):
     min_leaf = PRESETS[algorithm].growth.min_leaf if algorithm in PRESETS else 2
     defaults = {"seed": 0, "no_prune": False, "rule_list": False, "min_leaf": min_leaf or 1}
-    defaults |= {"confidence": 0.25, "criterion": "gain-ratio"} if algorithm.startswith("c45") else {}
-    plain, spelt_out = (auc45cli.train(DATASETS / "pima.csv", algorithm=algorithm, **one) for one in ({}, defaults))
-    assert [rule.to_dict() for rule in plain.rules] == [rule.to_dict() for rule in spelt_out.rules]
+    if algorithm.startswith("c45"):
+        defaults |= {"confidence": 0.25, "criterion": "gain-ratio"}
+    implicit = auc45cli.train(DATASETS / "pima.csv", algorithm=algorithm)
+    explicit = auc45cli.train(DATASETS / "pima.csv", algorithm=algorithm, **defaults)
+    assert [rule.to_dict() for rule in implicit.rules] == [rule.to_dict() for rule in explicit.rules]
 
 
-@every_tree
+@every_tree_algorithm
 @pytest.mark.parametrize("classes", [2, 3])
 def test_min_leaf_holds(algorithm, classes):
     frame = mixed_frame(gaps=0, classes=classes)[["x", "n", "y"]]

@@ -1,4 +1,4 @@
-"""What the default algorithm promises beyond the contract."""
+"""These tests check what particular algorithms, mainly the default, do beyond the contract that all of them share."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from auc45cli.learn import folds
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def test_finds_a_class_of_one_percent():
+def test_a_very_rare_class_is_found():
     model = auc45cli.train(DATASETS / "yeast4.csv")
     assert model.estimate.auc > 0.78
     assert model.leaves < 25
@@ -29,7 +29,8 @@ def test_shuffled_labels_are_no_better_than_chance(algorithm):
 @pytest.mark.parametrize("algorithm", ["auc45", "auc45-distilled", "c45-cost"])
 def test_scores_are_at_the_base_rate(algorithm):
     fresh = mixed_frame(0, rows=5000)
-    score, truth = auc45cli.train(mixed_frame(), algorithm=algorithm).predict(fresh).score, fresh.y == "yes"
+    score = auc45cli.train(mixed_frame(), algorithm=algorithm).predict(fresh).score
+    truth = fresh.y == "yes"
     assert score.mean() == pytest.approx(0.15, abs=0.03)
     assert ((score - truth) ** 2).mean() < truth.var()
 
@@ -47,7 +48,7 @@ def test_many_categories_that_matter_are_used():
     assert (model.leaves, model.estimate.auc) == (2, 1)
 
 
-def test_being_missing_can_be_the_test():
+def test_a_split_can_ask_whether_a_value_is_missing():
     x = np.random.default_rng(0).normal(size=200)
     frame = pd.DataFrame({"x": np.where(np.arange(200) < 20, np.nan, x), "y": np.arange(200) < 20})
     assert auc45cli.train(frame).rules[0].text == "IF x is missing THEN y = True"
@@ -57,11 +58,12 @@ def test_weights_count_as_repeated_rows():
     frame = mixed_frame(rows=200).assign(w=np.random.default_rng(0).integers(1, 4, 200))
     repeated = frame.loc[frame.index.repeat(frame.w)].drop(columns="w")
     options = {"target": "y", "algorithm": "gini", "no_prune": True, "max_depth": 4}
-    weighted, plain = auc45cli.train(frame, weight="w", **options), auc45cli.train(repeated, **options)
-    assert [rule.text for rule in weighted.rules] == [rule.text for rule in plain.rules]
+    weighted = auc45cli.train(frame, weight="w", **options)
+    unweighted = auc45cli.train(repeated, **options)
+    assert [rule.text for rule in weighted.rules] == [rule.text for rule in unweighted.rules]
 
 
-def test_a_tree_over_a_thousand_levels_deep(tmp_path):
+def test_a_tree_over_a_thousand_levels_deep_is_saved_applied_and_exported(tmp_path):
     frame = pd.DataFrame({"x": np.arange(1200) + 0.5, "y": np.arange(1200) % 2})
     auc45cli.train(frame, algorithm="id3", estimate=False).save(tmp_path / "deep.json")
     model = auc45cli.load(tmp_path / "deep.json")
@@ -70,20 +72,19 @@ def test_a_tree_over_a_thousand_levels_deep(tmp_path):
     assert all(model.export(format) for format in ("sql", "python", "dot", "svg"))
 
 
-@pytest.mark.parametrize("abundant", [100, 10**6])
-def test_plenty_of_positives_need_only_a_holdout(monkeypatch, abundant):
+@pytest.mark.parametrize("rare_rows_to_reuse_tree", [100, 10**6])
+def test_plenty_of_positives_need_only_a_holdout(monkeypatch, rare_rows_to_reuse_tree):
     monkeypatch.setattr(folds, "_RARE_ROWS_FOR_HOLDOUT", 100)
-    monkeypatch.setattr(folds, "_RARE_ROWS_TO_REUSE_TREE", abundant)
+    monkeypatch.setattr(folds, "_RARE_ROWS_TO_REUSE_TREE", rare_rows_to_reuse_tree)
     model = auc45cli.train(mixed_frame(rows=3000))
     assert (model.estimate.method, model.estimate.rows) == ("20% holdout", 600)
     assert sum(rule.rows for rule in model.rules) == model.classifier.tree.weights[0].sum() == 3000
 
 
-def test_says_when_nothing_fits_the_budget():
+def test_a_warning_says_when_nothing_fits_the_budget():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"kind": rng.choice(["a", "b"], 400)}).assign(
-        y=lambda f: (f.kind == "a") & (rng.random(400) < 0.3)
-    )
+    frame = pd.DataFrame({"kind": rng.choice(["a", "b"], 400)})
+    frame["y"] = (frame.kind == "a") & (rng.random(400) < 0.3)
     model = auc45cli.train(frame, max_fpr=0.01)
     assert not model.predict(frame).prediction.any()
     assert "Nothing useful fits" in model.record.warnings[0]
@@ -92,9 +93,8 @@ def test_says_when_nothing_fits_the_budget():
 
 @pytest.mark.parametrize("algorithm", ["auc45", "c45"])
 def test_a_rule_list_is_shorter_than_its_tree(algorithm):
-    tree, rules = (
-        auc45cli.train(DATASETS / "german.arff", algorithm=algorithm, rule_list=one) for one in (False, True)
-    )
+    tree = auc45cli.train(DATASETS / "german.arff", algorithm=algorithm, rule_list=False)
+    rules = auc45cli.train(DATASETS / "german.arff", algorithm=algorithm, rule_list=True)
     assert sum(len(rule.conditions) for rule in rules.rules) < sum(len(rule.conditions) for rule in tree.rules) / 1.5
     assert rules.default.conditions == ()
 

@@ -1,4 +1,4 @@
-"""Budgets and costs, on tables whose best decision is known."""
+"""These tests check budgets and costs, on tables whose best decision is known."""
 
 import json
 
@@ -15,9 +15,13 @@ FORMS = [{}, {"max_rules": 3}, {"max_leaves": 6}, {"algorithm": "c45"}, {"algori
 
 
 def payments(seed, rows=6000):
-    """The chance of fraud is 1% or 10%, by `risk` alone. At 5 an alarm, it pays to flag the risky from 45 up."""
+    """Return payments whose probability of fraud is 1% or 10%, depending on `risk` alone.
+
+    If a false alarm costs 5 and a miss costs the amount, it is cheapest to flag high-risk payments of over 45.
+    """
     rng = np.random.default_rng(seed)
-    risk, amount = rng.choice(["low", "high"], rows), rng.choice([10, 20, 100, 200], rows)
+    risk = rng.choice(["low", "high"], rows)
+    amount = rng.choice([10, 20, 100, 200], rows)
     fraud = rng.random(rows) < np.where(risk == "high", 0.1, 0.01)
     return pd.DataFrame({"risk": risk, "amount": amount, "fraud": np.where(fraud, "yes", "no")})
 
@@ -36,7 +40,7 @@ def test_budgets_hold_on_fresh_rows(budget, form):
     assert fresh.tpr > 0.15
 
 
-def test_one_threshold_takes_the_trees_place_where_it_finds_as_many():
+def test_one_threshold_replaces_the_tree_if_it_finds_as_many_positives():
     rng = np.random.default_rng(0)
     y = rng.random(3000) < 0.1
     frame = pd.DataFrame(rng.normal(size=(3000, 4)).round(3), columns=list("abcd")).assign(y=y)
@@ -47,32 +51,35 @@ def test_one_threshold_takes_the_trees_place_where_it_finds_as_many():
 
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
-def test_the_least_cost(form):
+def test_the_model_makes_the_cheapest_decisions(form):
     model = auc45cli.train(payments(0, rows=20_000), cost_miss="amount", cost_alarm=5, estimate=False, **form)
     kinds = pd.DataFrame({"risk": ["high"] * 4 + ["low"] * 4, "amount": [10, 20, 100, 200] * 2})
-    answers = model.predict(kinds)
-    assert answers.prediction.tolist() == ["no", "no", "yes", "yes", "no", "no", "no", "no"]
-    assert answers.score[3] == pytest.approx(0.1, abs=0.025)
+    predictions = model.predict(kinds)
+    assert predictions.prediction.tolist() == ["no", "no", "yes", "yes", "no", "no", "no", "no"]
+    assert predictions.score[3] == pytest.approx(0.1, abs=0.025)
 
 
 @pytest.mark.parametrize("ignore", [[], ["--ignore", "amount"]])
-def test_a_saved_model_costs_fresh_rows(cli, write, ignore):
+def test_a_saved_model_reports_its_cost_on_new_rows(cli, write, ignore):
     fresh = payments(1)
-    old, new = (write(rows.to_csv(index=False), f"{at}.csv") for at, rows in enumerate((payments(0), fresh)))
+    old = write(payments(0).to_csv(index=False), "old.csv")
+    new = write(fresh.to_csv(index=False), "new.csv")
     report = cli("train", old, "--cost-miss", "amount", "--cost-alarm", 5, *ignore, "-m", "m.json").out
     assert "flagging nothing costs" in report
     assert "this model" in report
-    flagged, fraud = auc45cli.load("m.json").predict(fresh).prediction == "yes", fresh.fraud == "yes"
-    found = json.loads(cli("evaluate", new, "-m", "m.json", "--json").out)
-    assert found["cost"] == fresh.amount[fraud & ~flagged].sum() + 5 * (flagged & ~fraud).sum()
-    assert (found["cost_of_nothing"], found["cost_of_everything"]) == (fresh.amount[fraud].sum(), 5 * (~fraud).sum())
-    assert found["flagged"] == pytest.approx(flagged.mean())
-    own, nothing, everything = (f"{found[name]:,.0f}" for name in ("cost", "cost_of_nothing", "cost_of_everything"))
-    line = f"Cost {own}; flagging nothing costs {nothing}, and flagging everything {everything}."
+    flagged = auc45cli.load("m.json").predict(fresh).prediction == "yes"
+    fraud = fresh.fraud == "yes"
+    result = json.loads(cli("evaluate", new, "-m", "m.json", "--json").out)
+    assert result["cost"] == fresh.amount[fraud & ~flagged].sum() + 5 * (flagged & ~fraud).sum()
+    assert result["cost_of_nothing"] == fresh.amount[fraud].sum()
+    assert result["cost_of_everything"] == 5 * (~fraud).sum()
+    assert result["flagged"] == pytest.approx(flagged.mean())
+    cost, nothing, everything = (f"{result[name]:,.0f}" for name in ("cost", "cost_of_nothing", "cost_of_everything"))
+    line = f"Cost {cost}; flagging nothing costs {nothing}, and flagging everything {everything}."
     assert line in cli("evaluate", new, "-m", "m.json").out
-    cli("evaluate", new, "-m", "m.json", "--require", f"cost<{found['cost']}", status=3)
+    cli("evaluate", new, "-m", "m.json", "--require", f"cost<{result['cost']}", status=3)
     assert float(cli("evaluate", new, "-m", "m.json", "--cost-miss", 2, "--metric", "cost").out) == (
-        2 * found["fn"] + 5 * found["fp"]
+        2 * result["fn"] + 5 * result["fp"]
     )
 
 
@@ -94,7 +101,7 @@ def test_costs_keep_within_a_budget():
         ({"cost_miss": 3, "target": "amount", "nominal": "amount"}, "two classes"),
     ],
 )
-def test_bad_costs(options, message):
+def test_bad_costs_are_refused(options, message):
     frame = payments(0, rows=200)
     frame.loc[0, ["amount", "fraud"]] = None, "no"
     with pytest.raises(auc45cli.Auc45Error, match=message):
@@ -107,8 +114,9 @@ def test_a_budget_that_cannot_be_met_says_what_can():
     assert float(warning.removeprefix(start).partition(",")[0]) == pytest.approx(0.1, abs=0.02)
 
 
-def test_operating_points():
-    scores, is_positive = np.repeat([0.9, 0.5, 0.2, 0.1], [2, 2, 4, 8]), np.isin(np.arange(16), [0, 1, 2, 4])
+def test_operating_points_match_a_worked_example():
+    scores = np.repeat([0.9, 0.5, 0.2, 0.1], [2, 2, 4, 8])
+    is_positive = np.isin(np.arange(16), [0, 1, 2, 4])
     points = operating_points(is_positive, scores >= 0.5, scores, np.where(is_positive, 10.0, 1))
     assert [list(point.values()) for point in points] == [
         [2 / 16, 0.5, 0, 1, 20, False],
@@ -117,7 +125,7 @@ def test_operating_points():
     ]
 
 
-def test_a_budget_when_an_early_period_has_no_positives():
+def test_a_budget_works_when_an_early_period_has_no_positives():
     frame = mixed_frame(gaps=0).assign(day=range(600))
     frame.loc[240:300, "y"] = "no"
     assert auc45cli.train(frame, "y", time="day", max_fpr=0.1).estimate.tpr > 0.3

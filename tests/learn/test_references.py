@@ -1,4 +1,4 @@
-"""Worked examples from the textbooks, and what Weka and scikit-learn give."""
+"""These tests compare our trees with worked examples from textbooks, and with those of Weka and scikit-learn."""
 
 import io
 
@@ -13,13 +13,17 @@ from auc45cli.learn.search.criteria import weighted_impurity
 
 
 def weather():
+    """Return Quinlan's weather table, in which every column is nominal."""
     return pd.read_csv(io.StringIO(WEATHER), dtype=str)
 
 
 def root_figures(data, algorithm, **options):
+    """Return the figures of each column's best split at the root, and the name of the column that was chosen."""
     model = auc45cli.train(data, algorithm=algorithm, no_prune=True, show_splits=1, **options)
-    offers = {model.schema.columns[offer.column].name: offer for offer in model.record.searches[0].offers}
-    return {name: offer.figures for name, offer in offers.items()}, next(name for name in offers if offers[name].chosen)
+    splits = {model.schema.columns[split.column].name: split for split in model.record.searches[0].offers}
+    figures = {name: split.figures for name, split in splits.items()}
+    chosen_column = next(name for name, split in splits.items() if split.chosen)
+    return figures, chosen_column
 
 
 @pytest.mark.parametrize(
@@ -31,14 +35,15 @@ def root_figures(data, algorithm, **options):
         ("windy", 0.6333, 0.9852, 0.1353, 0.0481, 0.0488),
     ],
 )
-def test_weather_at_the_root(column, mauc, info, auc_ratio, gain, ratio):
-    paper, c45 = (root_figures(weather(), algorithm)[0][column] for algorithm in ("auc45-paper", "c45"))
-    found = paper["mAUC"], paper["Split info"], paper["Ratio"], c45["Information gain"], c45["Ratio"]
-    assert found == pytest.approx((mauc, info, auc_ratio, gain, ratio), abs=6e-5)
+def test_split_scores_at_the_root_of_the_weather_table(column, mauc, info, auc_ratio, gain, ratio):
+    paper = root_figures(weather(), "auc45-paper")[0][column]
+    c45 = root_figures(weather(), "c45")[0][column]
+    figures = (paper["mAUC"], paper["Split info"], paper["Ratio"], c45["Information gain"], c45["Ratio"])
+    assert figures == pytest.approx((mauc, info, auc_ratio, gain, ratio), abs=6e-5)
 
 
 @pytest.mark.parametrize(("algorithm", "first"), [("auc45-paper", "humidity"), ("c45", "outlook"), ("id3", "outlook")])
-def test_weather_first_test(algorithm, first):
+def test_the_first_split_of_the_weather_table(algorithm, first):
     assert root_figures(weather(), algorithm)[1] == first
 
 
@@ -60,15 +65,15 @@ def test_gini_on_the_tax_table():
 
 
 @pytest.mark.parametrize("algorithm", ["auc45", "c45", "id3", "gini"])
-def test_one_test_separates_the_cheats(algorithm):
+def test_one_split_separates_the_cheats(algorithm):
     model = auc45cli.train(DATASETS / "cheat.csv", target="Cheat", algorithm=algorithm)
     assert (model.leaves, model.evaluate(DATASETS / "cheat.csv").accuracy) == (2, 1)
     assert list(model.schema.ignored) == ["Tid"]
 
 
-# Weka 3.6.14's leaves, and rows right on the training file.
+# The figures are Weka 3.6.14's: the number of leaves, and the number of training rows that are classified correctly.
 @pytest.mark.parametrize(
-    ("name", "options", "leaves", "right"),
+    ("name", "options", "leaves", "n_correct"),
     [
         ("pima.arff", {}, 20, 646),
         ("german.arff", {}, 98, 855),
@@ -80,31 +85,33 @@ def test_one_test_separates_the_cheats(algorithm):
         ("winequality-red-4.arff", {}, 1, 1546),
     ],
 )
-def test_c45_is_j48(name, options, leaves, right):
+def test_c45_matches_wekas_j48(name, options, leaves, n_correct):
     model = auc45cli.train(DATASETS / name, algorithm="c45", estimate=False, **options)
     figures = model.evaluate(DATASETS / name)
-    assert (model.leaves, figures.tp + figures.tn) == (leaves, right)
+    assert (model.leaves, figures.tp + figures.tn) == (leaves, n_correct)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_unpruned_gini_is_scikit_learns(classes):
+def test_unpruned_gini_matches_scikit_learn(classes):
     rng = np.random.default_rng(classes)
     x = rng.normal(size=(2000, 5)).astype(np.float32).astype(float)
     y = (x[:, 0] + x[:, 1] * x[:, 2] + rng.normal(size=2000)).round().clip(0, classes - 1).astype(int)
     ours = auc45cli.train(pd.DataFrame(x).assign(y=y), algorithm="gini", no_prune=True).classifier.tree
     theirs = DecisionTreeClassifier(random_state=0).fit(x, y).tree_
-    pending, same = [(0, 0)], 0
+    pending = [(0, 0)]  # Each pair is one of our nodes and scikit-learn's node for the same rows.
+    n_same_splits = 0
     while pending:
-        node, twin = pending.pop()
-        assert ours.is_leaf[node] == (theirs.feature[twin] < 0)
-        if not ours.is_leaf[node]:
-            twins = [theirs.children_left[twin], theirs.children_right[twin]]
-            left = weighted_impurity("gini", ours.weights[ours.children(node)].T).sum()
-            assert left == pytest.approx(theirs.impurity[twins] @ theirs.n_node_samples[twins])
-            # Where two tests leave the same impurity, scikit-learn draws one at random.
-            if (ours.splits.column[node], ours.splits.threshold[node]) == pytest.approx(
-                (theirs.feature[twin], theirs.threshold[twin])
-            ):
-                pending += zip(ours.children(node), twins, strict=True)
-                same += 1
-    assert same > 150
+        node, their_node = pending.pop()
+        assert ours.is_leaf[node] == (theirs.feature[their_node] < 0)
+        if ours.is_leaf[node]:
+            continue
+        their_children = [theirs.children_left[their_node], theirs.children_right[their_node]]
+        impurity = weighted_impurity("gini", ours.weights[ours.children(node)].T).sum()
+        assert impurity == pytest.approx(theirs.impurity[their_children] @ theirs.n_node_samples[their_children])
+        # Where two splits leave the same impurity, scikit-learn draws one at random, and the subtrees may then differ.
+        our_split = (ours.splits.column[node], ours.splits.threshold[node])
+        their_split = (theirs.feature[their_node], theirs.threshold[their_node])
+        if our_split == pytest.approx(their_split):
+            pending += zip(ours.children(node), their_children, strict=True)
+            n_same_splits += 1
+    assert n_same_splits > 150

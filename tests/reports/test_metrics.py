@@ -1,3 +1,5 @@
+"""These tests check metrics and their intervals against scikit-learn, SciPy and worked examples."""
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,12 +11,14 @@ from auc45cli.metrics.intervals import wilson
 
 
 def evaluation(actual, predicted, scores, beta=None, **options):
+    """Return the Evaluation of some predictions. Of two classes, the second is positive."""
     classes = list("abcd")[: scores.shape[1]]
     held_out = HeldOutPredictions(labels=np.array(actual), predicted=np.array(predicted), scores=scores, **options)
     return Evaluation(classes, 1 if len(classes) == 2 else None, held_out, beta)
 
 
-def drawn(seed, n_classes):
+def random_predictions(seed, n_classes):
+    """Return random labels, predictions and scores. The scores are better than chance, and have many ties."""
     rng = np.random.default_rng(seed)
     actual = rng.choice(n_classes, 300, p=rng.dirichlet([5] * n_classes))
     scores = rng.integers(1, 5, (300, n_classes)) + 2 * np.eye(n_classes)[actual]
@@ -23,7 +27,7 @@ def drawn(seed, n_classes):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_two_classes_equal_scikit_learn(seed):
-    actual, predicted, scores = drawn(seed, 2)
+    actual, predicted, scores = random_predictions(seed, 2)
     ours = evaluation(actual, predicted, scores, beta=2)
     theirs = {
         "tpr": metrics.recall_score(actual, predicted),
@@ -45,7 +49,7 @@ def test_two_classes_equal_scikit_learn(seed):
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("average", ["micro", "macro"])
 def test_many_classes_equal_scikit_learn(seed, average):
-    actual, predicted, scores = drawn(seed, 4)
+    actual, predicted, scores = random_predictions(seed, 4)
     ours = evaluation(actual, predicted, scores)
     theirs = metrics.precision_recall_fscore_support(actual, predicted, average=average)[:3]
     assert [ours[average][name] for name in ("precision", "recall", "f1")] == pytest.approx(theirs)
@@ -53,7 +57,7 @@ def test_many_classes_equal_scikit_learn(seed, average):
     assert ours.mcc == pytest.approx(metrics.matthews_corrcoef(actual, predicted))
 
 
-def test_the_lectures_example():
+def test_accuracy_is_high_although_most_of_a_rare_class_is_missed():
     figures = evaluation([1] * 10 + [0] * 9990, [1] + [0] * 9999, np.full((10000, 2), 0.5))
     assert (figures.tpr, figures.precision, round(figures.f1, 2), figures.accuracy) == (0.1, 1, 0.18, 0.9991)
 
@@ -65,34 +69,36 @@ def test_one_class_leaves_auc_undefined():
 
 @pytest.mark.parametrize(("hits", "total"), [(0, 5), (3, 10), (40, 40)])
 def test_wilson_equals_scipy(hits, total):
-    assert wilson(hits / total, total) == pytest.approx(
-        tuple(stats.binomtest(hits, total).proportion_ci(method="wilson")), abs=1e-6
-    )
+    expected = stats.binomtest(hits, total).proportion_ci(method="wilson")
+    assert wilson(hits / total, total) == pytest.approx(tuple(expected), abs=1e-6)
 
 
-def counted(tp, fn, fp, tn):
-    actual, predicted = [1] * (tp + fn) + [0] * (fp + tn), [1] * tp + [0] * fn + [1] * fp + [0] * tn
+def from_counts(tp, fn, fp, tn):
+    """Return the Evaluation of predictions that have this confusion matrix."""
+    actual = [1] * (tp + fn) + [0] * (fp + tn)
+    predicted = [1] * tp + [0] * fn + [1] * fp + [0] * tn
     return evaluation(actual, predicted, np.full((len(actual), 2), 0.5))
 
 
-def test_intervals_worked_by_hand():
+def test_intervals_match_a_worked_example():
     """Wilson gives 0.4902 to 0.9433 for 8 of 10, and 0.0346 to 0.2562 for 3 of 30."""
-    intervals = counted(tp=8, fn=2, fp=3, tn=27).intervals
+    intervals = from_counts(tp=8, fn=2, fp=3, tn=27).intervals
     assert intervals["tpr"] == pytest.approx([0.4902, 0.9433], abs=1e-4)
     assert intervals["fpr"] == pytest.approx([0.0346, 0.2562], abs=1e-4)
-    below, above = np.hypot(0.8 - 0.4902, 0.2562 - 0.1) / 2, np.hypot(0.9433 - 0.8, 0.1 - 0.0346) / 2
+    below = np.hypot(0.8 - 0.4902, 0.2562 - 0.1) / 2
+    above = np.hypot(0.9433 - 0.8, 0.1 - 0.0346) / 2
     assert intervals["auc"] == pytest.approx([0.85 - below, 0.85 + above], abs=1e-4)
 
 
 def test_better_than_chance_needs_the_whole_interval():
-    assert counted(tp=8, fn=2, fp=3, tn=27).beats_chance
-    assert not counted(tp=6, fn=4, fp=12, tn=18).beats_chance
+    assert from_counts(tp=8, fn=2, fp=3, tn=27).beats_chance
+    assert not from_counts(tp=6, fn=4, fp=12, tn=18).beats_chance
 
 
-def test_each_class_against_the_rest():
+def test_each_class_is_scored_against_the_rest():
     """Class b is never predicted, so its precision is undefined, and counts as 0 in the macro average."""
     figures = evaluation([0, 0, 0, 1, 2, 2], [0, 0, 2, 0, 2, 2], np.full((6, 3), 1 / 3))
-    counts = [[one[name] for name in ("rows", "tp", "fn", "fp", "tn")] for one in figures.per_class.values()]
+    counts = [[entry[name] for name in ("rows", "tp", "fn", "fp", "tn")] for entry in figures.per_class.values()]
     assert counts == [[3, 2, 1, 1, 2], [1, 0, 1, 0, 5], [2, 2, 0, 1, 3]]
     assert figures.per_class["b"]["precision"] is None
     assert (figures.precision, figures.tpr, figures.fpr) == pytest.approx((4 / 9, 5 / 9, (1 / 3 + 1 / 4) / 3))
@@ -100,21 +106,20 @@ def test_each_class_against_the_rest():
 
 
 def test_rows_that_are_right_or_wrong_together_count_once():
-    alone = counted(tp=8, fn=2, fp=3, tn=27)
-    doubled = (
-        np.repeat(one, 2, axis=0) for one in (alone.held_out.labels, alone.held_out.predicted, alone.held_out.scores)
-    )
+    alone = from_counts(tp=8, fn=2, fp=3, tn=27)
+    held_out = alone.held_out
+    doubled = (np.repeat(array, 2, axis=0) for array in (held_out.labels, held_out.predicted, held_out.scores))
     together = evaluation(*doubled, groups=np.repeat(np.arange(40), 2))
     assert together.intervals == {name: pytest.approx(bounds) for name, bounds in alone.intervals.items()}
 
 
 def test_the_variation_between_trainings_widens_an_interval():
-    """Two models' TPRs of 0.7 and 0.9 have a deviation of 0.1414, and 15 rows count as 10."""
-    plain = counted(tp=12, fn=3, fp=3, tn=27)
+    """Two models' TPRs of 0.7 and 0.9 have a standard deviation of 0.1414, and 15 rows count as 10."""
+    held_out = from_counts(tp=12, fn=3, fp=3, tn=27).held_out
     figures = evaluation(
-        plain.held_out.labels,
-        plain.held_out.predicted,
-        plain.held_out.scores,
+        held_out.labels,
+        held_out.predicted,
+        held_out.scores,
         training_recalls=np.array([[0.9, 0.7], [0.9, 0.9]]),
     )
     extra = 1.96 * 0.1414 / 2

@@ -1,4 +1,4 @@
-"""From per-fold results to means, ranks, wins and verdicts, worked by hand."""
+"""These tests check the means, ranks, wins and significance tests of a comparison against worked examples."""
 
 import pandas as pd
 import pytest
@@ -8,7 +8,7 @@ from auc45cli.render.study.comparison import comparison_tables
 
 
 def results(metric, scores):
-    """`scores` gives each set's algorithms, and each algorithm's folds."""
+    """Return a table like that of `compare`. `scores[set][algorithm]` lists the metric's value on each fold."""
     table = pd.DataFrame(
         {"set": name, "algorithm": algorithm, "repeat": 1, "fold": fold, "train_rows": 90, "test_rows": 10}
         | {metric: score, "leaves": 2 * fold, "seconds": fold / 10}
@@ -21,11 +21,13 @@ def results(metric, scores):
 
 
 def tables(summary):
+    """Return the tables of a comparison's report by title."""
     return {title: grid for title, _, grid in comparison_tables(summary)}
 
 
 def low_and_high(n_sets):
-    return {f"set {at}": {"low": [0.5, 0.7], "high": [0.7 + at / 100, 0.9]} for at in range(n_sets)}
+    """Return scores in which the algorithm "high" is above "low" on every set, each time by a different amount."""
+    return {f"set {index}": {"low": [0.5, 0.7], "high": [0.7 + index / 100, 0.9]} for index in range(n_sets)}
 
 
 @pytest.mark.parametrize(("metric", "better", "worse"), [("auc", "high", "low"), ("fpr", "low", "high")])
@@ -38,7 +40,7 @@ def test_the_better_algorithm_ranks_first_and_is_named(metric, better, worse):
     assert pairs.rows[0][-1] == better
 
 
-def test_means_deviations_and_ties():
+def test_the_tables_show_means_standard_deviations_and_ties():
     scores = {"one": {"a": [0.5, 0.7], "b": [0.6, 0.6]}, "two": {"a": [0.9, 0.7], "b": [0.5, 0.5]}}
     auc, size, pairs = tables(summarise(results("auc", scores), "auc")).values()
     assert auc.rows == [
@@ -66,18 +68,16 @@ def test_a_set_that_lacks_an_algorithm_is_not_ranked():
 @pytest.mark.parametrize(
     ("n_sets", "p", "verdict"), [(4, 0.125, "too few sets"), (5, 0.0625, "too few sets"), (6, 0.03125, "high")]
 )
-def test_a_clean_sweep_has_its_exact_chance(n_sets, p, verdict):
+def test_winning_on_every_set_has_the_exact_p_value(n_sets, p, verdict):
     summary = summarise(results("auc", low_and_high(n_sets)), "auc")
     assert (summary.pairs[0].p, summary.friedman.p) == pytest.approx((p, p))
     _, remark, pairs = comparison_tables(summary)[-1]
-    assert (pairs.rows[0][-1], "too few for any verdict on a pair; 2 algorithms need 6" in remark) == (
-        verdict,
-        n_sets < 6,
-    )
+    assert pairs.rows[0][-1] == verdict
+    assert ("too few for any verdict on a pair; 2 algorithms need 6" in remark) == (n_sets < 6)
 
 
 def test_more_pairs_need_more_sets():
-    scores = {name: own | {"middle": [0.65, 0.65]} for name, own in low_and_high(7).items()}
+    scores = {name: algorithms | {"middle": [0.65, 0.65]} for name, algorithms in low_and_high(7).items()}
     assert [pair.better for pair in summarise(results("auc", scores), "auc").pairs] == ["high", "middle", "high"]
     del scores["set 0"]
     assert summarise(results("auc", scores), "auc").too_few_sets.endswith("3 algorithms need 7")

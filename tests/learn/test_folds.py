@@ -1,4 +1,4 @@
-"""Which rows are held out."""
+"""These tests check which rows are held out, in cross-validation, in a holdout and within one training."""
 
 from dataclasses import replace
 
@@ -11,6 +11,12 @@ import auc45cli
 from auc45cli.learn.configure import configure
 from auc45cli.learn.folds import FoldSplitter
 from auc45cli.registry import ALGORITHMS
+
+
+def training_plan(frame, algorithm):
+    """Return the plan, with inner folds, by which an algorithm would train on a table."""
+    settings = configure({"algorithm": algorithm}).validation
+    return FoldSplitter(load(frame).data, seed=0).for_training(settings, with_folds=True)
 
 
 def test_folds_are_stratified_and_test_each_row_once():
@@ -31,17 +37,15 @@ def test_a_holdout_takes_its_share_of_each_class():
 
 def test_the_seed_alone_changes_the_folds():
     data = load(mixed_frame()).data
-    one, same, other = (FoldSplitter(data, seed).cross_validation(5).folds[0].held.tolist() for seed in (1, 1, 2))
-    assert one == same != other
+    first, same, other = (FoldSplitter(data, seed).cross_validation(5).folds[0].held.tolist() for seed in (1, 1, 2))
+    assert first == same != other
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_no_trial_sees_its_held_out_rows(algorithm):
-    plan = FoldSplitter(load(mixed_frame()).data, seed=0).for_training(
-        configure({"algorithm": algorithm}).validation, with_folds=True
-    )
-    for trial in plan.inner_folds:
-        assert sorted([*trial.sample.grow, *trial.sample.validation, *trial.held]) == list(range(600))
+def test_no_inner_fold_trains_on_its_held_out_rows(algorithm):
+    plan = training_plan(mixed_frame(), algorithm)
+    for fold in plan.inner_folds:
+        assert sorted([*fold.sample.grow, *fold.sample.validation, *fold.held]) == list(range(600))
     assert len(plan.final.validation) == (200 if algorithm == "auc45-paper" else 0)
 
 
@@ -68,16 +72,13 @@ def test_one_column_may_be_both_the_weight_and_the_group():
         load(frame, weight="w,x")
 
 
-def test_with_rare_rows_in_abundance_the_papers_validation_part_gives_the_estimate(monkeypatch):
+def test_with_many_rare_rows_the_papers_validation_part_gives_the_estimate(monkeypatch):
     monkeypatch.setattr("auc45cli.learn.folds._RARE_ROWS_TO_REUSE_TREE", 100)
     frame = mixed_frame(rows=6000)
-    plan = FoldSplitter(load(frame).data, seed=0).for_training(
-        configure({"algorithm": "auc45-paper"}).validation, with_folds=True
-    )
+    plan = training_plan(frame, "auc45-paper")
     assert plan.to_grow == [plan.final]
-    assert sorted(np.concatenate([trial.held for trial in plan.inner_folds])) == sorted(plan.final.validation)
-    assert not any(
-        np.isin(trial.held, [*trial.sample.grow, *trial.sample.validation]).any() for trial in plan.inner_folds
-    )
+    assert sorted(np.concatenate([fold.held for fold in plan.inner_folds])) == sorted(plan.final.validation)
+    for fold in plan.inner_folds:
+        assert not np.isin(fold.held, [*fold.sample.grow, *fold.sample.validation]).any()
     model = auc45cli.train(frame, algorithm="auc45-paper")
     assert model.estimate.auc == pytest.approx(model.evaluate(mixed_frame(1, rows=6000)).auc, abs=0.03)
