@@ -83,9 +83,9 @@ def quoted_list(names: Iterable[str], max_names: int = 8) -> str:
     return text
 
 
-def quoted(text: str, most: int = 60) -> str:
-    """Quote a user's text for a message. Escape its control characters, and cut it after `most` characters."""
-    return repr(text if len(text) <= most else text[:most] + "...")
+def quoted(text: str, max_length: int = 60) -> str:
+    """Quote a user's text for a message. Escape its control characters, and cut it after `max_length` characters."""
+    return repr(text if len(text) <= max_length else text[:max_length] + "...")
 
 
 def suggest_name(typed: str, names: Iterable[str]) -> str:

@@ -48,7 +48,7 @@ class Option:
         return next((item for item in get_args(self.annotation) if isinstance(item, Flag)), Flag())
 
     @property
-    def meaning(self) -> str:
+    def help_text(self) -> str:
         """Return the option's help text."""
         return next(item.text for item in get_args(self.annotation) if isinstance(item, Help))
 
@@ -62,7 +62,7 @@ class Option:
         """Return whether the option takes several values."""
         return any(get_origin(member) is Sequence for member in self.types)
 
-    def checked(self, value: Any) -> Any:
+    def check(self, value: Any) -> Any:
         """Return the value converted to the option's type. Raise UsageError if it is not valid."""
         if self.choices and value not in self.choices:
             advice = suggest_name(str(value), self.choices)
@@ -109,7 +109,7 @@ def _validator(name: str) -> TypeAdapter[Any]:
 
 def check_options(given: Mapping[str, Any]) -> Options:
     """Return the options that are not None, with their values checked and converted."""
-    return cast(Options, {name: OPTIONS[name].checked(value) for name, value in given.items() if value is not None})
+    return cast(Options, {name: OPTIONS[name].check(value) for name, value in given.items() if value is not None})
 
 
 def parameters_and_options(function: Callable[..., Any]) -> tuple[list[inspect.Parameter], list[Option]]:
@@ -142,7 +142,7 @@ def with_option_keywords(function: Callable[Parameters, Result]) -> Callable[Par
             raise UsageError(f"{function.__qualname__} has no keyword {quoted(name)}. {suggest_name(name, names)}")
         return function(*arguments, **keywords)
 
-    help_lines = "".join(f"\n{name}: {OPTIONS[name].meaning}" for name in names if name in OPTIONS)
+    help_lines = "".join(f"\n{name}: {OPTIONS[name].help_text}" for name in names if name in OPTIONS)
     call.__doc__ = (inspect.getdoc(function) or "") + help_lines
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call

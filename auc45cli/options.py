@@ -34,7 +34,7 @@ RowFormat: TypeAlias = Literal["csv", "tsv", "arff", "jsonl", "parquet"]
 Dialect: TypeAlias = Literal[
     "standard", "postgres", "mysql", "sqlite", "duckdb", "spark", "bigquery", "snowflake", "tsql"
 ]
-COMPARED = ("auc45", "c45", "c45-cost", "gini")  # The algorithms that `compare` runs by default.
+DEFAULT_COMPARED_ALGORITHMS = ("auc45", "c45", "c45-cost", "gini")  # The algorithms that `compare` runs by default.
 
 Text: TypeAlias = str | int | float  # A number is converted to text, so 3 means "3".
 Texts: TypeAlias = Text | Sequence[Text]
@@ -303,19 +303,19 @@ class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, RulesOption, to
     """These options apply when one algorithm is evaluated by resampling."""
 
 
-class Task(TargetOption, PositiveOption, AlgorithmOption, total=False):
+class PositionalOptions(TargetOption, PositiveOption, AlgorithmOption, total=False):
     """The API also takes these three options by position."""
 
 
-class ModelOptions(Task, FitOptions, RulesOption, total=False):
+class ModelOptions(PositionalOptions, FitOptions, RulesOption, total=False):
     """These options belong to the commands that train a model only to print it."""
 
 
-class TrainCommandOptions(Task, TrainOptions, total=False):
+class TrainCommandOptions(PositionalOptions, TrainOptions, total=False):
     """These options belong to the `train` command."""
 
 
-class Options(Task, EvaluateOptions, total=False):
+class Options(PositionalOptions, EvaluateOptions, total=False):
     """This dictionary can hold every option. The layers below the API receive their options in it."""
 
 

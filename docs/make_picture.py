@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 import auc45cli
-from auc45cli.render.terminal.page import Page
+from auc45cli.render.page import Page
 from auc45cli.render.terminal.training import training_report
 
 DATA = "datasets/car.csv"

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 DATASETS = ROOT / "datasets"
 _THRESHOLD_KEYS = ("value", "low", "high")  # The keys under which a condition's JSON holds its thresholds.
 # These names and values need quoting or escaping in at least one output format.
-AWKWARD = [
+AWKWARD_TEXTS = [
     "weight [kg]",
     "rate [/min]",
     "a:b:c",
@@ -45,7 +45,7 @@ rainy,mild,high,true,no
 
 # This table is small enough to work through on paper. It has 10 rows of yes and 30 of no.
 # ID3 splits on `kind`, and then on `size` where the kind is B.
-WORKED = "kind,size,y\n" + "".join(
+WORKED_EXAMPLE = "kind,size,y\n" + "".join(
     f"{cells},yes\n" * n_yes + f"{cells},no\n" * n_no
     for cells, n_yes, n_no in [("A,big", 6, 2), ("B,small", 2, 1), ("B,big", 2, 27)]
 )
@@ -56,10 +56,10 @@ def load(data, **options):
     return load_training(data, options)
 
 
-def mixed_frame(seed=0, rows=600, gaps=0.1, classes=2, colours=("red", "green", "blue", "grey")):
+def mixed_frame(seed=0, rows=600, missing_share=0.1, classes=2, colours=("red", "green", "blue", "grey")):
     """Return a DataFrame with tied numbers, categories and missing values, and a target `y` that depends on all three.
 
-    `gaps` is the share of the cells that are missing. The last class is the rarest, with 15% of the rows.
+    `missing_share` is the share of the cells that are missing. The last class is the rarest, with 15% of the rows.
     """
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(
@@ -72,17 +72,17 @@ def mixed_frame(seed=0, rows=600, gaps=0.1, classes=2, colours=("red", "green", 
     )
     noise = rng.normal(size=rows) / 2
     risk = 1.5 * frame.x + 2 * frame.colour.isin(colours[:2]) + 1.5 * frame.n.between(3, 5) + noise
-    frame = frame.mask(rng.random(frame.shape) < gaps)
+    frame = frame.mask(rng.random(frame.shape) < missing_share)
     risk += 1.5 * frame["size"].isna()
     class_boundaries = np.quantile(risk, sorted([0.85, 0.5, 0.2][: classes - 1]))
     class_names = np.array(["no", "yes"] if classes == 2 else ["a", "b", "c", "d"])
     return frame.assign(y=class_names[np.searchsorted(class_boundaries, risk)])
 
 
-def random_dataset(seed, rows=80, classes=2, gaps=0.15, weighted=False, distinct=12):
+def random_dataset(seed, rows=80, classes=2, missing_share=0.15, weighted=False, distinct=12):
     """Return an encoded dataset of three numeric and two nominal columns. The first one decides half of the labels.
 
-    `gaps` is the share of the values that are missing, and each numeric column has up to `distinct` values.
+    `missing_share` is the share of the values that are missing, and each numeric column has up to `distinct` values.
     """
     rng = np.random.default_rng(seed)
     n_categories = np.array([0, 0, 0, 3, 5])  # A numeric column has 0.
@@ -90,7 +90,7 @@ def random_dataset(seed, rows=80, classes=2, gaps=0.15, weighted=False, distinct
     follows_first_column = rng.random(rows) < 0.5
     random_labels = rng.integers(0, classes, rows)
     labels = np.where(follows_first_column, values[0] * classes // distinct, random_labels).astype(int)
-    values[rng.random(values.shape) < gaps] = np.nan
+    values[rng.random(values.shape) < missing_share] = np.nan
     weights = rng.uniform(0.2, 3, rows) if weighted else None
     positive = 1 if classes == 2 else None
     return Dataset(values, n_categories, labels, classes, positive, weights)
@@ -117,14 +117,14 @@ def holds(condition, value):
     }[condition["operator"]]()
 
 
-def matching(rules, row):
+def matching_rules(rules, row):
     """Return the rules, as `auc45 rules --format json` prints them, whose conditions all hold for a row."""
     return [
         rule for rule in rules if all(holds(condition, row[condition["column"]]) for condition in rule["conditions"])
     ]
 
 
-def hard_rows(model, frame):
+def edge_case_rows(model, frame):
     """Return the frame's rows, followed by edge cases: missing values, unseen categories and values on a threshold.
 
     The target column is dropped, and a `key` column numbers the rows.

@@ -9,13 +9,12 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Unpack
 
-from auc45cli.api.model import Model, Progress, quiet, warn
+from auc45cli.api.model import Model, Progress, ignore_progress, warn
 from auc45cli.errors import Auc45Error, UsageError, quoted_list
-from auc45cli.file_names import check_suffix
-from auc45cli.files import replacing, same_file
+from auc45cli.files import atomic_write, check_suffix, same_file
 from auc45cli.keywords import check_options, with_option_keywords
 from auc45cli.options import (
-    COMPARED,
+    DEFAULT_COMPARED_ALGORITHMS,
     CompareOptions,
     EvaluateOptions,
     Options,
@@ -40,7 +39,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `Model.save` or `auc45 train -m` wrote."""
     from auc45cli.model.saving import load_model
 
-    return Model.of(load_model(path))
+    return Model.from_trained(load_model(path))
 
 
 @with_option_keywords
@@ -52,7 +51,7 @@ def train(
     *,
     estimate: bool = True,
     show_splits: int = 0,
-    progress: Progress = quiet,
+    progress: Progress = ignore_progress,
     **options: Unpack[TrainOptions],
 ) -> Model:
     """Learn a model that finds the `positive` class of the `target` column.
@@ -76,7 +75,7 @@ def train(
     else:
         training = load_training(data, given, progress)
         record = train_model(training, given, estimate=estimate, progress=progress, show_levels=show_splits)
-    return Model.of(record.model, record)
+    return Model.from_trained(record.model, record)
 
 
 @with_option_keywords
@@ -86,7 +85,7 @@ def evaluate(
     positive: object = None,
     algorithm: Algorithm | None = "auc45",
     *,
-    progress: Progress = quiet,
+    progress: Progress = ignore_progress,
     **options: Unpack[EvaluateOptions],
 ) -> "Evaluation":
     """Estimate an algorithm's figures by repeating the whole of training on stratified folds, a holdout or `test`.
@@ -112,13 +111,13 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
         written = written_model(data, options, progress)
         written_figures = written.estimate or written.recount
         assert written_figures is not None
-        return replace(written_figures, warnings=written.warnings), lambda: Model.of(written.model, written)
+        return replace(written_figures, warnings=written.warnings), lambda: Model.from_trained(written.model, written)
     training = load_training(data, options, progress)
 
     @cache
     def train_on_all_rows() -> Model:
         record = train_model(training, options, estimate=False, progress=progress)
-        return Model.of(record.model, record)
+        return Model.from_trained(record.model, record)
 
     # With test rows, the model of all the training rows is tested on them. Otherwise the training rows are resampled.
     figures = train_on_all_rows().estimate if "test" in options else None
@@ -146,14 +145,14 @@ def _check_test_options(data: "Data", options: Options) -> None:
 @with_option_keywords
 def compare(
     data: "Data | Sequence[Data] | Mapping[str, Data]",
-    algorithms: "Algorithms" = COMPARED,
+    algorithms: "Algorithms" = DEFAULT_COMPARED_ALGORITHMS,
     *,
     target: "PerSet" = None,
     positive: "PerSet" = None,
     repeats: int = 1,
     save_folds: str | os.PathLike[str] | None = None,
     on_error: Callable[[Auc45Error], None] = warn,
-    progress: Progress = quiet,
+    progress: Progress = ignore_progress,
     **options: Unpack[CompareOptions],
 ) -> "pd.DataFrame":
     """Cross-validate algorithms on the same folds, and return one row for each set, algorithm, repeat and fold.
@@ -193,6 +192,6 @@ def compare(
         if partitioned_sets:
             warn(f"The folds of {quoted_list(partitioned_sets)} are files already, so {save_folds} leaves them out.")
         rows = ([name, *row] for name, folds in folds_by_set.items() for row in folds.rows())
-        with replacing(save_folds) as stream:
+        with atomic_write(save_folds) as stream:
             stream.write(csv_text([["set", "repeat", "row", "fold"], *rows]).encode())
     return results

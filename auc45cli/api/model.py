@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 Progress: TypeAlias = Callable[[str], None]  # A progress callback receives one line of text at a time.
 
 
-def quiet(_: str) -> None:
+def ignore_progress(_: str) -> None:
     """Ignore a progress message. This is the default progress callback."""
 
 
@@ -53,7 +53,7 @@ class Model(TrainedModel):
     record: "TrainingRecord | None" = None  # The record of the training run, which is not saved to a file.
 
     @staticmethod
-    def of(model: TrainedModel, record: "TrainingRecord | None" = None) -> "Model":
+    def from_trained(model: TrainedModel, record: "TrainingRecord | None" = None) -> "Model":
         """Wrap a trained model, and the record of its training if there is one, in the API's class."""
         values = {field.name: getattr(model, field.name) for field in fields(TrainedModel) if field.init}
         return Model(**values, record=record)
@@ -71,7 +71,7 @@ class Model(TrainedModel):
 
     @contextmanager
     def open_predictor(
-        self, data: "Data", options: Mapping[str, object], progress: Progress = quiet
+        self, data: "Data", options: Mapping[str, object], progress: Progress = ignore_progress
     ) -> Iterator["BatchPredictor"]:
         """Open the data, and yield a predictor that applies this model to it one batch at a time."""
         from auc45cli.data.formats.opening import open_source
@@ -108,7 +108,9 @@ class Model(TrainedModel):
         return frame.set_axis(data.index) if hasattr(data, "iloc") else frame
 
     @with_option_keywords
-    def evaluate(self, data: "Data", *, progress: Progress = quiet, **options: Unpack[ScoreOptions]) -> "Evaluation":
+    def evaluate(
+        self, data: "Data", *, progress: Progress = ignore_progress, **options: Unpack[ScoreOptions]
+    ) -> "Evaluation":
         """Return the model's metrics on labelled rows.
 
         data: A path or a table.
@@ -124,18 +126,20 @@ class Model(TrainedModel):
 
         data: A path or a table.
         """
-        return self.counted_on(data, options).all_rules
+        return self.with_counts_from(data, options).all_rules
 
-    def counted_on(self, data: "Data", options: Mapping[str, object]) -> "Model":
+    def with_counts_from(self, data: "Data", options: Mapping[str, object]) -> "Model":
         """Return a copy of the model that predicts the same, but whose row counts come from other labelled rows."""
         with self.open_predictor(data, options) as predictor:
-            labels, predictions, _ = predictor.labelled()
+            labels, predictions, _ = predictor.predict_labelled_rows()
         warn(*predictor.warnings())
         class_counts = np.bincount(labels, minlength=len(self.schema.classes))
         return replace(self, classifier=self.classifier.with_counts(predictions, labels), class_counts=class_counts)
 
     @with_option_keywords
-    def drift(self, data: "Data", *, progress: Progress = quiet, **options: Unpack[PredictOptions]) -> dict[str, Any]:
+    def drift(
+        self, data: "Data", *, progress: Progress = ignore_progress, **options: Unpack[PredictOptions]
+    ) -> dict[str, Any]:
         """Measure how far new rows have drifted from the training rows. The rows need no labels.
 
         The result has the keys of `auc45 drift --json`.
@@ -164,7 +168,7 @@ class Model(TrainedModel):
 
     def __str__(self) -> str:
         """Return the whole model as text, laid out as in the terminal report."""
-        from auc45cli.render.terminal.page import Page
+        from auc45cli.render.page import Page
         from auc45cli.render.views.view import view_of
 
         page = Page()

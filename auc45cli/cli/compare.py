@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, get_args
 import typer
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Json, Report, completing, output_option, with_options
+from auc45cli.cli.options import Json, Report, name_completer, output_option, with_options
 from auc45cli.errors import Auc45Error, DataError
 from auc45cli.metrics.names import METRICS, metric_key
-from auc45cli.options import COMPARED, CompareOptions
+from auc45cli.options import DEFAULT_COMPARED_ALGORITHMS, CompareOptions
 from auc45cli.registry import Algorithm
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ def compare(
             "--algorithms",
             "-a",
             metavar="A,B,...",
-            autocompletion=completing(get_args(Algorithm)),
+            autocompletion=name_completer(get_args(Algorithm)),
             help=(
-                f"Compare these algorithms. The default is {','.join(COMPARED)}. "
+                f"Compare these algorithms. The default is {','.join(DEFAULT_COMPARED_ALGORITHMS)}. "
                 "To give an algorithm its own options, put them after colons, as in auc45:max-leaves=8."
             ),
             rich_help_panel="Testing",
@@ -54,7 +54,9 @@ def compare(
     ] = 1,
     metric: Annotated[
         str,
-        output_option(metavar="NAME", autocompletion=completing(METRICS), help="Rank the algorithms by this metric."),
+        output_option(
+            metavar="NAME", autocompletion=name_completer(METRICS), help="Rank the algorithms by this metric."
+        ),
     ] = "auc",
     format: Annotated[
         Literal["table", "markdown", "latex", "csv", "folds", "json"],
@@ -99,7 +101,7 @@ def compare(
     with streams.progress() as progress:
         results = api.compare(
             files,
-            ",".join(algorithms or COMPARED),
+            ",".join(algorithms or DEFAULT_COMPARED_ALGORITHMS),
             target=_values_per_set(target or [], sets),
             positive=_values_per_set(positive or [], sets),
             repeats=repeats,

@@ -4,7 +4,7 @@ from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
 from auc45cli.cli.options import Data, Json, RequiredModel, output_option, with_options
-from auc45cli.metrics.names import OF_DRIFT, Requirement
+from auc45cli.metrics.names import DRIFT_METRICS, Requirement
 from auc45cli.options import PredictOptions
 
 
@@ -31,7 +31,7 @@ def drift(
     from auc45cli.render.markup import json_text
     from auc45cli.render.terminal.drift import drift_report
 
-    requirements = [Requirement.parse(text, None, OF_DRIFT) for text in require or ()]
+    requirements = [Requirement.parse(text, None, DRIFT_METRICS) for text in require or ()]
     model = api.load(model_path)
     with streams.progress() as progress:
         figures = model.drift(streams.data_or_stdin(data), progress=progress, **options)

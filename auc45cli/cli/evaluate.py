@@ -8,8 +8,8 @@ from auc45cli.cli.options import (
     Json,
     Report,
     SavedModel,
-    completing,
     input_files,
+    name_completer,
     output_option,
     refuse_training_options,
     with_options,
@@ -29,7 +29,9 @@ def evaluate(
     ] = None,
     metric: Annotated[
         str | None,
-        output_option(metavar="NAME", autocompletion=completing(METRICS), help="Print just this figure, such as auc."),
+        output_option(
+            metavar="NAME", autocompletion=name_completer(METRICS), help="Print just this figure, such as auc."
+        ),
     ] = None,
     plot: Annotated[bool, output_option("--plot", help="Draw the ROC curve.")] = False,
     as_json: Json = False,
@@ -81,7 +83,7 @@ def evaluate(
         page = streams.page()
         title = "Saved model" if model_path else _resampling_title(given)
         has_policy = bool((model and model.policy) or policy_for(given))
-        show_evaluation(page, figures, title, full=True, trade=has_policy)
+        show_evaluation(page, figures, title, full=True, show_operating_points=has_policy)
         if plot:
             show_roc(page, figures)
         streams.show(str(page))

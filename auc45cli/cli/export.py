@@ -14,7 +14,7 @@ from auc45cli.cli.options import (
     with_options,
 )
 from auc45cli.errors import UsageError
-from auc45cli.file_names import check_suffix
+from auc45cli.files import check_suffix
 from auc45cli.keywords import check_options
 from auc45cli.options import Dialect, ExportFormat, ModelOptions
 

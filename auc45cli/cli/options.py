@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from auc45cli.errors import UsageError
-from auc45cli.file_names import check_suffix
+from auc45cli.files import check_suffix
 from auc45cli.keywords import Option, keyword_parameter, parameters_and_options
 from auc45cli.options import flag_name
 
@@ -23,7 +23,7 @@ def output_option(*flags: str, help: str, metavar: str = _SWITCH_METAVAR, **sett
     return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Model and output", **settings)
 
 
-def completing(names: Iterable[str]) -> Callable[[str], list[str]]:
+def name_completer(names: Iterable[str]) -> Callable[[str], list[str]]:
     """Return a function that offers these names for shell completion, after the last comma if there is one."""
 
     def complete(incomplete: str) -> list[str]:
@@ -69,7 +69,7 @@ def with_options(command: Command) -> Command:
 def _typer_annotation(option: Option) -> Any:
     """Return the annotation with which Typer parses an option and completes its choices.
 
-    Typer does not check the value. `Option.checked` does that later, exactly as it does for the API.
+    Typer does not check the value. `Option.check` does that later, exactly as it does for the API.
     """
     flag = option.flag
     long_spelling = flag_name(option.name)
@@ -87,9 +87,9 @@ def _typer_annotation(option: Option) -> Any:
         typer.Option(
             *spellings,
             metavar=flag.metavar or _SWITCH_METAVAR,
-            help=option.meaning,
+            help=option.help_text,
             rich_help_panel=option.panel,
-            autocompletion=completing(option.choices) if option.choices else None,
+            autocompletion=name_completer(option.choices) if option.choices else None,
         ),
     ]
 

@@ -34,7 +34,7 @@ def predict(
     auc45 predict new.csv -m model.json -o scored.parquet
     """
     from auc45cli import api
-    from auc45cli.files import check_outputs, replacing
+    from auc45cli.files import atomic_write, check_outputs
     from auc45cli.render.predictions.writing import format_of, write_rows
 
     data = streams.data_or_stdin(data)
@@ -47,6 +47,6 @@ def predict(
         # A progress line would get mixed with rows that are printed to the terminal.
         progress = stack.enter_context(streams.progress(enabled=output is not None))
         predictor = stack.enter_context(model.open_predictor(data, options, progress))
-        stream = stack.enter_context(replacing(output)) if output else sys.stdout.buffer
+        stream = stack.enter_context(atomic_write(output)) if output else sys.stdout.buffer
         write_rows(predictor, stream, output or "", format=format, explain=explain)
     streams.warn(*predictor.warnings(), *predictor.drift.warnings())

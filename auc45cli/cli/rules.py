@@ -32,7 +32,7 @@ def rules(
     model = streams.load_or_train(data, model_path, options)
     counted_on = "the training rows"
     if model_path and data:
-        model = model.counted_on(data, given)
+        model = model.with_counts_from(data, given)
         counted_on = "standard input" if data == "-" else data
     page = streams.page()
     text = rules_text(model, format, counted_on, page)

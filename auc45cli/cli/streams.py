@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from auc45cli.files import is_closed_pipe, replacing
+from auc45cli.files import atomic_write, is_closed_pipe
 
 if TYPE_CHECKING:
     from auc45cli.api import Model
     from auc45cli.options import ModelOptions
-    from auc45cli.render.terminal.page import Page
+    from auc45cli.render.page import Page
 
 _REQUIREMENT_FAILED_STATUS = 3  # A command exits with this status if a `--require` does not hold.
 _PROGRESS_DELAY_SECONDS = 0.7  # Work that ends sooner than this shows no progress line.
@@ -69,11 +69,11 @@ def exit_unless_met(failures: list[str | None]) -> None:
 
 def page() -> "Page":
     """Return an empty report whose width, colour and characters suit standard output."""
-    from auc45cli.render.terminal.page import UNLIMITED, Page
+    from auc45cli.render.page import UNLIMITED_WIDTH, Page
 
     is_terminal = sys.stdout.isatty()
     use_colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    width = max(shutil.get_terminal_size().columns, _MIN_TERMINAL_WIDTH) if is_terminal else UNLIMITED
+    width = max(shutil.get_terminal_size().columns, _MIN_TERMINAL_WIDTH) if is_terminal else UNLIMITED_WIDTH
     return Page(width, use_colour, unicode=sys.stdout.encoding.lower().startswith("utf"))
 
 
@@ -103,7 +103,7 @@ def show(text: str) -> None:
 def emit(text: str, path: str | None = None) -> None:
     """Write text that programs will read, as UTF-8 in any locale, to a file or else to standard output."""
     is_stdout = path is None or path == "-"
-    with until_closed(), nullcontext(sys.stdout.buffer) if is_stdout else replacing(str(path)) as stream:
+    with until_closed(), nullcontext(sys.stdout.buffer) if is_stdout else atomic_write(str(path)) as stream:
         stream.write(text.encode("utf-8", "replace"))
 
 

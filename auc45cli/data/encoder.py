@@ -11,8 +11,8 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_stop
 from auc45cli.data.column import Cells
+from auc45cli.data.costs import costs_in, row_costs
 from auc45cli.data.dataset import Dataset
-from auc45cli.data.kinds.amounts import costs_in, row_costs
 from auc45cli.data.kinds.conventions import Convention, Interpretations, infer_convention
 from auc45cli.data.kinds.date import DATE_ORDER
 from auc45cli.data.kinds.number import DECIMAL, Number
@@ -101,8 +101,8 @@ class Encoder:
             return self.source.locate(given, "target")[0]
         return self._find_column(self.schema.target.name, "holds the true labels")
 
-    def wanted(self, *, target: bool = False, everything: bool = False) -> ReadRequest:
-        """Return the request for the model's input columns, for the `target` too, or for `everything` as text."""
+    def read_request(self, *, target: bool = False, read_all_columns: bool = False) -> ReadRequest:
+        """Return the request for the model's input columns, for the `target` too, or for all columns as text."""
         needed = set(self._positions.values())
         if target:
             needed.add(self._target_position())
@@ -112,13 +112,13 @@ class Encoder:
         # too, the row is skipped.
         input_names = {name for predictor in self.schema.columns for name in predictor.input_columns}
         return ReadRequest(
-            range(len(self.source.fields)) if everything else positions,
-            as_typed=everything,
-            is_exhaustive=everything,
+            range(len(self.source.fields)) if read_all_columns else positions,
+            keep_text=read_all_columns,
+            is_exhaustive=read_all_columns,
             blank_rows=input_names.issuperset(self.source.names),
         )
 
-    def settle(self, first_batch: Batch, request: ReadRequest) -> None:
+    def infer_conventions(self, first_batch: Batch, request: ReadRequest) -> None:
         """Infer the file's decimal mark and date order. Call this once, before any rows are encoded.
 
         The request is updated so that later batches parse columns of numbers straight to floats where that is safe.
@@ -130,7 +130,7 @@ class Encoder:
         self._context = ReadContext(self.spelling, decimal, date_orders, self.options.get("date_order"))
         if decimal.choice and not decimal.is_unexpected and self.source.is_text:
             self._float_positions = self._positions_accepting_floats()
-            request.numeric = () if request.as_typed else self._float_positions
+            request.numeric = () if request.keep_text else self._float_positions
             request.decimal = decimal.choice
 
     def _infer_decimal(self, get_cells: GetCells) -> Convention:
@@ -208,10 +208,10 @@ class Encoder:
         def label_code(text: str) -> int | None:
             code = reader(text)
             # The rows of C4.5's files end with a full stop.
-            return reader(without_full_stop(text)) if code == reader.unseen else code
+            return reader(without_full_stop(text)) if code == reader.unseen_index else code
 
         codes = np.array([label_code(text) for text in cells.strings], float)
-        is_unseen = codes == reader.unseen
+        is_unseen = codes == reader.unseen_index
         if is_unseen.any():
             known = quoted_list(self.schema.target.values)
             problem = f"is a label that the model never saw; it knows {known}. --na marks one as missing."
@@ -232,12 +232,12 @@ def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:
     """Read all the labelled rows of a source, with every predictor of a schema."""
     n_columns = len(schema.columns)
     encoder = Encoder(schema, range(n_columns), source, options, costs_in(options))
-    request = encoder.wanted(target=True)
+    request = encoder.read_request(target=True)
     parsed = (parse() for parse in source.chunks(request))
     batches = [batch for batch in parsed if len(batch)]
     if not batches:
         raise DataError(f"{source.name} has no rows.")
-    encoder.settle(batches[0], request)
+    encoder.infer_conventions(batches[0], request)
     parts = []
     for batch in batches:
         values = encoder.encode(batch).values

@@ -29,7 +29,9 @@ class Field:
     is_ordered: bool = False  # This is true if the file says that the order of the values is meaningful.
     date_pattern: str | None = None  # The declared date format, in Java's notation.
     arff_type: str | None = None  # The type as an ARFF header spells it, unless it is nominal.
-    aside: str | None = None  # The reason to ignore the column, if the file itself says that it is not a predictor.
+    ignore_reason: str | None = (
+        None  # The reason to ignore the column, if the file itself says that it is not a predictor.
+    )
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,12 @@ class ReadRequest:
     columns: Sequence[int]  # The positions of the columns to read.
     numeric: Collection[int] = ()  # The positions of the columns that may be parsed straight to floats.
     decimal: str = "."  # The decimal mark of those columns.
-    as_typed: bool = False  # If this is true, every cell must keep its original text.
+    keep_text: bool = False  # If this is true, every cell must keep its original text.
     is_exhaustive: bool = False  # If this is true, a JSON key that the first rows did not have is an error.
     reserved: Collection[str] = ()  # The output uses these names, so a late JSON key among them is always an error.
-    spot_codes: bool = False  # If this is true, a number with a leading zero stays text even in a `numeric` column.
+    keep_leading_zeros: bool = (
+        False  # If this is true, a number with a leading zero stays text even in a `numeric` column.
+    )
     blank_rows: bool = False  # If this is true, a row of empty fields is kept as missing values, and not skipped.
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
+from auc45cli.data.costs import costs_in, row_costs
 from auc45cli.data.dataset import Dataset
-from auc45cli.data.formats.opening import Data, rereadable
-from auc45cli.data.kinds.amounts import costs_in, row_costs
+from auc45cli.data.formats.opening import Data, open_repeatedly
 from auc45cli.data.kinds.conventions import Convention
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.copies import find_originals
@@ -108,7 +108,7 @@ def load_training(
 
     If the options depend on the file's column names, pass `complete`, which takes the names and returns the options.
     """
-    with rereadable(data, options, ExpectedColumns(as_texts(options.get("target")))) as open_source:
+    with open_repeatedly(data, options, ExpectedColumns(as_texts(options.get("target")))) as open_source:
         with open_source() as source:
             if complete:
                 options = complete(source.names)

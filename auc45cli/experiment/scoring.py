@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from auc45cli.data.costs import costs_in
 from auc45cli.data.formats.opening import Data, open_source
-from auc45cli.data.kinds.amounts import costs_in
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.model.predicting import BatchPredictor
@@ -16,7 +16,7 @@ def score(model: TrainedModel, data: Data, options: Options, progress: Callable[
     schema = model.schema
     with open_source(data, options, schema.expected()) as source:
         predictor = BatchPredictor(model, source, options, progress, costs_in({**model.policy, **options}))
-        labels, predictions, costs = predictor.labelled()
+        labels, predictions, costs = predictor.predict_labelled_rows()
     held_out = HeldOutPredictions(
         labels=labels,
         predicted=predictions.label,

@@ -8,7 +8,7 @@ from auc45cli.errors import count_noun, quoted_list, shell_flag
 from auc45cli.learn.estimate import training_recalls
 from auc45cli.learn.folds import N_INNER_FOLDS, FoldSplitter
 from auc45cli.learn.growth.grow import Level, at_roots, grow_tree
-from auc45cli.learn.search.criteria import BASELINE
+from auc45cli.learn.search.criteria import BASELINE_AUC
 from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.metrics.evaluation import Evaluation
@@ -54,7 +54,7 @@ def _leaking_columns(classifier: Classifier, data: Dataset) -> list[int]:
     grow_tree(rank_columns(sample, 1), at_roots(sample, [np.arange(len(sample))]), _ONE_SPLIT, levels.append)
     leaks: set[int] = set()
     if levels:
-        auc_by_column = BASELINE + levels[0].offered.gain[:, 0]
+        auc_by_column = BASELINE_AUC + levels[0].column_splits.gain[:, 0]
         leaks.update(np.flatnonzero(auc_by_column >= _LEAKING_AUC).tolist())
     # One column may need several splits to give the target away, as it does when there are many classes.
     if mean_recall >= _LEAKING_AUC and len(classifier.used_columns()) == 1:

@@ -13,9 +13,9 @@ class Candidate:
     """A candidate is one of the models among which validation chose."""
 
     leaves: int
-    grow: float  # The AUC or accuracy on the rows that the candidate was fitted to.
-    valid: float  # The same metric on held-out rows.
-    merit: float  # The validation score, which includes any penalties and decides the choice.
+    training_metric: float  # The AUC or accuracy on the rows that the candidate was fitted to.
+    validation_metric: float  # The same metric on held-out rows.
+    score: float  # The validation score, which includes any penalties and decides the choice.
     chosen: bool
 
 
@@ -26,7 +26,7 @@ class SizeSelection:
     n_training_rows: int  # The number of rows that the candidates were fitted to.
     pruning: str = "without validation"  # What the candidates are or, if there are none, how the model was pruned.
     method: str = ""  # Which rows validated the candidates. It is empty if none did.
-    metric: str = "AUC"  # The name of the metric in `Candidate.grow` and `Candidate.valid`.
+    metric: str = "AUC"  # The name of the metric in `Candidate.training_metric` and `Candidate.validation_metric`.
     score_meaning: str = ""  # What the validation score consists of.
     candidates: list[Candidate] = field(default_factory=list)
 

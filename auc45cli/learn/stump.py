@@ -10,7 +10,7 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.growth.thresholds import place
+from auc45cli.learn.growth.thresholds import place_threshold
 from auc45cli.learn.policy import Limits
 from auc45cli.learn.pruning.flagging import classifier_that_flags
 from auc45cli.learn.pruning.labels import label_nodes
@@ -104,7 +104,7 @@ def build_stump(curve: ThresholdCurve, threshold: int) -> TreeClassifier:
     splits = Splits(
         column=np.array([curve.column, LEAF, LEAF]),
         branches=np.array([2, 0, 0]),
-        threshold=np.array([place(lower_value, upper_value, "short")[0], np.nan, np.nan]),
+        threshold=np.array([place_threshold(lower_value, upper_value, "short")[0], np.nan, np.nan]),
         missing=np.array([1 - flagged_branch, 0, 0]),
         other=zeros,
         n_listed=zeros,

@@ -15,7 +15,7 @@ METRICS = {
     "mcc": "MCC", "tp": "TP", "fn": "FN", "fp": "FP", "tn": "TN", "flagged": "Flagged", "cost": "Cost",
 }  # fmt: skip
 LOWER_IS_BETTER = ("fpr", "error_rate", "fn", "fp", "cost")
-OF_DRIFT = ("psi", "flagged")  # These are the figures that `auc45 drift --require` takes.
+DRIFT_METRICS = ("psi", "flagged")  # These are the figures that `auc45 drift --require` takes.
 
 _OPERATORS = {
     ">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq, "==": operator.eq,

@@ -53,25 +53,25 @@ class BatchPredictor:
         self.encoder = Encoder(model.schema, model.classifier.used_columns(), source, options, costs)
         self.drift = Drift(model)
         self.rows = 0  # The number of rows predicted so far.
-        self.unlabelled = 0  # The number of rows that `labelled` left out for having no label.
+        self.unlabelled = 0  # The number of rows that were left out for having no label.
         self.skipped = 0  # The number of rows that were empty or repeated the header.
 
     def run(
         self,
-        finish: Callable[[PredictedBatch], Result],
+        process: Callable[[PredictedBatch], Result],
         *,
         target: bool = False,
-        everything: bool = False,
+        read_all_columns: bool = False,
         reserved: Collection[str] = (),
-        settle: Callable[[Batch], None] = lambda _: None,
+        on_first_batch: Callable[[Batch], None] = lambda _: None,
     ) -> Iterator[Result]:
-        """Predict each batch, and yield what `finish` makes of it, in the source's order.
+        """Predict each batch, and yield what `process` makes of it, in the source's order.
 
-        finish: This runs on the thread that parsed the batch, so that formatting the output is parallel too.
+        process: This runs on the thread that parsed the batch, so that formatting the output is parallel too.
         target: Read the target column as well as the columns that the model uses.
-        everything: Read every column of the source.
+        read_all_columns: Read every column of the source.
         reserved: These are the names of the columns that the caller will add to the rows.
-        settle: This is called once, with the first batch that has rows, before that batch is predicted.
+        on_first_batch: This is called once, with the first batch that has rows, before that batch is predicted.
         """
 
         def predict_batch(parse: Callable[[], Batch]) -> tuple[Batch, Counter[str], DriftCounts, Result]:
@@ -79,13 +79,15 @@ class BatchPredictor:
             encoded = self.encoder.encode(batch)
             predictions = self.model.classifier.predict(encoded.values)
             drift_counts = self.drift.count(encoded.values, predictions)
-            result = finish(PredictedBatch(batch, encoded.values, predictions))
+            result = process(PredictedBatch(batch, encoded.values, predictions))
             # Only the batch's row counts are still needed, so its cells can be freed while the result waits its turn.
             batch_without_cells = replace(batch, columns={}, typed=None)
             return batch_without_cells, encoded.unseen, drift_counts, result
 
-        request = replace(self.encoder.wanted(target=target, everything=everything), reserved=reserved)
-        parsers = self._batch_parsers(request, settle)
+        request = replace(
+            self.encoder.read_request(target=target, read_all_columns=read_all_columns), reserved=reserved
+        )
+        parsers = self._batch_parsers(request, on_first_batch)
         for batch, unseen, counts, result in parallel_map(predict_batch, parsers, self.jobs, self.source.is_ready):
             self.rows += len(batch)
             self.skipped += batch.skipped
@@ -105,14 +107,14 @@ class BatchPredictor:
         for parse in parsers:
             batch = parse()
             if len(batch):
-                self.encoder.settle(batch, request)
+                self.encoder.infer_conventions(batch, request)
                 on_first_batch(batch)
             yield partial(replace, batch)
             if len(batch):
                 break
         yield from parsers
 
-    def labelled(self) -> tuple[Ints, Predictions, Floats | None]:
+    def predict_labelled_rows(self) -> tuple[Ints, Predictions, Floats | None]:
         """Return the true class, the prediction and the cost of a mistake for every row that has a label.
 
         The costs are None if the predictor was given none. Raise DataError if no row has a label.

@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError, create_model
 
 from auc45cli.data.schema import Schema, count_categories
 from auc45cli.errors import ModelError, require
-from auc45cli.files import replacing
+from auc45cli.files import atomic_write
 from auc45cli.limits import MAX_MODEL_BYTES
 from auc45cli.model.forms.classifier import Outcomes, classifier_type
 from auc45cli.model.forms.records import Index, Record, RowCount
@@ -90,7 +90,7 @@ def save_model(model: TrainedModel, path: str | os.PathLike[str]) -> None:
     content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     if len(content) > MAX_MODEL_BYTES:
         raise ModelError(f"The model is over the limit of {MAX_MODEL_BYTES >> 20} MB. Try --max-leaves or --min-leaf.")
-    with replacing(path) as stream:
+    with atomic_write(path) as stream:
         stream.write(content)
 
 

@@ -38,11 +38,6 @@ class TrainedModel:
         return self.classifier.depth
 
     @property
-    def card(self) -> bool:
-        """Return whether the model adds up points."""
-        return self.threshold is not None
-
-    @property
     def threshold(self) -> int | None:
         """Return the lowest total that a scorecard flags, or None for another form."""
         threshold: int | None = self.extra_figures.get("threshold")

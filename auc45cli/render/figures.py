@@ -21,10 +21,12 @@ class TextTable:
 
     titles: Sequence[str]
     rows: Sequence[Sequence[str]]
-    left: Sequence[int] = (0,)  # The indices of the columns that hold words, which are aligned left and may wrap.
+    text_columns: Sequence[int] = (
+        0,
+    )  # The indices of the columns that hold words, which are aligned left and may wrap.
     bold: set[tuple[int, int]] = field(default_factory=set)  # The (row, column) of each bold cell.
 
-    def parts(self, max_columns: int) -> Iterator["TextTable"]:
+    def split_columns(self, max_columns: int) -> Iterator["TextTable"]:
         """Split the table into parts of similar width, each with the first column and up to `max_columns` others."""
         n_columns = len(self.titles)
         n_parts = ceil((n_columns - 1) / max_columns)
@@ -102,7 +104,7 @@ def operating_table(evaluation: "Evaluation") -> TextTable:
     """Return the model's own operating point, in bold, among others that flag fewer or more rows."""
     metrics = ("flagged", "tpr", "fpr", "precision")
     has_costs = evaluation["cost"] is not None
-    titles = ["Other cuts", *(METRICS[metric] for metric in metrics)]
+    titles = ["Operating point", *(METRICS[metric] for metric in metrics)]
     if has_costs:
         titles.append("Cost")
     rows = []
@@ -137,7 +139,7 @@ def periods_table(evaluation: "Evaluation") -> TextTable:
             row.append(f"{period['tp'] + period['fn']:,}")
         row += [format_rate(period[metric]) for metric in metrics]
         rows.append(row)
-    return TextTable(titles, rows, left=(0, 1))
+    return TextTable(titles, rows, text_columns=(0, 1))
 
 
 def per_class_table(evaluation: "Evaluation", *, averages: bool = True) -> TextTable:

@@ -25,7 +25,7 @@ def markdown_text(text: str) -> str:
 def markdown_table(table: TextTable) -> str:
     """Return a table as Markdown, with words aligned left and figures aligned right."""
     titles = [markdown_text(title) for title in table.titles]
-    alignments = ["---" if column in table.left else "---:" for column in range(len(titles))]
+    alignments = ["---" if column in table.text_columns else "---:" for column in range(len(titles))]
     lines = [titles, alignments]
     for row, cells in enumerate(table.rows):
         texts = [markdown_text(cell) for cell in cells]

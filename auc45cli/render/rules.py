@@ -4,7 +4,7 @@ from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
 from auc45cli.render.figures import TextTable
 from auc45cli.render.markup import csv_text, json_text, markdown_table, markdown_text
-from auc45cli.render.terminal.page import Page
+from auc45cli.render.page import Page
 from auc45cli.render.views.view import view_of
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tables import AWKWARD, DATASETS, load
+from tables import AWKWARD_TEXTS, DATASETS, load
 
 import auc45cli
 from auc45cli import DataError
@@ -81,7 +81,7 @@ def test_an_invalid_file_is_refused_with_the_cause(write, content, message):
 
 
 NUMBERS = st.floats(-1e9, 1e9) | st.none()
-WORDS = st.sampled_from([*AWKWARD, "a\tb", None])
+WORDS = st.sampled_from([*AWKWARD_TEXTS, "a\tb", None])
 
 
 @given(st.lists(st.tuples(NUMBERS, WORDS), min_size=2, max_size=20))

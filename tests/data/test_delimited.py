@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tables import AWKWARD, load
+from tables import AWKWARD_TEXTS, load
 
 import auc45cli
 from auc45cli import DataError
@@ -181,7 +181,7 @@ def test_a_names_file_is_used_only_if_it_fits(write, names_file, first_name):
 
 
 NUMBERS = st.floats(allow_nan=False) | st.none()
-WORDS = st.sampled_from([*AWKWARD, "two\nlines", "a;b", "a\tb", "a|b", "None"])
+WORDS = st.sampled_from([*AWKWARD_TEXTS, "two\nlines", "a;b", "a\tb", "a|b", "None"])
 LABELS = st.sampled_from(["-1", "+"])
 
 

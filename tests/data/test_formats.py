@@ -79,7 +79,7 @@ def test_compressed_text_is_read_and_a_truncated_file_is_refused(write, block_si
 
 @pytest.mark.parametrize("suffix", ["bz2", "xz", "zst"])
 def test_a_file_that_expands_too_far_is_refused(write, monkeypatch, suffix):
-    monkeypatch.setattr("auc45cli.limits.FREE_BYTES", 2**20)
+    monkeypatch.setattr("auc45cli.limits.ALWAYS_ALLOWED_BYTES", 2**20)
     with pytest.raises(auc45cli.DataError, match="expands too far"):
         load(write(COMPRESSORS[suffix](b"x,y\n" + b"1,a\n2,b\n" * 10**6)))
 

@@ -6,7 +6,7 @@ import pytest
 
 import auc45cli
 from auc45cli.registry import ALGORITHMS
-from auc45cli.render.terminal.page import Page
+from auc45cli.render.page import Page
 from auc45cli.render.terminal.training import training_report
 
 # Each option is given to about a fifth of the tables, with one of these values.

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from tables import matching
+from tables import matching_rules
 
 import auc45cli
 from auc45cli.data.kinds.ordinal import has_natural_order, natural_key
@@ -120,7 +120,7 @@ def test_the_json_rules_and_the_python_export_agree_with_predict(algorithm, tmp_
     assert predicted[-1] == predicted[-2]  # An unseen category counts as missing.
 
     rules = [rule.to_dict() for rule in model.all_rules]
-    matches = [matching(rules, row) for row in rows]
+    matches = [matching_rules(rules, row) for row in rows]
     if key == "points":
         assert predicted == [sum(rule["points"] for rule in row_rules) for row_rules in matches]
     else:

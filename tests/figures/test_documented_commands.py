@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
-from tables import DATASETS, ROOT, matching
+from tables import DATASETS, ROOT, matching_rules
 
 import auc45cli
 
@@ -140,7 +140,7 @@ def check_predict(command, cli):
     assert ("reason" in scored) == ("--explain" in command.arguments)
     listing = json.loads(cli("rules", "-m", command.option("-m"), "--format", "json").out)
     for row in scored.to_dict("records"):
-        rules = matching(listing["rules"], row)
+        rules = matching_rules(listing["rules"], row)
         if "points" in row:
             assert row["points"] == sum(rule["points"] for rule in rules)
             assert (row["prediction"] == "positive") == (row["points"] >= listing["threshold"])

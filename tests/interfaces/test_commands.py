@@ -11,7 +11,7 @@ from pathlib import Path
 import arff
 import pandas as pd
 import pytest
-from tables import AWKWARD, DATASETS, WEATHER, mixed_frame
+from tables import AWKWARD_TEXTS, DATASETS, WEATHER, mixed_frame
 
 import auc45cli
 
@@ -88,7 +88,7 @@ def test_predict_compresses_an_output_named_gz(cli, pima):
 
 
 def test_awkward_text_survives_every_output(cli, write):
-    frame = mixed_frame(colours=[*AWKWARD, "\x1b[31m"]).rename(columns={"x": "=<script>", "colour": "[bold]c"})
+    frame = mixed_frame(colours=[*AWKWARD_TEXTS, "\x1b[31m"]).rename(columns={"x": "=<script>", "colour": "[bold]c"})
     frame = frame.replace({"yes": "+", "no": "-1"})
     path = write(frame.to_csv(index=False))
     outputs = [cli("train", path, "-m", "m.json", "--show-splits", "--report", "r.html").out]

@@ -26,7 +26,7 @@ def test_a_dict_is_predicted_as_one_row(model):
     with pytest.warns(UserWarning, match="lacks 'x'"):
         assert model.predict({"n": 1, "tags": [1, 2]}) == model.predict(dict.fromkeys(FRAME) | {"n": 1})
     with pytest.raises(auc45cli.DataError, match=r"the row has no column 'x', which the model needs\.$"):
-        auc45cli.train(mixed_frame(gaps=0)[["x", "n", "y"]]).predict({"n": 1})
+        auc45cli.train(mixed_frame(missing_share=0)[["x", "n", "y"]]).predict({"n": 1})
     with pytest.raises(auc45cli.UsageError, match="several values"):
         model.predict(FRAME.to_dict("list"))
 

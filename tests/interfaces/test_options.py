@@ -36,7 +36,7 @@ def test_help_shows_every_keyword_and_its_meaning(function):
 def test_every_option_and_algorithm_is_declared():
     assert set(OPTIONS) == set(Options.__annotations__)
     assert [configure({"algorithm": name}).algorithm for name in ALGORITHMS] == list(ALGORITHMS)
-    assert all(name in OPTIONS["algorithm"].meaning for name in ALGORITHMS)
+    assert all(name in OPTIONS["algorithm"].help_text for name in ALGORITHMS)
 
 
 def test_a_misspelt_keyword_gets_the_nearest_real_one():

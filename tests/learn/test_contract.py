@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from tables import DATASETS, hard_rows, matching, mixed_frame
+from tables import DATASETS, edge_case_rows, matching_rules, mixed_frame
 
 import auc45cli
 from auc45cli.learn.learners.tree import PRESETS
@@ -25,7 +25,7 @@ every_form = pytest.mark.parametrize(
 @cache
 def cached_model(algorithm, rule_list, missing_share=0.1):
     """Return a model of the mixed table. It is trained once, and shared between tests."""
-    return auc45cli.train(mixed_frame(gaps=missing_share), algorithm=algorithm, rule_list=rule_list)
+    return auc45cli.train(mixed_frame(missing_share=missing_share), algorithm=algorithm, rule_list=rule_list)
 
 
 @every_tree_algorithm
@@ -34,9 +34,9 @@ def cached_model(algorithm, rule_list, missing_share=0.1):
 def test_the_rules_agree_with_predict_on_every_row(algorithm, rule_list, missing_share):
     model = cached_model(algorithm, rule_list, missing_share)
     rules = json.loads(json.dumps([rule.to_dict() for rule in model.all_rules]))
-    rows = hard_rows(model, mixed_frame(1, rows=150))
+    rows = edge_case_rows(model, mixed_frame(1, rows=150))
     for row, predicted in zip(rows.to_dict("records"), model.predict(rows, explain=True).itertuples(), strict=True):
-        matches = matching(rules, row)
+        matches = matching_rules(rules, row)
         if pd.isna(predicted.rule):  # A C4.5 tree sends a row with a missing value down every branch.
             assert algorithm.startswith("c45") and not rule_list and not matches
             assert "blends" in predicted.reason
@@ -83,9 +83,9 @@ def test_saving_and_loading_changes_nothing(algorithm, rule_list, tmp_path):
 @every_algorithm
 def test_the_model_file_is_the_same_at_any_thread_count(algorithm, monkeypatch, tmp_path):
     # These limits make even a small table use threads.
-    monkeypatch.setattr(split, "_BLOCK_KEYS", 1)
+    monkeypatch.setattr(split, "_MAX_KEYS_PER_BLOCK", 1)
     for module in (split, ranks):
-        monkeypatch.setattr(module, "WORTH_THREADS", 0)
+        monkeypatch.setattr(module, "MIN_ELEMENTS_FOR_THREADS", 0)
     for jobs in (1, 3):
         auc45cli.train(mixed_frame(rows=200), algorithm=algorithm, jobs=jobs).save(tmp_path / str(jobs))
     assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
@@ -93,7 +93,7 @@ def test_the_model_file_is_the_same_at_any_thread_count(algorithm, monkeypatch, 
 
 @every_form
 def test_many_classes_are_learnt_or_need_a_positive_class(algorithm, rule_list):
-    frame = mixed_frame(classes=4, gaps=0.03)
+    frame = mixed_frame(classes=4, missing_share=0.03)
     if algorithm in ("auc45-paper", "scorecard"):
         with pytest.raises(auc45cli.UsageError, match="--positive"):
             auc45cli.train(frame, algorithm=algorithm)
@@ -170,7 +170,7 @@ def test_giving_a_default_changes_nothing(algorithm):
 @every_tree_algorithm
 @pytest.mark.parametrize("classes", [2, 3])
 def test_min_leaf_holds(algorithm, classes):
-    frame = mixed_frame(gaps=0, classes=classes)[["x", "n", "y"]]
+    frame = mixed_frame(missing_share=0, classes=classes)[["x", "n", "y"]]
     positive = "c" if (algorithm, classes) == ("auc45-paper", 3) else None
     tree = auc45cli.train(frame, None, positive, algorithm, min_leaf=25, no_prune=True).classifier.tree
     assert tree.weights.sum(axis=1).min() > 25 - 1e-5

@@ -38,7 +38,7 @@ def test_noise_with_its_positives_copied_is_still_noise(algorithm):
 
 
 def test_copied_rows_do_not_narrow_the_intervals():
-    frame = mixed_frame(gaps=0).assign(z=np.random.default_rng(0).normal(size=600))
+    frame = mixed_frame(missing_share=0).assign(z=np.random.default_rng(0).normal(size=600))
     once = auc45cli.train(frame, "y").estimate.intervals["tpr"]
     thrice = auc45cli.train(pd.concat([frame] * 3), "y").estimate.intervals["tpr"]
     assert np.ptp(thrice) > 0.75 * np.ptp(once)

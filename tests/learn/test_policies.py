@@ -126,6 +126,6 @@ def test_operating_points_match_a_worked_example():
 
 
 def test_a_budget_works_when_an_early_period_has_no_positives():
-    frame = mixed_frame(gaps=0).assign(day=range(600))
+    frame = mixed_frame(missing_share=0).assign(day=range(600))
     frame.loc[240:300, "y"] = "no"
     assert auc45cli.train(frame, "y", time="day", max_fpr=0.1).estimate.tpr > 0.3

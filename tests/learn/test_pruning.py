@@ -72,7 +72,7 @@ def test_c45_error_estimates_have_their_known_values():
 
 
 def test_pruning_blended_rows_in_parts_changes_nothing(monkeypatch):
-    frame = mixed_frame(rows=1500, gaps=0.3)
+    frame = mixed_frame(rows=1500, missing_share=0.3)
     at_once = auc45cli.train(frame, algorithm="c45-cost", estimate=False)
     monkeypatch.setattr("auc45cli.learn.pruning.pessimistic._MAX_ENTRIES", 20)
     in_parts = auc45cli.train(frame, algorithm="c45-cost", estimate=False)

@@ -20,7 +20,7 @@ def weather():
 def root_figures(data, algorithm, **options):
     """Return the figures of each column's best split at the root, and the name of the column that was chosen."""
     model = auc45cli.train(data, algorithm=algorithm, no_prune=True, show_splits=1, **options)
-    splits = {model.schema.columns[split.column].name: split for split in model.record.searches[0].offers}
+    splits = {model.schema.columns[split.column].name: split for split in model.record.searches[0].candidates}
     figures = {name: split.figures for name, split in splits.items()}
     chosen_column = next(name for name, split in splits.items() if split.chosen)
     return figures, chosen_column

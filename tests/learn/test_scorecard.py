@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.isotonic import isotonic_regression
 from sklearn.linear_model import LogisticRegression
-from tables import AWKWARD, DATASETS, hard_rows, holds, mixed_frame
+from tables import AWKWARD_TEXTS, DATASETS, edge_case_rows, holds, mixed_frame
 
 import auc45cli
 from auc45cli.learn.calibrate import shrink_to_observed_rates
@@ -27,7 +27,7 @@ def train_scorecard(data, **options):
 @cache
 def mixed_scorecard(missing_share=0.1):
     """Return a scorecard for a table of numeric and nominal columns."""
-    return train_scorecard(mixed_frame(gaps=missing_share))
+    return train_scorecard(mixed_frame(missing_share=missing_share))
 
 
 def random_frame(risk_of, rows=3000, seed=0):
@@ -47,7 +47,7 @@ def test_the_json_lines_add_up_to_the_predictions(cli, missing_share):
     model = mixed_scorecard(missing_share)
     model.save("model.json")
     printed = json.loads(cli("rules", "-m", "model.json", "-f", "json").out)
-    rows = hard_rows(model, mixed_frame(1, rows=150))
+    rows = edge_case_rows(model, mixed_frame(1, rows=150))
     for row, predicted in zip(rows.to_dict("records"), model.predict(rows, explain=True).itertuples(), strict=True):
         applied = []
         for line in printed["rules"]:
@@ -78,7 +78,7 @@ def test_the_printed_lines_add_up_with_missing_values_and_unseen_categories(cli,
     model.save("model.json")
     out = cli("rules", "-m", "model.json").out
     lines = re.findall(r"(?m)^ *\d+  (.*?) +\+(\d) ", out)
-    rows = hard_rows(model, mixed_frame(1, rows=150))
+    rows = edge_case_rows(model, mixed_frame(1, rows=150))
     records = rows.to_dict("records")
     totals = np.array([sum(int(points) * printed_line_holds(text, row) for text, points in lines) for row in records])
     predictions = model.predict(rows)
@@ -288,12 +288,12 @@ def test_drift_compares_the_totals(cli, write):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_an_exported_scorecard_reads_back_with_the_same_predictions(cli, write, seed):
-    words = np.random.default_rng(seed).permutation([*AWKWARD, "a = b", "at 3 points"]).tolist()
+    words = np.random.default_rng(seed).permutation([*AWKWARD_TEXTS, "a = b", "at 3 points"]).tolist()
     frame = mixed_frame(seed, colours=words[:4]).replace({"yes": words[9]}).set_axis(words[4:9], axis=1)
     model = train_scorecard(frame)
     model.save("model.json")
     reread = auc45cli.train(frame.iloc[:, ::-1], from_rules=write(cli("rules", "-m", "model.json", "-f", "text").out))
-    rows = hard_rows(model, frame)
+    rows = edge_case_rows(model, frame)
     columns = ["prediction", "points"]
     assert reread.predict(rows)[columns].equals(model.predict(rows)[columns])
 
@@ -379,7 +379,7 @@ def test_the_table_has_only_totals_that_can_occur(cli, write):
 
 
 def test_importance_is_the_difference_between_the_classes_in_mean_points(write):
-    frame = mixed_frame(gaps=0)
+    frame = mixed_frame(missing_share=0)
     text = "IF x > 0 THEN +5 points\nIF x > 1 THEN +1 point\nIF n <= 5 THEN +2 points\nFLAG y = yes AT 6"
     points = pd.DataFrame({"x": 5 * (frame.x > 0) + (frame.x > 1), "n": 2 * (frame.n <= 5)})
     lead = points[frame.y == "yes"].mean() - points[frame.y == "no"].mean()

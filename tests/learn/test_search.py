@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from tables import random_dataset
 
 from auc45cli.learn.growth.grow import at_roots, grow_tree
-from auc45cli.learn.growth.thresholds import place
+from auc45cli.learn.growth.thresholds import place_threshold
 from auc45cli.learn.learners.tree import PRESETS
-from auc45cli.learn.search import histogram, numeric, tally
+from auc45cli.learn.search import frontier as frontier_module
+from auc45cli.learn.search import histogram, numeric
 from auc45cli.learn.search.criteria import max_auc, max_auc_labels, weighted_impurity
 from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import GrowthSettings
@@ -110,7 +111,7 @@ def force_large_table_paths(monkeypatch):
     """Make small tables use branch and bound, bitmaps and class factors, as only large tables normally do."""
     monkeypatch.setattr(numeric, "_MIN_WEIGHTS_FOR_GRID", 0)
     monkeypatch.setattr(numeric, "_GRID_STRIDES", (16, 4, 2))
-    for module in (histogram, tally):
+    for module in (histogram, frontier_module):
         monkeypatch.setattr(module, "MIN_KEYS_FOR_BITMAPS", 0)
 
 
@@ -143,7 +144,11 @@ def test_search_equals_brute_force(monkeypatch, as_large_table, impurity, seed):
     if as_large_table:
         force_large_table_paths(monkeypatch)
     data = random_dataset(
-        seed, classes=2 + seed % 2, weighted=seed % 4 > 1, gaps=0.15 * (seed % 3 > 0), distinct=30 if seed > 2 else 4
+        seed,
+        classes=2 + seed % 2,
+        weighted=seed % 4 > 1,
+        missing_share=0.15 * (seed % 3 > 0),
+        distinct=30 if seed > 2 else 4,
     )
     measure = "ratio" if seed == 4 else "gain"
     multiway = seed % 2 == 1 or seed == 4
@@ -160,13 +165,13 @@ def test_search_equals_brute_force(monkeypatch, as_large_table, impurity, seed):
     for level in levels:
         for node, column in product(range(level.frontier.n_nodes), range(len(data.n_categories))):
             expected = brute_force_score(data, rows_at(level, node), column, settings)
-            assert max(level.offered.merit[column, node], 0) == pytest.approx(expected, abs=1e-9)
+            assert max(level.column_splits.score[column, node], 0) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("algorithm", ["auc45", "auc45-paper", "c45", "gini"])
 @pytest.mark.parametrize("seed", range(3))
 def test_branch_and_bound_and_sharing_a_frontier_change_nothing(monkeypatch, algorithm, seed):
-    data = random_dataset(seed, rows=500, distinct=150, gaps=0.1 * seed, weighted=seed == 2)
+    data = random_dataset(seed, rows=500, distinct=150, missing_share=0.1 * seed, weighted=seed == 2)
     ranks = rank_columns(data, 1)
     rows = np.arange(len(data))
     settings = PRESETS[algorithm].growth
@@ -183,7 +188,7 @@ def test_sparse_columns_class_factors_and_skipping_losers_change_nothing(monkeyp
     n_rows = 1500
     rows = np.arange(n_rows)
     data = random_dataset(
-        seed, rows=n_rows, classes=2 + seed % 2, distinct=150, gaps=0.1 * (seed > 1), weighted=seed == 3
+        seed, rows=n_rows, classes=2 + seed % 2, distinct=150, missing_share=0.1 * (seed > 1), weighted=seed == 3
     )
     # Four sparse columns are added. They are informative, because the first class has fewer unusual cells.
     is_usual = (np.random.default_rng(seed).random((4, n_rows)) < 0.95) & ((data.labels == 0) | (rows % 9 > 0))
@@ -205,7 +210,7 @@ def test_sparse_columns_class_factors_and_skipping_losers_change_nothing(monkeyp
 @pytest.mark.parametrize("algorithm", ["c45", "c45-cost", "id3", "gini"])
 @pytest.mark.parametrize("seed", range(6))
 def test_running_sums_find_the_same_cuts_as_a_loop_over_the_classes(monkeypatch, algorithm, seed):
-    data = random_dataset(seed, rows=400, classes=14, distinct=60, gaps=0.1 * (seed % 3), weighted=seed > 3)
+    data = random_dataset(seed, rows=400, classes=14, distinct=60, missing_share=0.1 * (seed % 3), weighted=seed > 3)
     settings = replace(PRESETS[algorithm].growth, min_leaf_share=0.01 * (seed % 2), tolerance=1e-9)
     ranks = rank_columns(data, 1)
     routed = at_roots(data, [np.arange(len(data))], balance=settings.balance_classes)
@@ -218,7 +223,7 @@ def test_running_sums_find_the_same_cuts_as_a_loop_over_the_classes(monkeypatch,
 @pytest.mark.parametrize("seed", range(4))
 def test_under_auc_many_classes_are_cut_by_balanced_entropy_and_compared_by_auc(seed):
     has_missing = seed % 2 == 1
-    data = random_dataset(seed, rows=300, classes=12, distinct=40, gaps=0.1 * has_missing)
+    data = random_dataset(seed, rows=300, classes=12, distinct=40, missing_share=0.1 * has_missing)
     root_weights = data.class_counts()
     numeric_columns = np.flatnonzero(data.n_categories == 0)
     for level in grow_levels(data, GrowthSettings(impurity="auc", max_depth=2)):
@@ -228,7 +233,7 @@ def test_under_auc_many_classes_are_cut_by_balanced_entropy_and_compared_by_auc(
             tables = [weights_by_branch(data, rows, branch) for branch in splits]
             best_by_entropy = max(tables, key=lambda table: slow_gain("entropy", table / root_weights, root_weights))
             expected = slow_gain("auc", best_by_entropy, root_weights)
-            gain = level.offered.gain[column, node]
+            gain = level.column_splits.gain[column, node]
             if has_missing:  # The missing values may change sides, if that raises the AUC.
                 assert gain >= expected - 1e-9
             else:
@@ -250,7 +255,7 @@ def test_ranks_keep_order_and_equality(values):
 def test_a_threshold_separates_its_neighbours(first, second, placement):
     low, high = sorted([first, second])
     if low < high and high > -np.finfo(float).max:  # No finite threshold lies below the lowest finite float.
-        threshold = place(np.array([low]), np.array([high]), placement)[0]
+        threshold = place_threshold(np.array([low]), np.array([high]), placement)[0]
         assert low <= threshold < high
         assert np.isfinite(threshold)
 
@@ -259,8 +264,8 @@ def test_a_threshold_separates_its_neighbours(first, second, placement):
     ("low", "high", "expected"), [(75, 80, 78), (80, 150, 100), (1, 2, 1.5), (0.11, 0.19, 0.15), (-3, 4, 0)]
 )
 def test_a_short_threshold_is_the_shortest_decimal_near_the_middle(low, high, expected):
-    assert place(np.array([low], float), np.array([high], float), "short")[0] == expected
+    assert place_threshold(np.array([low], float), np.array([high], float), "short")[0] == expected
 
 
 def test_a_midpoint_has_no_binary_rounding_error():
-    assert place(np.array([0.1]), np.array([0.2]), "midpoint")[0] == 0.15
+    assert place_threshold(np.array([0.1]), np.array([0.2]), "midpoint")[0] == 0.15

@@ -86,8 +86,12 @@ def test_accuracy_counts_rows_and_auc_counts_classes():
     held = [(1, 30), (3, 6)]
     by_auc, _, _ = select(GROWN, held, held)
     by_accuracy, _, _ = select(GROWN, held, held, learner=PRESETS["gini"])
-    assert [candidate.valid for candidate in by_auc.sizing.candidates] == pytest.approx([0.5, (3 / 4 + 30 / 36) / 2])
-    assert [candidate.valid for candidate in by_accuracy.sizing.candidates] == pytest.approx([36 / 40, 33 / 40])
+    assert [candidate.validation_metric for candidate in by_auc.sizing.candidates] == pytest.approx(
+        [0.5, (3 / 4 + 30 / 36) / 2]
+    )
+    assert [candidate.validation_metric for candidate in by_accuracy.sizing.candidates] == pytest.approx(
+        [36 / 40, 33 / 40]
+    )
     assert (leaves(by_auc.final), leaves(by_accuracy.final)) == (2, 1)
 
 
@@ -95,7 +99,7 @@ def test_the_validation_score_of_probabilities():
     """Probabilities of 0 and 1 have an ROC AUC of 0.4 and a Brier score of 0.6 here. A half has 0.5 and 0.25."""
     selection, _, _ = select(GROWN, DISAGREES, DISAGREES, learner=with_validation(use_probabilities=True))
     expected = [0.5 / 4 + (0.5 - 0.25) / 2, 0.4 / 4 + (0.4 - 0.6) / 2]
-    assert [candidate.merit for candidate in selection.sizing.candidates] == pytest.approx(expected)
+    assert [candidate.score for candidate in selection.sizing.candidates] == pytest.approx(expected)
 
 
 def test_an_inner_fold_takes_the_operating_point_that_the_other_folds_allow():
@@ -108,7 +112,7 @@ def test_an_inner_fold_takes_the_operating_point_that_the_other_folds_allow():
 
 def test_the_score_under_a_budget_is_the_tpr_less_twice_the_excess_fpr():
     selection, _, _ = select(GROWN, [(2, 7), (8, 3)], [(2, 7), (8, 3)], learner=replace(LEARNER, policy=max_fpr(0.2)))
-    assert selection.sizing.candidates[-1].merit == pytest.approx(0.8 - 2 * (0.3 - 0.2))
+    assert selection.sizing.candidates[-1].score == pytest.approx(0.8 - 2 * (0.3 - 0.2))
 
 
 def three_leaves():

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from tables import AWKWARD, DATASETS, hard_rows, mixed_frame
+from tables import AWKWARD_TEXTS, DATASETS, edge_case_rows, mixed_frame
 
 import auc45cli
 from auc45cli.registry import ALGORITHMS
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 def awkward_frame(seed, **options):
     """Return the mixed table with names, categories and a class that need quoting or escaping."""
-    frame = mixed_frame(seed, colours=[*AWKWARD[3:], "Ärger"], **options)
+    frame = mixed_frame(seed, colours=[*AWKWARD_TEXTS[3:], "Ärger"], **options)
     return frame.rename(columns={"x": 'the "x"', "n": "weight [kg]", "colour": "it's"}).replace({"yes": "y'es"})
 
 
@@ -64,7 +64,7 @@ def test_exports_agree_with_predict(algorithm, rule_list):
         with pytest.raises(auc45cli.ModelError, match="--rule-list"):
             model.export("sql")
         return
-    rows = hard_rows(model, awkward_frame(1, rows=100))
+    rows = edge_case_rows(model, awkward_frame(1, rows=100))
     respelt = rows.head(100).assign(size=lambda head: " " + head["size"].str.lower())
     assert_exports_agree(model, pd.concat([rows, respelt, rows.head(30).assign(size="?")], ignore_index=True))
 

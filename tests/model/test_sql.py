@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import sqlglot
 from engines import QueryError
-from tables import AWKWARD, mixed_frame
+from tables import AWKWARD_TEXTS, mixed_frame
 
 import auc45cli
 from auc45cli import ModelError
@@ -79,7 +79,7 @@ CASES = {
         {},
     ),
     "awkward text": Case(
-        [*AWKWARD, "c:\\it's", "New York", "two\nlines", "NA"],
+        [*AWKWARD_TEXTS, "c:\\it's", "New York", "two\nlines", "NA"],
         ["TEXT"],
         [" new  york ", "?", "nan", "na", "other"],
         {},

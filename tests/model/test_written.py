@@ -5,13 +5,24 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from tables import AWKWARD, DATASETS, hard_rows, mixed_frame
+from tables import AWKWARD_TEXTS, DATASETS, edge_case_rows, mixed_frame
 
 import auc45cli
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 # Besides the usual awkward texts, these names and values look like parts of a rule.
-AMBIGUOUS_NAMES = [*AWKWARD, "a <= 3", "x and y", "(n)", "THEN", "-d", "n is missing", "5", "c in {x}", "tab\there"]
+AMBIGUOUS_NAMES = [
+    *AWKWARD_TEXTS,
+    "a <= 3",
+    "x and y",
+    "(n)",
+    "THEN",
+    "-d",
+    "n is missing",
+    "5",
+    "c in {x}",
+    "tab\there",
+]
 
 
 def rules_as_text(model):
@@ -28,7 +39,7 @@ def assert_round_trip(frame, write, rows=None, *, input_options=None, **learning
     path = write("", "model.json")
     parsed.save(path)
     if rows is None:
-        rows = hard_rows(original, frame)
+        rows = edge_case_rows(original, frame)
     expected = original.predict(rows)[["prediction", "rule"]]
     actual = auc45cli.load(path).predict(rows)[["prediction", "rule"]]
     assert actual.equals(expected)
@@ -48,12 +59,12 @@ def test_unedited_rules_predict_as_the_original_model_does(write, seed, options)
 
 
 def test_rules_round_trip_with_every_kind_of_column_and_one_class_against_the_rest(write):
-    frame = mixed_frame(classes=3, gaps=0).iloc[:, ::-1]
+    frame = mixed_frame(classes=3, missing_share=0).iloc[:, ::-1]
     frame["x"] = (pd.Timestamp("2024") + pd.to_timedelta(frame.x * 100, "D")).dt.strftime("%F %T")
     model = auc45cli.train(frame, "y", "c", keep="x", nominal="n")
     parsed = auc45cli.train(frame, from_rules=write(rules_as_text(model), "rules.txt"))
     assert parsed.predict(frame).prediction.equals(model.predict(frame).prediction)
-    frame = mixed_frame(gaps=0).assign(x=lambda rows: rows.x.map("{}K".format))
+    frame = mixed_frame(missing_share=0).assign(x=lambda rows: rows.x.map("{}K".format))
     assert_round_trip(frame, write, frame, input_options={"ordinal": ["colour=red,blue,green,grey"]})
 
 

@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from tables import WORKED
+from tables import WORKED_EXAMPLE
 
 import auc45cli
 
@@ -20,7 +20,7 @@ EXPECTED = [
 @pytest.fixture
 def model_path(cli, write):
     """Train ID3 on the worked example, and return the path of the saved model."""
-    cli("train", write(WORKED), "-a", "id3", "-m", "model.json")
+    cli("train", write(WORKED_EXAMPLE), "-a", "id3", "-m", "model.json")
     return "model.json"
 
 
@@ -58,7 +58,7 @@ def test_a_trees_importance_is_the_balanced_gini_that_each_column_removes(model_
 
 
 def test_a_lists_importance_is_the_class_balanced_share_of_rows_that_its_rules_cover(write):
-    model = auc45cli.train(write(WORKED), algorithm="auc45-paper", no_prune=True, rule_list=True)
+    model = auc45cli.train(write(WORKED_EXAMPLE), algorithm="auc45-paper", no_prune=True, rule_list=True)
     tested_columns = [[condition["column"] for condition in rule.to_dict()["conditions"]] for rule in model.rules]
     assert tested_columns == [["kind"], ["size"]]
     kind = 6 / 10 + 2 / 30

@@ -54,7 +54,7 @@ def test_a_variant_is_its_algorithm_with_those_flags():
 
 
 def test_a_variant_learns_with_its_own_costs_but_is_scored_with_the_shared_ones():
-    frame = mixed_frame(gaps=0)
+    frame = mixed_frame(missing_share=0)
     results = auc45cli.compare(frame, "auc45,auc45:cost-miss=0.2,auc45:cost-miss=n", cv=3, cost_miss=8)
     assert results.cost.tolist() == (8 * results.fn + results.fp).tolist()
     assert results.groupby("algorithm").flagged.mean().idxmin() == "auc45:cost-miss=0.2"
@@ -113,7 +113,7 @@ def test_a_folder_or_a_pattern_stands_for_its_tables(cli, write, tmp_path):
 
 
 def test_scikit_learn_reproduces_the_figures_from_the_saved_folds(tmp_path):
-    frame = mixed_frame(gaps=0)[["x", "n", "y"]]
+    frame = mixed_frame(missing_share=0)[["x", "n", "y"]]
     frame.loc[[3, 50], "y"] = None
     tree = DecisionTreeClassifier(max_depth=3, random_state=0)
     path = tmp_path / "folds.csv"

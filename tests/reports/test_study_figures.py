@@ -12,9 +12,9 @@ from scipy import stats
 
 from auc45cli.experiment.study.summary import Pair, summarise
 from auc45cli.render.html.pages import comparison_page
+from auc45cli.render.page import Page
 from auc45cli.render.study.comparison import comparison_tables, comparison_text, sets_table
 from auc45cli.render.study.ranks import Label, Stroke, rank_diagram
-from auc45cli.render.terminal.page import Page
 
 FACTS = {"rows": 1200, "target": "y", "positive": "yes", "ignored": ["id", "name"], "folds": 2, "given_folds": False}
 
@@ -95,7 +95,7 @@ def test_the_cheapest_algorithm_on_each_set_is_bold():
     scores, sizes, pairs = (table for _, _, table in comparison_tables(COST_SUMMARY))
     assert scores.bold == {(row, 2 if row == 2 else 1) for row in range(8)}
     assert sizes.bold == pairs.bold == set()
-    assert (tuple(scores.left), tuple(pairs.left)) == ((0,), (0, 5))
+    assert (tuple(scores.text_columns), tuple(pairs.text_columns)) == ((0,), (0, 5))
     markdown = comparison_text(COST_SUMMARY, COSTS, [], "markdown", Page())
     assert "| --- | ---: | ---: | ---: |\n| set0 | **10.000 ± 1.414** | 11.000 ± 1.414 |" in markdown
 
@@ -164,7 +164,7 @@ def test_the_table_of_sets_says_how_each_was_read():
     table = sets_table(replace(COST_SUMMARY, sets={"a": FACTS, "b": FACTS | {"positive": None, "ignored": []}}))
     assert table.titles == ["Set", "Rows", "Target", "Positive", "Ignored"]
     assert table.rows == [["a", "1,200", "y", "yes", "id, name"], ["b", "1,200", "y", "(many classes)", ""]]
-    assert tuple(table.left) == (0, 2, 3, 4)
+    assert tuple(table.text_columns) == (0, 2, 3, 4)
 
 
 @pytest.mark.parametrize(

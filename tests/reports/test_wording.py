@@ -18,7 +18,7 @@ from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
 from auc45cli.model.wording import condition_text
 from auc45cli.render.figures import format_rate
-from auc45cli.render.terminal.page import UNLIMITED, Page
+from auc45cli.render.page import UNLIMITED_WIDTH, Page
 from auc45cli.render.terminal.training import training_report
 from auc45cli.render.views.view import view_of
 
@@ -129,7 +129,7 @@ def test_full_shows_every_leaf(cli):
 @pytest.mark.parametrize("path", sorted({*DATASETS.iterdir()} - {DATASETS / "README.md"}), ids=lambda path: path.name)
 def test_the_default_report_fits_a_screen(path):
     record = auc45cli.train(path).record
-    for width in (100, UNLIMITED):
+    for width in (100, UNLIMITED_WIDTH):
         lines = training_report(Page(width), record, [("Next", "")], verbose=False).splitlines()
         assert len(lines) <= 50
         assert max(map(len, lines)) <= width

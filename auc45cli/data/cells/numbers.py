@@ -43,8 +43,8 @@ _FROM_DECIMAL_COMMA = str.maketrans(",", ".", ".' ")
 class Numeral(NamedTuple):
     """A Numeral holds a text's value under each decimal mark, since `1,200` is either 1200 or 1.2."""
 
-    by_point: float | None  # The value if the decimal mark is a point, or None if the text is then invalid.
-    by_comma: float | None  # The value if the decimal mark is a comma, or None if the text is then invalid.
+    with_decimal_point: float | None  # The value if the decimal mark is a point, or None if the text is then invalid.
+    with_decimal_comma: float | None  # The value if the decimal mark is a comma, or None if the text is then invalid.
     unit: str = NO_UNIT  # A template such as `${}` or `{}K`.
 
 
@@ -66,15 +66,15 @@ def parse_numeral(text: str) -> Numeral | None:
     sign = _SIGNS.get(leading_sign + inner_sign + trailing_sign)
     if sign is None:
         return None
-    by_point = None
+    with_decimal_point = None
     if _DECIMAL_POINT_DIGITS.fullmatch(digits):
-        by_point = sign * float(digits.translate(_FROM_DECIMAL_POINT) + exponent)
-    by_comma = None
+        with_decimal_point = sign * float(digits.translate(_FROM_DECIMAL_POINT) + exponent)
+    with_decimal_comma = None
     if _DECIMAL_COMMA_DIGITS.fullmatch(digits):
-        by_comma = sign * float(digits.translate(_FROM_DECIMAL_COMMA) + exponent)
-    if by_point is None and by_comma is None:
+        with_decimal_comma = sign * float(digits.translate(_FROM_DECIMAL_COMMA) + exponent)
+    if with_decimal_point is None and with_decimal_comma is None:
         return None
-    return Numeral(by_point, by_comma, prefix + NO_UNIT + suffix)
+    return Numeral(with_decimal_point, with_decimal_comma, prefix + NO_UNIT + suffix)
 
 
 def unit_key(unit: str) -> str:
@@ -87,7 +87,7 @@ def is_scale(unit: str) -> bool:
     return unit_key(unit) in _SCALE_UNITS
 
 
-def in_unit(numeral: Numeral, unit: str) -> bool:
+def fits_unit(numeral: Numeral, unit: str) -> bool:
     """Return whether a numeral is acceptable in a column that has this unit.
 
     A column without a unit also accepts amounts of money. A column with a unit also accepts bare numbers, unless the
@@ -95,7 +95,7 @@ def in_unit(numeral: Numeral, unit: str) -> bool:
     """
     if numeral.unit == unit:
         return True
-    value = numeral.by_point or numeral.by_comma or 0
+    value = numeral.with_decimal_point or numeral.with_decimal_comma or 0
     if value in (0, inf, -inf):  # Zero and infinity are the same in any unit.
         return True
     numeral_unit = unit_key(numeral.unit)
@@ -118,18 +118,18 @@ class NumberReader:
         self.missing_markers = MissingMarkers(MISSING_NUMBER, na)
         self.takes_booleans = takes_booleans
 
-    def is_gap(self, text: str) -> bool:
+    def is_missing(self, text: str) -> bool:
         """Return whether a text means a missing value. NaN does so in any letter case and with either sign."""
         return text in self.missing_markers or text.strip().lstrip("+-").lower() == "nan"
 
-    def numeral(self, text: str) -> Numeral | None:
+    def parse(self, text: str) -> Numeral | None:
         """Return a text's values under both decimal marks, or None for a word or a number in another unit."""
         if self.takes_booleans:
             value = BOOLEANS.get(text.strip().lower())
             if value is not None:
                 return Numeral(value, value)
         numeral = parse_numeral(text)
-        if numeral is None or not in_unit(numeral, self.unit):
+        if numeral is None or not fits_unit(numeral, self.unit):
             return None
         return numeral
 
@@ -142,12 +142,12 @@ class NumberReader:
         if isinstance(cell, timedelta):
             cell = cell.total_seconds()
         text = cell_text(cell)
-        if self.is_gap(text):
+        if self.is_missing(text):
             return None
-        numeral = self.numeral(text) or Numeral(None, None)
+        numeral = self.parse(text) or Numeral(None, None)
         # Only a string can have a decimal comma, because Python prints its own numbers with a point.
-        has_decimal_comma = decimal == "," and isinstance(cell, str) and numeral.by_comma is not None
-        number = numeral.by_comma if has_decimal_comma else numeral.by_point
+        has_decimal_comma = decimal == "," and isinstance(cell, str) and numeral.with_decimal_comma is not None
+        number = numeral.with_decimal_comma if has_decimal_comma else numeral.with_decimal_point
         if number is None:
             example = self.unit.replace("{}", f"12{decimal}5")
             raise ValueError(f"{text!r} is not a number like {example}.")

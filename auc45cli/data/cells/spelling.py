@@ -119,10 +119,10 @@ class CategoryReader:
     def __init__(self, values: Sequence[str], case_sensitive: bool, na: Sequence[str]) -> None:
         self.matcher = Matcher(values, case_sensitive)
         self.missing_markers = MissingMarkers(MISSING, na)
-        self.unseen = len(values)  # The index for any category that training did not see.
-        self.by_number = _index_unique_keys(as_decimal(value.strip()) for value in values)
-        self.by_number.pop(None, None)  # The key None stands for the categories that are not numbers.
-        self.by_truth = _index_booleans(values)
+        self.unseen_index = len(values)  # The index for any category that training did not see.
+        self.index_by_number = _index_unique_keys(as_decimal(value.strip()) for value in values)
+        self.index_by_number.pop(None, None)  # The key None stands for the categories that are not numbers.
+        self.index_by_boolean = _index_booleans(values)
 
     def __call__(self, cell: object) -> int | None:
         """Return the index of the cell's category, `self.unseen` for a new category, or None for a missing value."""
@@ -133,10 +133,10 @@ class CategoryReader:
             return None
         index = self.matcher.find(text)
         if index is None and not _LEADING_ZERO.match(text.strip()):
-            index = self.by_truth.get(match_key(text))
+            index = self.index_by_boolean.get(match_key(text))
             if index is None:
-                index = self.by_number.get(as_decimal(text.strip()))
-        return self.unseen if index is None else index
+                index = self.index_by_number.get(as_decimal(text.strip()))
+        return self.unseen_index if index is None else index
 
 
 class RankReader(CategoryReader):
@@ -145,7 +145,7 @@ class RankReader(CategoryReader):
     def __call__(self, cell: object) -> int | None:
         """Return the cell's rank, or None for a missing value or a new category."""
         rank = super().__call__(cell)
-        return None if rank == self.unseen else rank
+        return None if rank == self.unseen_index else rank
 
 
 def _index_unique_keys(keys: Iterable[object]) -> dict[object, int | None]:

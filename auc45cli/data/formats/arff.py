@@ -69,7 +69,7 @@ def _make_source(
     input_names = set(names_by_role.get("@input", ()))
     if input_names:
         reason = "not among the file's @inputs"
-        fields = [field if field.name in input_names else replace(field, aside=reason) for field in fields]
+        fields = [field if field.name in input_names else replace(field, ignore_reason=reason) for field in fields]
     output_names = names_by_role.get("@output")
     target_position = position_by_name[output_names[0]] if output_names else None
     parser = RowParser(name, fields)

@@ -17,7 +17,7 @@ from auc45cli.data.formats.fast_path import parse_csv_with_arrow
 from auc45cli.data.source import Batch, Field, ReadRequest
 from auc45cli.data.streams.text import BLOCK_BYTES, Block
 from auc45cli.errors import DataError, quoted
-from auc45cli.limits import CELL_LIMIT, FREE_CELLS, MAX_CELLS_A_BYTE, has_too_many_cells
+from auc45cli.limits import ALWAYS_ALLOWED_CELLS, CELL_LIMIT, MAX_CELLS_PER_BYTE, has_too_many_cells
 
 _QUOTED_VALUE = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 # A token is a quoted value, a brace, a bare word, a comment, or an unclosed quote with the rest of its line.
@@ -80,7 +80,7 @@ def limit_sparse_blocks(name: str, blocks: Iterator[Block], n_columns: int) -> I
     """
     # The limit on cells is fixed for a small file, and in proportion to the bytes of a larger one. Reading ahead to
     # the size where the two meet means that a small file is counted whole before any of it is parsed.
-    n_blocks_ahead = FREE_CELLS // MAX_CELLS_A_BYTE // BLOCK_BYTES
+    n_blocks_ahead = ALWAYS_ALLOWED_CELLS // MAX_CELLS_PER_BYTE // BLOCK_BYTES
     max_piece_lines = max(1, _MAX_BATCH_CELLS // n_columns)
     n_sparse_rows = 0
     n_bytes = 0

@@ -35,7 +35,7 @@ def parse_csv_with_arrow(
     # The first attempt parses the numeric columns straight to floats. If a cell is not a simple number, the second
     # attempt reads every column as text.
     attempts: list[Collection[int]] = [()]
-    if request.numeric and not (request.spot_codes and _may_have_leading_zeros(data, separator)):
+    if request.numeric and not (request.keep_leading_zeros and _may_have_leading_zeros(data, separator)):
         attempts.insert(0, request.numeric)
 
     for float_columns in attempts:

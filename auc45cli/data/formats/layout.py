@@ -190,7 +190,7 @@ def _layout_with_header(rows: Rows, top_row: int, expected: ExpectedColumns) -> 
     # A blank name gets the same substitute as in pandas.
     fields = [Field(name or f"Unnamed: {position}") for position, name in enumerate(names[:n_columns])]
     if _has_row_names(names, rows[header_end:]):
-        fields.insert(0, Field("row.names", aside="row names"))
+        fields.insert(0, Field("row.names", ignore_reason="row names"))
 
     extra_rows = rows[names_row + 1 : header_end]
     skipped = [count_noun(len(extra_rows), "more header row")] if extra_rows else []
@@ -266,7 +266,7 @@ def _apply_orange_rows(layout: Layout, orange_rows: Rows) -> Layout:
         fields[position] = replace(
             fields[position],
             kind="category" if orange_type in _ORANGE_CATEGORY_TYPES else None,
-            aside="the file marks it as meta or ignore" if roles & _ORANGE_EXCLUDED_ROLES else None,
+            ignore_reason="the file marks it as meta or ignore" if roles & _ORANGE_EXCLUDED_ROLES else None,
         )
         if roles & _ORANGE_TARGET_ROLES:
             target_position = position

@@ -50,7 +50,7 @@ def open_source(data: Data, options: Options, expected: ExpectedColumns) -> Iter
         yield source
 
 
-def rereadable(data: Data, options: Options, expected: ExpectedColumns) -> AbstractContextManager[_Opener]:
+def open_repeatedly(data: Data, options: Options, expected: ExpectedColumns) -> AbstractContextManager[_Opener]:
     """Return a context manager that gives a function to open the data, which may be called more than once.
 
     Each call reads a file from its start. To make that possible, a pipe is first copied to a temporary file.

@@ -11,7 +11,7 @@ import pyarrow as pa
 from auc45cli.data.formats.typed import open_record_batches, rows_per_batch
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError
-from auc45cli.file_names import PARQUET_SUFFIXES, files_below
+from auc45cli.files import PARQUET_SUFFIXES, files_below
 from auc45cli.limits import CELL_LIMIT, has_too_many_cells
 
 _COLUMN_BUFFER_BYTES = 2**16  # Without a buffer, Arrow reads a whole row group at once.

@@ -73,7 +73,7 @@ class Category(Predictor):
         # KEEL's files write a missing value as <null>.
         reader = CategoryReader(values, False, (*spelling.na, "<null>"))
         codes = np.array(list(map(reader, cells.strings)), float)
-        is_undeclared = codes == reader.unseen
+        is_undeclared = codes == reader.unseen_index
         if is_undeclared.any():
             raise cells.cell_error(is_undeclared, f"is not among the declared values {quoted_list(values)}.")
         return Category(name=cells.name, values=values), cells.to_rows(codes)
@@ -90,7 +90,7 @@ class Category(Predictor):
         reader = context.category_readers[self.name]
         cells = get_cells(self.name)
         codes = cells.to_rows(np.array(list(map(reader, cells.strings)), float))
-        return ReadResult(codes, int(np.count_nonzero(codes == reader.unseen)))
+        return ReadResult(codes, int(np.count_nonzero(codes == reader.unseen_index)))
 
     def threshold_text(self, threshold: float) -> str:
         """Raise TypeError, because a nominal column is never split by a threshold."""

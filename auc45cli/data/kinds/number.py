@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats
-from auc45cli.data.cells.numbers import NO_UNIT, NumberReader, Numeral, in_unit, is_scale, parse_numeral
+from auc45cli.data.cells.numbers import NO_UNIT, NumberReader, Numeral, fits_unit, is_scale, parse_numeral
 from auc45cli.data.kinds.conventions import MAX_CODE_VALUES, Ambiguity, Convention, Interpretations
 from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
 from auc45cli.errors import require
@@ -76,7 +76,7 @@ class Number(Predictor):
 
     def _interpret(self, cells: Cells, spelling: Spelling) -> Interpretations:
         reader = NumberReader(*self.reader_arguments(spelling))
-        return _Numerals.from_cells(cells, reader, reader.numeral).interpret(self.unit)
+        return _Numerals.from_cells(cells, reader, reader.parse).interpret(self.unit)
 
     def parse(
         self, cells: Cells, spelling: Spelling, decimal: Convention, interpretations: Interpretations | None = None
@@ -111,8 +111,8 @@ class _Numerals:
     """A _Numerals holds a column's distinct texts as numbers, each in whatever unit it is written with."""
 
     cells: Cells
-    by_point: Floats  # [texts]. The value under a decimal point, or NaN.
-    by_comma: Floats  # [texts]. The value under a decimal comma, or NaN.
+    with_decimal_point: Floats  # [texts]. The value under a decimal point, or NaN.
+    with_decimal_comma: Floats  # [texts]. The value under a decimal comma, or NaN.
     is_missing: Bools  # [texts]
     # The numerals that needed the slow parser, by text index. Only these can have a unit.
     slow_path_numerals: dict[int, Numeral]
@@ -122,21 +122,21 @@ class _Numerals:
         """Parse the simple texts with Arrow, and the rest one at a time with `parse`."""
         from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
 
-        by_point, by_comma = arrow.parse_unambiguous_numbers(cells.texts)
+        with_decimal_point, with_decimal_comma = arrow.parse_unambiguous_numbers(cells.texts)
         is_missing = arrow.is_among(cells.texts, list(reader.missing_markers.texts)).copy()
-        by_point[is_missing] = np.nan
-        by_comma[is_missing] = np.nan
-        remaining = np.flatnonzero(np.isnan(by_point) & np.isnan(by_comma) & ~is_missing)
+        with_decimal_point[is_missing] = np.nan
+        with_decimal_comma[is_missing] = np.nan
+        remaining = np.flatnonzero(np.isnan(with_decimal_point) & np.isnan(with_decimal_comma) & ~is_missing)
         remaining_texts = cells.texts.take(arrow.from_numpy(remaining)).to_pylist()
         numerals = {}
         for index, text in zip(remaining.tolist(), remaining_texts, strict=True):
-            if reader.is_gap(text):
+            if reader.is_missing(text):
                 is_missing[index] = True
             elif numeral := parse(text):
                 numerals[index] = numeral
-        by_point[list(numerals)] = [numeral.by_point for numeral in numerals.values()]
-        by_comma[list(numerals)] = [numeral.by_comma for numeral in numerals.values()]
-        return _Numerals(cells, by_point, by_comma, is_missing, numerals)
+        with_decimal_point[list(numerals)] = [numeral.with_decimal_point for numeral in numerals.values()]
+        with_decimal_comma[list(numerals)] = [numeral.with_decimal_comma for numeral in numerals.values()]
+        return _Numerals(cells, with_decimal_point, with_decimal_comma, is_missing, numerals)
 
     def most_common_unit(self) -> str:
         """Return the unit of the most rows, which may be NO_UNIT."""
@@ -144,29 +144,29 @@ class _Numerals:
         unit_counts: Counter[str] = Counter()
         for index, numeral in self.slow_path_numerals.items():
             unit_counts[numeral.unit] += text_counts[index]
-        is_number = ~np.isnan(np.fmin(self.by_point, self.by_comma))
+        is_number = ~np.isnan(np.fmin(self.with_decimal_point, self.with_decimal_comma))
         n_fast_path_rows = int(self.cells.counts[is_number].sum()) - unit_counts.total()
         unit_counts[NO_UNIT] += n_fast_path_rows
         return max(unit_counts, key=lambda unit: (unit_counts[unit], unit))
 
     def interpret(self, unit: str) -> Interpretations:
         """Return the values under each decimal mark, with NaN for any text that is not in this unit."""
-        fits_unit = np.full(len(self.is_missing), True)
+        is_in_unit = np.full(len(self.is_missing), True)
         if is_scale(unit):  # The only bare number that is clearly in a unit such as `{}K` is zero.
-            fits_unit = np.fmin(self.by_point, self.by_comma) == 0
+            is_in_unit = np.fmin(self.with_decimal_point, self.with_decimal_comma) == 0
         numerals = self.slow_path_numerals
-        fits_unit[list(numerals)] = [in_unit(numeral, unit) for numeral in numerals.values()]
-        by_point = np.where(fits_unit, self.by_point, np.nan)
-        by_comma = np.where(fits_unit, self.by_comma, np.nan)
+        is_in_unit[list(numerals)] = [fits_unit(numeral, unit) for numeral in numerals.values()]
+        with_decimal_point = np.where(is_in_unit, self.with_decimal_point, np.nan)
+        with_decimal_comma = np.where(is_in_unit, self.with_decimal_comma, np.nan)
         if self.cells.numbers is not None:
             # A cell that a spreadsheet stores as a number does not depend on the decimal mark, and does not show it.
             # The extra last element absorbs the index -1 of nulls.
             is_text_row = np.isnan(self.cells.numbers)
-            is_always_stored_number = np.zeros(len(fits_unit) + 1, bool)
+            is_always_stored_number = np.zeros(len(is_in_unit) + 1, bool)
             is_always_stored_number[self.cells.index[~is_text_row]] = True
             is_always_stored_number[self.cells.index[is_text_row]] = False
-            by_comma = np.where(is_always_stored_number[:-1], by_point, by_comma)
-        return Interpretations(self.cells, {".": by_point, ",": by_comma}, self.is_missing)
+            with_decimal_comma = np.where(is_always_stored_number[:-1], with_decimal_point, with_decimal_comma)
+        return Interpretations(self.cells, {".": with_decimal_point, ",": with_decimal_comma}, self.is_missing)
 
 
 @dataclass(frozen=True)

@@ -51,14 +51,14 @@ class Ordinal(Category):
         # A missing value gets the code -1, which selects the NaN at the end.
         rank_of_code = np.array([*map(reader, nominal.values), np.nan], float)
         ranks = rank_of_code[np.nan_to_num(codes, nan=-1).astype(np.intp)]
-        is_unranked = ranks == reader.unseen
+        is_unranked = ranks == reader.unseen_index
         if is_unranked.any():
             listed = quoted_list([nominal.values[int(code)] for code in np.unique(codes[is_unranked])])
             raise DataError(f"{cells.source.name}: the order given for {quoted(cells.name)} lacks {listed}.")
         other_spellings = {}
         for text in (*nominal.values, *nominal.spellings):
             rank = reader(text)
-            if text not in order and rank is not None and rank != reader.unseen:
+            if text not in order and rank is not None and rank != reader.unseen_index:
                 other_spellings[text] = rank
         return Ordinal(name=cells.name, values=tuple(order), spellings=other_spellings), ranks
 

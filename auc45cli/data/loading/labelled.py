@@ -7,7 +7,7 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.column import Cells
-from auc45cli.data.kinds.amounts import is_valid_amount, row_costs
+from auc45cli.data.costs import is_valid_amount, row_costs
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, infer_convention
 from auc45cli.data.kinds.number import DECIMAL, NumberCandidate

@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any, cast
 
 from auc45cli.data.cells.spelling import Matcher
-from auc45cli.data.kinds.amounts import costs_in
+from auc45cli.data.costs import costs_in
 from auc45cli.data.source import Source
 from auc45cli.errors import UsageError, map_collecting_errors, quoted
 from auc45cli.options import Options, as_texts
@@ -94,7 +94,9 @@ class Roles:
 
     def ignored_columns(self, source: Source) -> dict[int, str]:
         """Return, by position, the reason for each column that is known not to be a predictor before it is read."""
-        overridable = {position: field.aside for position, field in enumerate(source.fields) if field.aside}
+        overridable = {
+            position: field.ignore_reason for position, field in enumerate(source.fields) if field.ignore_reason
+        }
         overridable |= dict.fromkeys(self.time, "the time of each row")
         reasons = {
             position: reason

@@ -100,7 +100,7 @@ def read_table(
         request.decimal = mark
     # A column with a fraction cannot be codes, so leading zeros matter only if some column is whole so far.
     whole_columns = {position for position, floats in first_floats.items() if not has_fractions(arrow.floats(floats))}
-    request.spot_codes = bool(whole_columns)
+    request.keep_leading_zeros = bool(whole_columns)
 
     def compact_array(position: int, array: arrow.Array) -> arrow.Array:
         """Convert text to floats where the guess allows it, and dictionary-encode any other text."""

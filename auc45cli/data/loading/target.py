@@ -172,7 +172,7 @@ def _parse_all_as_numbers(labels: set[str]) -> set[float] | None:
     for numeral in map(parse_numeral, labels):
         if numeral is None or numeral.unit != NO_UNIT:
             return None
-        numbers.add(numeral.by_point or numeral.by_comma or 0.0)
+        numbers.add(numeral.with_decimal_point or numeral.with_decimal_comma or 0.0)
     return numbers
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from auc45cli.arrays import Ints
 from auc45cli.errors import DataError, quoted, quoted_list
-from auc45cli.limits import EXPANSION_LIMIT, FREE_SHEET_CELLS, MAX_EMPTY_CELLS, expands_too_far
+from auc45cli.limits import ALWAYS_ALLOWED_SHEET_CELLS, EXPANSION_LIMIT, MAX_EMPTY_CELLS, expands_too_far
 
 # A zip file with any of these members is an Excel or OpenDocument workbook.
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
@@ -76,7 +76,8 @@ def find_oversized_sheets(stream: IO[bytes], name: str) -> dict[str, str]:
             elif cell := _find_outlying_cell(sheet_xml):
                 messages[title] = (
                     f"{name}: sheet {quoted(title)} is nearly empty, but reaches as far as cell {cell}. Delete that "
-                    f"cell; the limit is {FREE_SHEET_CELLS:,} cells, or {MAX_EMPTY_CELLS} for each that is filled."
+                    f"cell; the limit is {ALWAYS_ALLOWED_SHEET_CELLS:,} cells, "
+                    f"or {MAX_EMPTY_CELLS} for each that is filled."
                 )
         return messages
 
@@ -132,7 +133,7 @@ def _find_outlying_cell(sheet_xml: bytes) -> str | None:
     rows = np.array(row_digits, "S9").astype(float)  # [filled cells]
     columns = np.array(list(map(number_by_letters.get, column_letters)), float)  # [filled cells]
     area = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
-    if area <= max(FREE_SHEET_CELLS, MAX_EMPTY_CELLS * len(addresses)):
+    if area <= max(ALWAYS_ALLOWED_SHEET_CELLS, MAX_EMPTY_CELLS * len(addresses)):
         return None
     relative_distance = rows / np.median(rows) * columns / np.median(columns)
     farthest = addresses[int(relative_distance.argmax())]

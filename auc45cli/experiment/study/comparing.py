@@ -14,7 +14,7 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.errors import Auc45Error, DataError
 from auc45cli.experiment.resampling import run_fold
-from auc45cli.experiment.study.folds import Round, Rounds, rounds_of
+from auc45cli.experiment.study.folds import Round, Rounds, load_rounds
 from auc45cli.experiment.study.sets import StudySet
 from auc45cli.experiment.study.variants import Estimator, OptionsOrEstimator
 from auc45cli.learn.configure import configure
@@ -50,7 +50,7 @@ def run_comparison(
     for set_name, (study_set, set_options) in sets.items():
         progress(f"Reading {set_name}")
         try:
-            folds_by_set[set_name] = rounds_of(study_set, options | set_options, repeats)
+            folds_by_set[set_name] = load_rounds(study_set, options | set_options, repeats)
         except DataError as error:
             on_error(error)
             continue

@@ -50,7 +50,7 @@ class Rounds:
             yield from sorted(tested)
 
 
-def rounds_of(study_set: StudySet, options: Options, repeats: int) -> Rounds:
+def load_rounds(study_set: StudySet, options: Options, repeats: int) -> Rounds:
     """Read a data set, and return its folds for every repeat."""
     if isinstance(study_set.data, Partitions):
         return _read_partitions(study_set.data, options, repeats)

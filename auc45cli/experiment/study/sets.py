@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.streams.compression import split_compression
 from auc45cli.errors import UsageError
-from auc45cli.file_names import PARQUET_SUFFIXES, files_below
+from auc45cli.files import PARQUET_SUFFIXES, files_below
 from auc45cli.options import flag_name
 
 # An option for the data sets can be one value for all, a list of values in order, or a mapping from names to values.

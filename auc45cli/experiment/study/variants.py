@@ -75,7 +75,7 @@ def _check_estimator(name: str, estimator: Estimator) -> None:
 def _parse_variant(variant: str) -> dict[str, Any]:
     """Return the options that a variant gives. The values of its flags are still text."""
     algorithm, *flags = map(str.strip, variant.split(":"))
-    options: dict[str, Any] = {"algorithm": OPTIONS["algorithm"].checked(algorithm)}
+    options: dict[str, Any] = {"algorithm": OPTIONS["algorithm"].check(algorithm)}
     for flag in flags:
         typed_name, equals_sign, value = flag.removeprefix("--").partition("=")
         name = typed_name.strip().replace("-", "_")

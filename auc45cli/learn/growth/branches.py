@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints, crosstab, expand_runs, run_argmax, run_offsets
-from auc45cli.learn.growth.thresholds import place
+from auc45cli.learn.growth.thresholds import place_threshold
 from auc45cli.learn.search.ranks import MISSING, RankedColumns
 from auc45cli.learn.search.scoring import WEIGHT_TOLERANCE, BestSplits, CategoryBins
 from auc45cli.learn.search.split import ColumnSplits
@@ -29,7 +29,7 @@ class _NominalBranches(NamedTuple):
     listed: CategoryBins  # The categories that the splits list. Each segment is a node.
 
 
-def make_tests(
+def build_splits(
     column_splits: ColumnSplits,
     column: Ints,
     ranks: RankedColumns,
@@ -118,7 +118,7 @@ def _numeric_splits(
     tests_missing = code_below == MISSING
     below = ranks.decode(column, np.where(tests_missing, code_above, code_below))
     above = ranks.decode(column, code_above)
-    threshold = np.where(tests_missing, np.inf, place(below, above, settings.threshold_placement))
+    threshold = np.where(tests_missing, np.inf, place_threshold(below, above, settings.threshold_placement))
     return threshold, np.where(tests_missing, 1, best.missing_branch[index])
 
 

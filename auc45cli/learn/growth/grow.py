@@ -11,12 +11,12 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Bools, Floats, Ints, crosstab
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.growth.branches import make_tests
+from auc45cli.learn.growth.branches import build_splits
 from auc45cli.learn.search.criteria import Criterion
+from auc45cli.learn.search.frontier import Frontier
 from auc45cli.learn.search.ranks import RankedColumns
 from auc45cli.learn.search.scoring import WEIGHT_TOLERANCE
 from auc45cli.learn.search.split import ColumnSplits, auc_split, smooth_thresholds
-from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import LEAF, RoutedRows, Splits, Tree
 
@@ -33,7 +33,7 @@ class Level:
     settings: GrowthSettings
     ranks: RankedColumns
     frontier: Frontier
-    offered: ColumnSplits  # Every column's best split at each node of the frontier.
+    column_splits: ColumnSplits  # Every column's best split at each node of the frontier.
     splits: Splits  # The split that each node of the frontier was given, if any.
     index_in_level: Ints  # Shape [frontier nodes]. Each node's index among all the nodes at this depth.
     root: Ints  # Shape [frontier nodes]. The tree that each node belongs to.
@@ -88,7 +88,7 @@ def grow_tree(
 
         column_splits = auc_split(ranks, frontier, n_root_rows[root], settings)
         smoothed = smooth_thresholds(ranks, frontier, column_splits.best_column, settings)
-        splits = make_tests(column_splits, column_splits.best_column, ranks, settings, smoothed)
+        splits = build_splits(column_splits, column_splits.best_column, ranks, settings, smoothed)
         if on_level:
             on_level(Level(depth, settings, ranks, frontier, column_splits, splits, np.flatnonzero(in_frontier), root))
         splits_by_level.append(splits.take(index_in_frontier, in_frontier))

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, crosstab
-from auc45cli.learn.growth.branches import make_tests
+from auc45cli.learn.growth.branches import build_splits
 from auc45cli.learn.growth.grow import Level
-from auc45cli.learn.growth.thresholds import lower_to_values
-from auc45cli.learn.search.criteria import BASELINE, auc_gain_ratio
+from auc45cli.learn.growth.thresholds import lower_to_training_values
+from auc45cli.learn.search.criteria import BASELINE_AUC, auc_gain_ratio
 from auc45cli.learn.search.split import ColumnSplits, auc_split
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.conditions import Condition, Conditions, add_condition, branch_conditions
@@ -17,7 +17,7 @@ from auc45cli.model.tree import LEAF, Splits
 
 
 @dataclass(frozen=True)
-class Offer:
+class CandidateSplit:
     """This class describes one column's best split at one node."""
 
     column: int
@@ -34,10 +34,10 @@ class NodeSearch:
     depth: int
     path: Conditions  # The conditions that lead from the root to the node.
     weights: Floats  # Shape [classes].
-    offers: list[Offer]  # The best split of each column that has a valid one.
+    candidates: list[CandidateSplit]  # The best split of each column that has a valid one.
     # The branches that the node was given, which are none for a leaf. They can differ from those of the winning split,
     # because smoothing may have moved its threshold.
-    taken: list[Condition]
+    branches: list[Condition]
     settings: GrowthSettings
 
 
@@ -84,12 +84,12 @@ class GrowthMonitor:
                 child_paths[int(level.splits.child_start[node]) + branch] = add_condition(path, condition)
         self._paths = child_paths
 
-    def _candidates_by_node(self, level: Level, columns: Ints) -> dict[int, list[Offer]]:
+    def _candidates_by_node(self, level: Level, columns: Ints) -> dict[int, list[CandidateSplit]]:
         """Return every column's best split at each of the final tree's nodes in a level."""
         assert self._training_rows is not None
         data = level.ranks.data
         routed = level.frontier.routed
-        column_splits = level.offered
+        column_splits = level.column_splits
         if level.settings.mdl_penalty:
             # Textbooks show the gain before the penalty, even for a column that the penalty rules out.
             n_root_rows = np.full(len(level.root), len(self._training_rows))
@@ -97,21 +97,21 @@ class GrowthMonitor:
             column_splits = auc_split(level.ranks, level.frontier, n_root_rows, unpenalised)
 
         in_final_tree = level.root == 0
-        candidates: dict[int, list[Offer]] = {node: [] for node in np.flatnonzero(in_final_tree).tolist()}
+        candidates: dict[int, list[CandidateSplit]] = {node: [] for node in np.flatnonzero(in_final_tree).tolist()}
         for column, table_column in enumerate(columns.tolist()):
             has_split = ~np.isnan(column_splits.gain[column]) & in_final_tree
-            splits = make_tests(column_splits, np.where(has_split, column, LEAF), level.ranks, level.settings)
+            splits = build_splits(column_splits, np.where(has_split, column, LEAF), level.ranks, level.settings)
             splits = self._with_final_thresholds(splits, level)
             at_children = splits.descend(routed.where(has_split[routed.node]), data.values)
             shape = (len(splits.parent_of_child), data.n_classes)
             child_weights = crosstab(at_children.node, data.labels[at_children.row], shape, at_children.weight)
             for node in np.flatnonzero(has_split).tolist():
-                candidate = Offer(
+                candidate = CandidateSplit(
                     column=table_column,
                     branches=_conditions(splits, node, columns),
                     weights=child_weights[splits.parent_of_child == node],
                     figures=_figures(level, column_splits, column, node),
-                    chosen=bool(level.offered.best_column[node] == column),
+                    chosen=bool(level.column_splits.best_column[node] == column),
                 )
                 candidates[node].append(candidate)
         return candidates
@@ -121,7 +121,7 @@ class GrowthMonitor:
         assert self._training_rows is not None
         if level.settings.threshold_placement != "value":
             return splits
-        return lower_to_values(splits, level.ranks.data.values, self._training_rows)
+        return lower_to_training_values(splits, level.ranks.data.values, self._training_rows)
 
 
 def _conditions(splits: Splits, node: int, columns: Ints) -> list[Condition]:
@@ -140,8 +140,8 @@ def _figures(level: Level, unpenalised: ColumnSplits, column: int, node: int) ->
         figures = {"Gini": node_impurity - gain, "Gini gain": gain}
     else:
         is_auc = settings.impurity == "auc"
-        figures = {"mAUC": BASELINE + gain, "AUC gain": gain} if is_auc else {"Information gain": gain}
-        penalty = level.offered.mdl_penalty(column, node)
+        figures = {"mAUC": BASELINE_AUC + gain, "AUC gain": gain} if is_auc else {"Information gain": gain}
+        penalty = level.column_splits.mdl_penalty(column, node)
         has_numeric_columns = not level.ranks.data.n_categories.all()
         if settings.mdl_penalty and has_numeric_columns:
             figures["Penalty"] = penalty
@@ -150,6 +150,6 @@ def _figures(level: Level, unpenalised: ColumnSplits, column: int, node: int) ->
             figures["Split info"] = split_info
             figures["Ratio"] = float(auc_gain_ratio(gain - penalty, split_info))
     if settings.column_by == "filtered-ratio" or settings.noise_penalty:
-        score = level.offered.merit[column, node]
+        score = level.column_splits.score[column, node]
         figures["Score"] = score if np.isfinite(score) else np.nan
     return {heading: float(value) for heading, value in figures.items()}

@@ -11,11 +11,11 @@ _RELIABLE_DIGITS = 14  # This many significant digits survive the addition of tw
 _C45_TOLERANCE = 1e-6  # In C4.5, a training value that equals the midpoint but for rounding counts as below it.
 
 
-def place(below: Floats, above: Floats, placement: str) -> Floats:
+def place_threshold(below: Floats, above: Floats, placement: str) -> Floats:
     """Return finite thresholds such that below <= threshold < above.
 
     "short" gives the shortest decimal in the middle half of the interval, and "midpoint" gives its middle. "value"
-    gives a number just above the middle, which `lower_to_values` later moves down to a training value.
+    gives a number just above the middle, which `lower_to_training_values` later moves down to a training value.
     """
     with np.errstate(all="ignore"):  # Extreme values overflow here, and get the fallback below.
         midpoint = below / 2 + above / 2  # Halving each value first keeps the sum finite.
@@ -49,7 +49,7 @@ def _round(value: Floats, decimals: Floats) -> Floats:
     return np.where(decimals >= 0, np.round(value * power) / power, np.round(value / power) * power)
 
 
-def lower_to_values(splits: Splits, values: Floats, rows: Ints) -> Splits:
+def lower_to_training_values(splits: Splits, values: Floats, rows: Ints) -> Splits:
     """Move each threshold down to the nearest value in the training rows, as C4.5 does.
 
     `values` has the shape [columns, all rows], and `rows` selects the training rows.

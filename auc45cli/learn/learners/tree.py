@@ -11,8 +11,8 @@ import numpy as np
 from auc45cli.arrays import Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.folds import TrainingPlan
+from auc45cli.learn.growth.forests import grow_forests
 from auc45cli.learn.growth.monitor import GrowthMonitor
-from auc45cli.learn.growth.samples import grow
 from auc45cli.learn.learners.learner import (
     RARE_ROWS_TO_SKIP_DISTILLATION,
     SIZE_PENALTY_DIVISOR_UNDER_POLICY,
@@ -24,7 +24,7 @@ from auc45cli.learn.pruning.flagging import classifier_that_flags, flag_leaves
 from auc45cli.learn.pruning.labels import PrunedTree
 from auc45cli.learn.pruning.path import pruning_paths
 from auc45cli.learn.pruning.validate import validate
-from auc45cli.learn.pruning.weakest_link import NO_GAIN
+from auc45cli.learn.pruning.weakest_link import LOSS_TOLERANCE
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import GrowthSettings, PruningSettings, ValidationSettings
 from auc45cli.learn.stump import best_threshold_curve, build_stump
@@ -103,7 +103,7 @@ class TreeLearner(Learner[PrunedTree]):
         validation = self.validation
         if pruning.method == "pessimistic":
             # Pessimistic pruning counts errors, so it would remove exactly the rare-class leaves that a policy wants.
-            pruning = replace(pruning, collapse=False, method="cost-complexity", alpha=NO_GAIN)
+            pruning = replace(pruning, collapse=False, method="cost-complexity", alpha=LOSS_TOLERANCE)
             validation = replace(validation, method="folds", size_penalty=_C45_SIZE_PENALTY)
         validation = replace(
             validation,
@@ -155,7 +155,7 @@ class TreeLearner(Learner[PrunedTree]):
 
     def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
         """Run the three steps of AUC4.5. The comments give their names in the paper."""
-        forests = grow(data, plan, self.growth, monitor)  # This is GrowTree, which calls AUCsplit and MaxAUC.
+        forests = grow_forests(data, plan, self.growth, monitor)  # This is GrowTree, which calls AUCsplit and MaxAUC.
         monitor.progress("Pruning and validating")
         paths = pruning_paths(forests, data, self.growth, self.pruning, self.policy)  # This is PruneTree.
         return validate(paths, data, plan, self.validation)  # This is ValidTrees.
@@ -233,7 +233,7 @@ _AUC45 = TreeLearner(
         min_leaf_share=0.003,
     ),
     pruning=PruningSettings(
-        method="cost-complexity", labelling="root", shrinkages=(30, 90, 270), brier_weight=0.5, alpha=NO_GAIN
+        method="cost-complexity", labelling="root", shrinkages=(30, 90, 270), brier_weight=0.5, alpha=LOSS_TOLERANCE
     ),
     validation=ValidationSettings(
         method="folds",
@@ -285,7 +285,7 @@ PRESETS = {
     "id3": TreeLearner(growth=GrowthSettings(impurity="entropy", multiway=True)),
     "gini": TreeLearner(
         growth=GrowthSettings(impurity="gini", threshold_placement="midpoint"),
-        pruning=PruningSettings(method="cost-complexity", alpha=NO_GAIN),
+        pruning=PruningSettings(method="cost-complexity", alpha=LOSS_TOLERANCE),
         validation=ValidationSettings(method="folds"),
     ),
 }

@@ -8,14 +8,14 @@ import numpy as np
 from auc45cli.arrays import Bools, Floats, normalize
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.folds import Sample
+from auc45cli.learn.growth.forests import Forest
 from auc45cli.learn.growth.grow import at_roots
-from auc45cli.learn.growth.samples import Forest
-from auc45cli.learn.growth.thresholds import lower_to_values
+from auc45cli.learn.growth.thresholds import lower_to_training_values
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.pruning.flagging import best_subtree_for_policy, pruning_costs
 from auc45cli.learn.pruning.labels import LabelledTree, label_nodes
 from auc45cli.learn.pruning.pessimistic import collapse, prune_pessimistic
-from auc45cli.learn.pruning.weakest_link import NO_GAIN, best_subtree, prune_tree
+from auc45cli.learn.pruning.weakest_link import LOSS_TOLERANCE, best_subtree, prune_tree
 from auc45cli.learn.settings import GrowthSettings, PruningSettings
 from auc45cli.model.tree import Tree
 from auc45cli.threads import parallel_map
@@ -40,13 +40,13 @@ class PruningPath:
 
     def alphas_for_holdout(self) -> Floats:
         """Return one alpha for each candidate of this tree, from the single leaf to the whole tree."""
-        alphas = np.append(self._distinct_alphas() + NO_GAIN / 2, -np.inf)
+        alphas = np.append(self._distinct_alphas() + LOSS_TOLERANCE / 2, -np.inf)
         return _subsample(alphas, max(_MAX_ALPHAS_FOR_FOLDS, _MAX_CANDIDATE_NODES // len(self.effective_alphas)))
 
     def alphas_for_folds(self) -> Floats:
         """Return alphas at which other trees can be pruned too. As in CART, each is the geometric mean of its range."""
         upper = self._distinct_alphas()
-        upper = upper[upper > NO_GAIN]
+        upper = upper[upper > LOSS_TOLERANCE]
         lower = np.append(upper[1:], upper[-1:] / 4)
         return _subsample(np.concatenate([[np.inf], np.sqrt(upper * lower)]), _MAX_ALPHAS_FOR_FOLDS)
 
@@ -71,7 +71,7 @@ class PruningPath:
     def _distinct_alphas(self) -> Floats:
         """Return the distinct effective alphas of the inner nodes, in falling order."""
         alphas = np.sort(self.effective_alphas[~self.labelled.tree.is_leaf])[::-1]
-        return alphas[np.diff(alphas, prepend=np.inf) < -NO_GAIN]
+        return alphas[np.diff(alphas, prepend=np.inf) < -LOSS_TOLERANCE]
 
 
 def _subsample(alphas: Floats, max_alphas: int) -> Floats:
@@ -100,7 +100,7 @@ def pruning_paths(
     for forest, trees in zip(forests, parallel_map(largest_candidates, forests, growth.jobs), strict=True):
         for sample, tree in zip(forest.samples, trees, strict=True):
             if growth.threshold_placement == "value":  # This is done after pruning, which leaves fewer thresholds.
-                tree = replace(tree, splits=lower_to_values(tree.splits, data.values, sample.grow))
+                tree = replace(tree, splits=lower_to_training_values(tree.splits, data.values, sample.grow))
             prior = normalize(data.class_totals(sample.grow))
             paths[sample] = [
                 PruningPath(label_nodes(tree, prior, data.positive, pruning.labelling, shrinkage), pruning, policy)

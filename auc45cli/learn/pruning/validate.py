@@ -13,7 +13,7 @@ from auc45cli.learn.folds import Sample, TrainingPlan
 from auc45cli.learn.pruning.flagging import TYPICAL_MULTIPLIER, flag_leaves
 from auc45cli.learn.pruning.labels import PrunedTree
 from auc45cli.learn.pruning.path import PruningPath
-from auc45cli.learn.pruning.weakest_link import NO_GAIN
+from auc45cli.learn.pruning.weakest_link import LOSS_TOLERANCE
 from auc45cli.learn.selection import Candidate, Selection, SizeSelection
 from auc45cli.learn.settings import ValidationSettings
 
@@ -37,7 +37,7 @@ class _Results:
 
 def valid_trees(scores: Floats) -> int:
     """Return the index of the candidate with the best validation score. A tie goes to the first, which is smallest."""
-    return int((scores >= scores.max() - NO_GAIN).argmax())
+    return int((scores >= scores.max() - LOSS_TOLERANCE).argmax())
 
 
 def average_good_size(scores: Floats, leaves: Ints, temperature: float) -> int:
@@ -49,7 +49,9 @@ def average_good_size(scores: Floats, leaves: Ints, temperature: float) -> int:
     if not temperature or leaves.min() == leaves.max():
         return valid_trees(scores)
     log_size = np.log(leaves)
-    spacing = np.maximum(np.gradient(log_size), NO_GAIN)  # Closely spaced candidates must not outvote the others.
+    spacing = np.maximum(
+        np.gradient(log_size), LOSS_TOLERANCE
+    )  # Closely spaced candidates must not outvote the others.
     weights = np.exp((scores - scores.max()) / temperature) * spacing
     return int(np.abs(log_size - np.average(log_size, weights=weights)).argmin())
 

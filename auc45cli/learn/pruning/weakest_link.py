@@ -7,7 +7,7 @@ import numpy as np
 from auc45cli.arrays import Bools, Floats
 from auc45cli.model.tree import Tree
 
-NO_GAIN = 1e-12  # A split that reduces the loss by less than this removes only rounding error.
+LOSS_TOLERANCE = 1e-12  # A split that reduces the loss by less than this removes only rounding error.
 
 # A group is a set of splits that are pruned together. It is stored as its negated alpha, the loss that it saves and
 # the leaves that it adds. With the alpha negated, `heapq` keeps the group with the highest alpha on top.
@@ -57,7 +57,9 @@ def best_subtree(tree: Tree, loss: Floats, max_leaves: int) -> Bools:
     if tree.count_leaves(~tree.is_leaf) <= max_leaves:
         return ~tree.is_leaf
     root_loss_by_size, extra_leaves_of = _solve_knapsack(tree, loss, max_leaves)
-    best_size = int((root_loss_by_size <= root_loss_by_size.min() + NO_GAIN).argmax()) + 1  # The smallest wins a tie.
+    best_size = (
+        int((root_loss_by_size <= root_loss_by_size.min() + LOSS_TOLERANCE).argmax()) + 1
+    )  # The smallest wins a tie.
 
     is_split = np.zeros(len(tree), bool)
     pending = [(0, best_size)]  # Each item is a node, and the number of leaves that it gets.

@@ -11,7 +11,7 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.folds import split_in_halves
-from auc45cli.learn.growth.teacher import promising_columns, taught_rows
+from auc45cli.learn.growth.distil import screen_columns, synthetic_rows
 from auc45cli.learn.search.ranks import RankedColumns, rank_columns
 from auc45cli.learn.settings import ScorecardSettings
 from auc45cli.model.tree import at_root
@@ -49,9 +49,9 @@ def real_examples(data: Dataset, rows: Ints, settings: ScorecardSettings, rng: n
     sample = np.concatenate(sampled_by_class)
     encoded, category_risks = _target_encode(data.take(sample), settings.high_cardinality)
     ranks = rank_columns(encoded, 1)
-    columns = promising_columns(ranks, np.arange(len(sample)))
+    columns = screen_columns(ranks, np.arange(len(sample)))
     return Examples(
-        ranks=ranks.of(columns),
+        ranks=ranks.select_columns(columns),
         columns=columns,
         weights=balanced_weights(data, sample),
         n_real=len(sample),
@@ -67,7 +67,7 @@ def add_synthetic_rows(real: Examples, rng: np.random.Generator) -> Examples:
     data = real.ranks.data
     positive = data.positive or 0
     # The values have the shape [columns, synthetic rows], and the probabilities [synthetic rows, classes].
-    synthetic_values, probabilities = taught_rows(real.ranks, np.arange(real.n_real), _N_SYNTHETIC_ROWS, rng)
+    synthetic_values, probabilities = synthetic_rows(real.ranks, np.arange(real.n_real), _N_SYNTHETIC_ROWS, rng)
     sharpened = normalize(probabilities**_SHARPENING_POWER)
     synthetic_weights = _SYNTHETIC_WEIGHT_IN_RARE_ROWS * normalize(sharpened.T[[1 - positive, positive]])
     real_weights = real.n_rare * normalize(real.weights)

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auc45cli.arrays import Floats, sum_by
-from auc45cli.learn.growth.branches import make_tests
+from auc45cli.learn.growth.branches import build_splits
 from auc45cli.learn.scorecards.examples import Examples
 from auc45cli.learn.scorecards.logistic import LogisticFit, fit_logistic
 from auc45cli.learn.search.criteria import Criterion
+from auc45cli.learn.search.frontier import Frontier
 from auc45cli.learn.search.split import auc_split
-from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import GrowthSettings, ScorecardSettings
 from auc45cli.model.conditions import Condition, branch_conditions
 from auc45cli.model.forms.scorecard import evaluate_conditions
@@ -98,10 +98,10 @@ def _candidate_splits(examples: Examples, fit: LogisticFit, settings: ScorecardS
     frontier = Frontier(at_root(rows, weights), labels, Criterion("gini", class_totals, class_totals))
     best_by_column = auc_split(ranks, frontier, np.array([len(rows)]), search_settings)
 
-    scores = best_by_column.merit[:, 0]  # Shape [columns]. A column with no valid split has no finite score.
+    scores = best_by_column.score[:, 0]  # Shape [columns]. A column with no valid split has no finite score.
     for column in (-scores).argsort(kind="stable")[:_NEW_CANDIDATES_PER_STEP].tolist():
         if np.isfinite(scores[column]):
-            sides = branch_conditions(make_tests(best_by_column, np.array([column]), ranks, search_settings), 0)
+            sides = branch_conditions(build_splits(best_by_column, np.array([column]), ranks, search_settings), 0)
             has_threshold = sides[1].low is not None
             yield Split(tuple(sides), constraints[column] if constraints and has_threshold else 0)
 

@@ -9,7 +9,7 @@ Read the modules in this order:
 1. `split` is the entry point. It searches the blocks of columns, and compares their best splits.
 2. `criteria` defines the impurities, from which every gain is computed.
 3. `ranks` encodes each column as small integers, once for a whole training.
-4. `tally` holds a level's nodes and rows, and sorts a block of their columns into a histogram.
+4. `frontier` holds a level's nodes and rows, and sorts a block of their columns into a histogram.
 5. `histogram` tells how much weight of each class lies before any cut.
 6. `scoring` turns the class weights on the two sides of a cut into a score.
 7. `numeric` finds the best thresholds, and `many_classes` shortlists them if there are many classes.

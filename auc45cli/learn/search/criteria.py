@@ -18,7 +18,7 @@ from auc45cli.arrays import TINY, Floats, Ints, normalize
 
 # With more classes than this, it is too slow to do work for each pair of classes, or for each class at each cut.
 MAX_CLASSES_TO_LOOP_OVER = 10
-BASELINE = 0.5  # This is the AUC of a single node, whatever its label.
+BASELINE_AUC = 0.5  # This is the AUC of a single node, whatever its label.
 _MIN_SPLIT_INFO = 1e-12  # A split with an empty side has a SplitInfo of 0, which must not be divided by.
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from auc45cli.arrays import TINY, Bools, Floats, Ints, crosstab, is_run_start, normalize, run_argmax, sum_by
 from auc45cli.learn.folds import split_in_halves
 from auc45cli.learn.search.criteria import Criterion, split_info
+from auc45cli.learn.search.frontier import Frontier, build_histogram
 from auc45cli.learn.search.ranks import MISSING, RankedColumns
 from auc45cli.learn.search.scoring import BestSplits, CategoryBins, SplitScorer
-from auc45cli.learn.search.tally import Frontier, build_histogram
 from auc45cli.learn.settings import GrowthSettings
 
 _N_POWER_ITERATIONS = 4  # This is enough to order a few bins along their first principal component.

@@ -14,7 +14,7 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.threads import parallel_map
 
 MISSING = 0  # This is the code of a missing value. The codes of known values start at 1.
-WORTH_THREADS = 2**17  # Work on fewer array elements than this is finished before a thread has started.
+MIN_ELEMENTS_FOR_THREADS = 2**17  # Work on fewer array elements than this is finished before a thread has started.
 _SORTING_COST = 8  # To decide on threads, sorting a row is counted as work on this many array elements.
 
 _MAX_UNUSUAL_SHARE = 0.15  # A column is sparse if at most this share of its rows differ from its usual value.
@@ -78,7 +78,7 @@ class RankedColumns:
         """Return the sparse columns, in blocks that are all numeric or all nominal."""
         return [block for columns in self.columns_by_kind for block in _find_sparse_blocks(self.codes, columns)]
 
-    def of(self, columns: Ints) -> "RankedColumns":
+    def select_columns(self, columns: Ints) -> "RankedColumns":
         """Return only the given columns, which must be in rising order."""
         if len(columns) == len(self.codes):
             return self
@@ -121,7 +121,7 @@ def rank_columns(data: Dataset, jobs: int | None) -> RankedColumns:
         rows: Ints = order.astype(codes.dtype)[is_new_value]
         return rows
 
-    use_threads = len(data) * _SORTING_COST > WORTH_THREADS
+    use_threads = len(data) * _SORTING_COST > MIN_ELEMENTS_FOR_THREADS
     example_rows = list(parallel_map(encode, range(len(codes)), jobs if use_threads else 1))
     n_codes = data.n_categories + np.array([len(rows) + 1 for rows in example_rows])
     return RankedColumns(data, codes, n_codes, example_rows)

@@ -7,8 +7,8 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.learn.search.criteria import auc_gain_ratio, split_info
+from auc45cli.learn.search.frontier import Frontier
 from auc45cli.learn.search.histogram import Histogram
-from auc45cli.learn.search.tally import Frontier
 from auc45cli.learn.settings import GrowthSettings
 
 # Sums of weights have rounding errors. A sum this close to a limit reaches it, and a sum this close to 0 is empty.

@@ -8,18 +8,18 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints, sum_by
 from auc45cli.learn.search.criteria import Criterion, auc_gain_ratio
+from auc45cli.learn.search.frontier import Frontier, build_histogram
 from auc45cli.learn.search.histogram import Histogram
 from auc45cli.learn.search.nominal import best_groupings, cross_fitted_gain
 from auc45cli.learn.search.numeric import MAX_THRESHOLD_NOISE_GAIN, best_thresholds
-from auc45cli.learn.search.ranks import MISSING, WORTH_THREADS, RankedColumns, SparseBlock
+from auc45cli.learn.search.ranks import MIN_ELEMENTS_FOR_THREADS, MISSING, RankedColumns, SparseBlock
 from auc45cli.learn.search.scoring import BestSplits, SplitScorer
-from auc45cli.learn.search.tally import Frontier, build_histogram
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import LEAF
 from auc45cli.threads import parallel_map
 
 # Columns are searched together up to this many keys. That takes few NumPy calls, and the arrays still fit in the cache.
-_BLOCK_KEYS = 2**20
+_MAX_KEYS_PER_BLOCK = 2**20
 # With fewer rows for each class at each node, finding a usual value's weights by subtraction saves nothing.
 _MIN_ROWS_PER_CLASS_FOR_SPARSE = 10
 _AVERAGE_GAIN_TOLERANCE = 1e-3  # C4.5 accepts a gain that is this far below the average.
@@ -44,7 +44,7 @@ class ColumnSplits:
     blocks: list[tuple[Ints, BestSplits]]  # The columns of each block, with their best splits.
     gain: Floats  # Shape [columns, nodes]. It is NaN where a column has no valid split.
     split_info: Floats  # Shape [columns, nodes].
-    merit: Floats  # Shape [columns, nodes]. The score that picks the winner, or -inf where a column is not eligible.
+    score: Floats  # Shape [columns, nodes]. The score that picks the winner, or -inf where a column is not eligible.
     best_column: Ints  # Shape [nodes]. The winning column, or LEAF.
 
     def mdl_penalty(self, column: int, node: int) -> float:
@@ -65,7 +65,7 @@ def auc_split(ranks: RankedColumns, frontier: Frontier, n_root_rows: Ints, setti
     def search(block: _Block) -> tuple[Ints, BestSplits]:
         return block.columns, _search_block(ranks, block, frontier, settings)
 
-    use_threads = len(frontier.routed) * n_columns > 2 * WORTH_THREADS
+    use_threads = len(frontier.routed) * n_columns > 2 * MIN_ELEMENTS_FOR_THREADS
     blocks = list(parallel_map(search, _plan_blocks(ranks, frontier), settings.jobs if use_threads else 1))
     gain, split_info, noise_gain = np.full((3, n_columns, frontier.n_nodes), np.nan)
     for columns, best in blocks:
@@ -124,8 +124,8 @@ def _plan_blocks(ranks: RankedColumns, frontier: Frontier) -> list[_Block]:
         is_dense[sparse.columns] = False
 
     n_dense = int(is_dense.sum())
-    max_columns = max(1, _BLOCK_KEYS // n_entries)
-    if n_entries * n_dense > 2 * WORTH_THREADS:  # A second thread needs a block of its own.
+    max_columns = max(1, _MAX_KEYS_PER_BLOCK // n_entries)
+    if n_entries * n_dense > 2 * MIN_ELEMENTS_FOR_THREADS:  # A second thread needs a block of its own.
         max_columns = min(max_columns, (n_dense + 1) // 2)
     blocks: list[_Block] = []
     for columns in ranks.columns_by_kind:

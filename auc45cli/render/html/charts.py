@@ -110,12 +110,12 @@ def pruning_curve(candidates: list[Candidate], metric_name: str) -> str:
 
     def draw(axes: Axes) -> None:
         leaves = [candidate.leaves for candidate in candidates]
-        training_scores = [candidate.grow for candidate in candidates]
-        validation_scores = [candidate.valid for candidate in candidates]
+        training_scores = [candidate.training_metric for candidate in candidates]
+        validation_scores = [candidate.validation_metric for candidate in candidates]
         chosen = next(candidate for candidate in candidates if candidate.chosen)
         axes.plot(leaves, training_scores, ".-", color=_GREY, label="training rows")
         axes.plot(leaves, validation_scores, ".-", color=_BLUE, label="held-out rows")
-        axes.plot(chosen.leaves, chosen.valid, "o", color=_RED, label="chosen")
+        axes.plot(chosen.leaves, chosen.validation_metric, "o", color=_RED, label="chosen")
         axes.set(title="Pruning curve", xlabel="Leaves", ylabel=metric_name, xscale="log")
         axes.set_xticks([tick for tick in _LEAF_COUNT_TICKS if tick <= max(leaves)])
         axes.xaxis.set_major_formatter(FormatStrFormatter("%d"))

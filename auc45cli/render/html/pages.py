@@ -21,7 +21,6 @@ from auc45cli.render.figures import (
     periods_table,
 )
 from auc45cli.render.html import charts
-from auc45cli.render.terminal.search import measure_name
 from auc45cli.render.terminal.training import data_summary, importance_text
 from auc45cli.render.views.view import Section, view_of
 
@@ -45,7 +44,7 @@ def model_page(
     if evaluation:
         svg_charts = charts.curve_charts(evaluation)
         if record and record.sizing.candidates and view.has_pruning_curve:
-            svg_charts.append(charts.pruning_curve(record.sizing.candidates, measure_name(record)))
+            svg_charts.append(charts.pruning_curve(record.sizing.candidates, record.sizing.metric))
         sections.append(_evaluation_section(evaluation_title, evaluation, svg_charts))
     sections += view.report_sections(full=full)
     diagram = to_svg(model, full=full) if any(section.has_diagram for section in sections) else ""
@@ -92,12 +91,12 @@ def _evaluation_section(title: str, evaluation: Evaluation, svg_charts: Sequence
 def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
     """Return the report of `auc45 compare`. `errors` describes the runs that failed."""
     from auc45cli.render.study.comparison import comparison_tables, sets_table
-    from auc45cli.render.study.ranks import REMARK, rank_diagram
+    from auc45cli.render.study.ranks import DIAGRAM_CAPTION, rank_diagram
 
     sections = []
     if summary.pairs:
         chart = charts.critical_difference(rank_diagram(summary))
-        sections.append(Section("Critical difference", REMARK, charts=[chart]))
+        sections.append(Section("Critical difference", DIAGRAM_CAPTION, charts=[chart]))
     sections += [Section(title, remark, [table]) for title, remark, table in comparison_tables(summary)]
     sections.append(Section("Sets", "What was assumed about each data set.", [sets_table(summary)]))
     title = f"{count_noun(len(summary.algorithms), 'algorithm')} on {count_noun(len(summary.results), 'data set')}"

@@ -116,7 +116,7 @@ def write_arff(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> N
         return [*columns, _line_endings(batch)], [texts.drop_null().unique() for texts in columns]
 
     def observe_batches() -> Iterator[list[arrow.Array]]:
-        for columns, distinct in predictor.run(prepare, everything=True):
+        for columns, distinct in predictor.run(prepare, read_all_columns=True):
             for attribute, distinct_texts in zip(attributes, distinct, strict=True):
                 attribute.observe(distinct_texts)
             yield columns

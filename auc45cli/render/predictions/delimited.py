@@ -39,7 +39,7 @@ def write_delimited(predictor: BatchPredictor, stream: IO[bytes], explain: bool,
     input_header = source.header_record if is_verbatim and source.header_record else format_names(source.names)
     added_header = format_names(list(model.added_names(source.names, explain=explain).values()))
     header = f"{input_header}{delimiter}{added_header}\n".encode()
-    batches = predictor.run(format_rows, everything=not is_verbatim)
+    batches = predictor.run(format_rows, read_all_columns=not is_verbatim)
     # The header waits for the first batch, so that nothing is written if that batch has an error.
     stream.write(header + next(batches, b""))
     stream.flush()

@@ -59,7 +59,7 @@ def write_json_lines(predictor: BatchPredictor, stream: IO[bytes], explain: bool
         return arrow.concatenated_bytes(join_fields(pieces, ""))
 
     for rows in predictor.run(
-        format_rows, everything=not source.is_json, reserved=set(added_names), settle=choose_types
+        format_rows, read_all_columns=not source.is_json, reserved=set(added_names), on_first_batch=choose_types
     ):
         stream.write(rows)
         stream.flush()

@@ -6,7 +6,7 @@ from typing import IO
 
 from auc45cli.data.streams.compression import split_compression
 from auc45cli.errors import UsageError
-from auc45cli.file_names import PARQUET_SUFFIXES, check_suffix
+from auc45cli.files import PARQUET_SUFFIXES, check_suffix
 from auc45cli.model.predicting import BatchPredictor
 from auc45cli.options import RowFormat
 

@@ -9,9 +9,9 @@ from auc45cli.experiment.study.summary import Summary
 from auc45cli.model.wording import printable
 from auc45cli.render.figures import TextTable
 from auc45cli.render.markup import csv_text, json_text, markdown_table, markdown_text
+from auc45cli.render.page import Page
 from auc45cli.render.study import tables
 from auc45cli.render.study.latex import comparison_latex
-from auc45cli.render.terminal.page import Page
 
 _TERMINAL_COLUMN_WIDTH = 16  # A cell such as "0.912 ± 0.034" needs this many characters, with its padding.
 
@@ -73,7 +73,7 @@ def _terminal_report(summary: Summary, page: Page) -> str:
     max_algorithms = max(1, page.width // _TERMINAL_COLUMN_WIDTH - 1)  # The names of the sets take one column.
     for title, remark, table in comparison_tables(summary, "±" if page.unicode else "+-"):
         page.heading(title, remark)
-        parts = [table] if title == "Pairs" else table.parts(max_algorithms)
+        parts = [table] if title == "Pairs" else table.split_columns(max_algorithms)
         for part in parts:
             page.table(part)
     return str(page)

@@ -12,7 +12,7 @@ from math import ceil
 
 from auc45cli.experiment.study.summary import Summary
 from auc45cli.render.study import tables
-from auc45cli.render.study.ranks import REMARK, Label, rank_diagram
+from auc45cli.render.study.ranks import DIAGRAM_CAPTION, Label, rank_diagram
 from auc45cli.render.study.tables import Cell, Table
 
 _CHARACTERS_PER_LINE = 70  # A line holds about 78, but wrapped text leaves the end of each line empty.
@@ -246,7 +246,7 @@ def _diagram_float(summary: Summary) -> str:
         height = max(stroke.bottom - stroke.top, thickness)
         body.append(put(stroke.left, stroke.bottom, rf"\rule{{{width:.2f}em}}{{{height:.2f}em}}"))
     body += [put(label.across, label.down, _label_latex(label, label_ems)) for label in diagram.labels]
-    body += [r"\end{picture}", rf"\caption{{{escape(REMARK)}}}"]
+    body += [r"\end{picture}", rf"\caption{{{escape(DIAGRAM_CAPTION)}}}"]
     return _float("figure", body)
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 from auc45cli.experiment.study.summary import Summary
 from auc45cli.model.wording import printable
 
-REMARK = (
+DIAGRAM_CAPTION = (
     "Mean ranks, best on the left. A bar joins algorithms with no critical difference: "
     "the tests do not tell them apart at 5%."
 )

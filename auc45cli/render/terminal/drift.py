@@ -7,7 +7,7 @@ from auc45cli.model.profile import MIN_ROWS_FOR_DRIFT
 from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
 from auc45cli.render.figures import TextTable, format_rate
-from auc45cli.render.terminal.page import Page
+from auc45cli.render.page import Page
 from auc45cli.render.views.view import view_of
 
 

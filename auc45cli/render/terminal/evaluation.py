@@ -19,7 +19,7 @@ from auc45cli.render.figures import (
     per_class_table,
     periods_table,
 )
-from auc45cli.render.terminal.page import Page
+from auc45cli.render.page import Page
 
 # The plot's size is in characters. Both numbers are odd, so that 0.5 falls on a character.
 _PLOT_COLUMNS = 51
@@ -30,11 +30,13 @@ _MAX_CLASS_NAME_WIDTH = 36  # A numbered matrix reserves up to this many charact
 _COLUMN_PADDING = 2
 
 
-def show_evaluation(page: Page, evaluation: Evaluation, title: str, *, full: bool, trade: bool = False) -> None:
+def show_evaluation(
+    page: Page, evaluation: Evaluation, title: str, *, full: bool, show_operating_points: bool = False
+) -> None:
     """Add the confusion matrix and the metrics to a page.
 
     `full` adds the name of the positive class, the less common metrics, and the averages over the classes.
-    `trade` adds a table of other operating points.
+    `show_operating_points` adds a table of other operating points.
     """
     remark = f"{printable(evaluation.method)}, {count_noun(evaluation.rows, 'row')}"
     if full and evaluation.positive is not None:
@@ -53,7 +55,7 @@ def show_evaluation(page: Page, evaluation: Evaluation, title: str, *, full: boo
     if evaluation.positive is None:
         page.line()
         page.table(per_class_table(evaluation, averages=full))
-    if trade and evaluation["operating_points"]:
+    if show_operating_points and evaluation["operating_points"]:
         page.line()
         page.table(operating_table(evaluation))
     if evaluation.periods:
@@ -73,7 +75,7 @@ def _show_confusion_matrix(page: Page, evaluation: Evaluation) -> None:
     max_columns = max(1, width_for_counts // max(count_widths))
     # Most cells of a large matrix are 0. Dots in their place make the others stand out.
     dotted_rows = [["." if cell == "0" else cell for cell in row] for row in table.rows]
-    for part in replace(table, rows=dotted_rows).parts(max_columns):
+    for part in replace(table, rows=dotted_rows).split_columns(max_columns):
         page.table(part)
 
 

@@ -2,11 +2,11 @@
 
 from auc45cli.errors import count_noun
 from auc45cli.experiment.record import TrainingRecord
-from auc45cli.learn.growth.monitor import NodeSearch, Offer
+from auc45cli.learn.growth.monitor import CandidateSplit, NodeSearch
 from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import conjunction, printable
 from auc45cli.render.figures import TextTable, format_fixed
-from auc45cli.render.terminal.page import Page
+from auc45cli.render.page import Page
 from auc45cli.render.views.view import view_of
 
 _MAX_BRANCHES_SHOWN = 12
@@ -35,7 +35,7 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
     page.heading("Headings", "these are the splits as grown, before any pruning")
     score_meaning = _SCORE_BY_GAIN if record.searches[0].settings.noise_penalty else _SCORE_BY_RATIO
     meanings = _HEADING_MEANINGS | {"Score": score_meaning}
-    figure_titles = next((search.offers[0].figures for search in record.searches if search.offers), {})
+    figure_titles = next((search.candidates[0].figures for search in record.searches if search.candidates), {})
     page.facts((title, meanings[title]) for title in ("Best test", "Classes", *figure_titles))
 
 
@@ -46,25 +46,27 @@ def _show_search(page: Page, model: TrainedModel, search: NodeSearch) -> None:
     if search.settings.distil:
         remark += ", on the forest's synthetic rows"
     page.heading(f"Splits at {path or 'the root'}", remark)
-    if search.offers:
-        titles = ["", "Best test", "Classes", *search.offers[0].figures]
-        rows = [_split_row(model, split) for split in search.offers]
-        page.table(TextTable(titles, rows, (1, 2), _bold_rows([split.chosen for split in search.offers], len(titles))))
+    if search.candidates:
+        titles = ["", "Best test", "Classes", *search.candidates[0].figures]
+        rows = [_split_row(model, split) for split in search.candidates]
+        page.table(
+            TextTable(titles, rows, (1, 2), _bold_rows([split.chosen for split in search.candidates], len(titles)))
+        )
 
-    columns_with_split = {split.column for split in search.offers}
+    columns_with_split = {split.column for split in search.candidates}
     others = [column.name for index, column in enumerate(model.schema.columns) if index not in columns_with_split]
     if others:
         page.line((f"No valid test: {', '.join(map(printable, others))}.", "dim"))
-    if not search.taken:
+    if not search.branches:
         page.line(("No test is good enough, so this is a leaf.", "dim"))
-    elif all(split.branches != search.taken for split in search.offers):
-        smoothed = model.formatter.text(search.taken[0], plain=True)
+    elif all(split.branches != search.branches for split in search.candidates):
+        smoothed = model.formatter.text(search.branches[0], plain=True)
         page.line(
             (f"The winner's threshold then moves to the middle of those that are nearly best: {smoothed}.", "dim")
         )
 
 
-def _split_row(model: TrainedModel, split: Offer) -> list[str]:
+def _split_row(model: TrainedModel, split: CandidateSplit) -> list[str]:
     """Return the table row for one column's best split. Branches that no row takes are left out."""
     branches = [
         (condition, weights)
@@ -93,11 +95,6 @@ def _bold_rows(is_bold: list[bool], n_columns: int) -> set[tuple[int, int]]:
     return {(row, column) for row, bold in enumerate(is_bold) if bold for column in range(n_columns)}
 
 
-def measure_name(record: TrainingRecord) -> str:
-    """Return the name of the metric that the candidates were measured by."""
-    return record.sizing.metric
-
-
 def show_sizing(page: Page, record: TrainingRecord) -> None:
     """Add an account of how the model's size was chosen, with a table of any candidates."""
     sizing = record.sizing
@@ -114,9 +111,9 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
     rows = [
         [
             f"{candidate.leaves:,}",
-            format_fixed(candidate.grow),
-            format_fixed(candidate.valid),
-            format_fixed(candidate.merit, 4),
+            format_fixed(candidate.training_metric),
+            format_fixed(candidate.validation_metric),
+            format_fixed(candidate.score, 4),
             "<- chosen" if candidate.chosen else "",
         ]
         for candidate in sizing.candidates

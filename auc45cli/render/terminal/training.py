@@ -1,16 +1,16 @@
 """This module builds the report of `auc45 train`, for the terminal and as JSON."""
 
 from collections import Counter
-from dataclasses import asdict
 from typing import Any
 
 from auc45cli.errors import count_noun
 from auc45cli.experiment.record import TrainingRecord
+from auc45cli.learn.selection import Candidate
 from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import class_text, printable
 from auc45cli.options import format_as_flags
+from auc45cli.render.page import Page
 from auc45cli.render.terminal.evaluation import show_evaluation
-from auc45cli.render.terminal.page import Page
 from auc45cli.render.terminal.search import show_searches, show_sizing
 from auc45cli.render.views.view import view_of
 
@@ -37,12 +37,22 @@ def training_json(record: TrainingRecord) -> dict[str, Any]:
         "depth": model.depth,
         "threshold": model.threshold,
         "importance": model.importance(),
-        "candidates": [asdict(candidate) for candidate in record.sizing.candidates],
+        "candidates": [_candidate_json(candidate) for candidate in record.sizing.candidates],
         "estimate": None if record.estimate is None else record.estimate.figures,
         "recount": None if record.recount is None else record.recount.figures,
         "policy": model.policy,
         "warnings": record.warnings,
         "suggestions": record.suggestions,
+    }
+
+
+def _candidate_json(candidate: Candidate) -> dict[str, Any]:
+    return {
+        "leaves": candidate.leaves,
+        "grow": candidate.training_metric,
+        "valid": candidate.validation_metric,
+        "merit": candidate.score,
+        "chosen": candidate.chosen,
     }
 
 
@@ -52,7 +62,7 @@ def training_report(
     """Add the report to a page, and return the page's text. `next_steps` holds the labelled lines that end it."""
     model = record.model
     # The model gets the lines that are left over, so the part below it is laid out first.
-    ending = page.fresh()
+    ending = page.empty_copy()
     _show_ending(ending, record, next_steps)
     page.facts(data_summary(record))
     max_report_lines = _MAX_REPORT_LINES + (_OPERATING_POINT_LINES if model.policy else 0)
@@ -73,9 +83,9 @@ def _show_ending(page: Page, record: TrainingRecord, next_steps: list[tuple[str,
     """Add the part of the report below the model: its evaluation, the columns' importance and what to do next."""
     has_policy = bool(record.model.policy)
     if record.estimate:
-        show_evaluation(page, record.estimate, "On unseen rows", full=False, trade=has_policy)
+        show_evaluation(page, record.estimate, "On unseen rows", full=False, show_operating_points=has_policy)
     elif record.recount:
-        show_evaluation(page, record.recount, "Recounted", full=False, trade=has_policy)
+        show_evaluation(page, record.recount, "Recounted", full=False, show_operating_points=has_policy)
     else:
         page.heading("On unseen rows", "too few rows to tell")
     page.line()
@@ -93,7 +103,7 @@ def data_summary(record: TrainingRecord) -> list[tuple[str, str]]:
         ("Target", f"{model.schema.target.name}: {_classes_text(model)}"),
         ("Policy", format_as_flags(model.policy)),
         ("Read", _join_first_items(record.notes)),
-        ("Set aside", _join_first_items(ignored_columns)),
+        ("Ignored", _join_first_items(ignored_columns)),
         ("Left out", f"{count_noun(record.unlabelled, 'row')} with no label" if record.unlabelled else ""),
     ]
     return [(label, printable(text)) for label, text in facts if text]

@@ -9,7 +9,7 @@ from auc45cli.render.views.single_rule import SingleRuleView
 from auc45cli.render.views.view import Box
 
 if TYPE_CHECKING:
-    from auc45cli.render.terminal.page import Page
+    from auc45cli.render.page import Page
 
 
 class RuleListView(SingleRuleView[RuleList]):

@@ -14,7 +14,7 @@ from auc45cli.render.figures import TextTable, format_rate
 from auc45cli.render.views.view import Box, CodeWriter, Section, View, rule_figures_text, score_range_text
 
 if TYPE_CHECKING:
-    from auc45cli.render.terminal.page import Page
+    from auc45cli.render.page import Page
 
 
 class ScorecardView(View[Scorecard]):

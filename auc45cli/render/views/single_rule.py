@@ -13,7 +13,7 @@ from auc45cli.render.figures import TextTable, format_rate
 from auc45cli.render.views.view import ClassifierType, CodeWriter, Section, View, rule_figures_text
 
 if TYPE_CHECKING:
-    from auc45cli.render.terminal.page import Page
+    from auc45cli.render.page import Page
 
 _MAX_RULES_IN_DRIFT_REPORT = 10
 

@@ -19,7 +19,7 @@ from auc45cli.render.views.single_rule import SingleRuleView
 from auc45cli.render.views.view import Box, score_range_text
 
 if TYPE_CHECKING:
-    from auc45cli.render.terminal.page import Page
+    from auc45cli.render.page import Page
 
 _MIN_BRANCHES_SHOWN = 6
 _MAX_RULE_LINES = 12
@@ -36,7 +36,7 @@ class TreeView(SingleRuleView[TreeClassifier]):
         return f"{count_noun(self.model.leaves, 'leaf', 'leaves')}, depth {self.model.depth}"
 
     def show(self, page: "Page", *, max_lines: int | None, full: bool) -> None:
-        notes = page.fresh()
+        notes = page.empty_copy()
         self._show_wording_notes(notes)
         if max_lines is None:
             self._show_outline(page, full=full)
@@ -52,7 +52,7 @@ class TreeView(SingleRuleView[TreeClassifier]):
         """Add as much of the tree as fits, and then as many of its rules."""
         has_two_classes = self.schema.positive is not None
         # With two classes, room is kept for the best rule. With more, rules are shown only if room is left over.
-        reserved = page.fresh()
+        reserved = page.empty_copy()
         if has_two_classes:
             self._show_best_rules(reserved, 0)
             reserved.line()
@@ -64,7 +64,7 @@ class TreeView(SingleRuleView[TreeClassifier]):
     def _fit_outline(self, page: "Page", max_lines: int) -> None:
         """Draw fewer and fewer branches until the outline fits. A branch may wrap onto several lines."""
         for max_branches in range(max(max_lines, _MIN_BRANCHES_SHOWN), _MIN_BRANCHES_SHOWN - 1, -1):
-            attempt = page.fresh()
+            attempt = page.empty_copy()
             self._show_outline(attempt, full=False, max_branches=max_branches)
             if len(attempt) <= max_lines + 1:  # The heading takes one more line.
                 break
@@ -74,7 +74,7 @@ class TreeView(SingleRuleView[TreeClassifier]):
     def _fit_rules(self, page: "Page", max_lines: int, last_line: int) -> None:
         """Show fewer and fewer rules until they end before `last_line`."""
         for max_rule_lines in range(max(max_lines, 0), -1, -1):
-            attempt = page.fresh()
+            attempt = page.empty_copy()
             self._show_best_rules(attempt, max_rule_lines)
             if len(page) + len(attempt) < last_line:
                 break

@@ -16,7 +16,7 @@ from auc45cli.render.figures import TextTable, format_rate
 
 if TYPE_CHECKING:
     from auc45cli.model.forms.scorecard import Scorecard
-    from auc45cli.render.terminal.page import Page
+    from auc45cli.render.page import Page
 
 ClassifierType = TypeVar("ClassifierType", bound=Classifier)
 _MAX_LISTED_RULE_IDS = 4

@@ -41,7 +41,7 @@ def category_sql(column: Category, steps: Steps, spelling: Spelling) -> str:
         key = engine.case([(has_trailing_zeros, stripped)], key)
 
     cases = []
-    has_numerically_equal_codes = None in column.reader(spelling).by_number.values()
+    has_numerically_equal_codes = None in column.reader(spelling).index_by_number.values()
     if has_numerically_equal_codes:
         if steps.is_text is None:
             raise ModelError(
@@ -70,9 +70,9 @@ def category_keys(column: Category, spelling: Spelling) -> list[list[str]]:
     texts: list[str] = []
     for training_text in (*column.values, *column.spellings):
         texts += _spelling_variants(training_text, normalisation.folds_case)
-    for text in (*texts, *reader.by_truth):
+    for text in (*texts, *reader.index_by_boolean):
         code = reader(text)
-        if code is None or code == reader.unseen or column.values[code] in normalisation.verbatim_values:
+        if code is None or code == reader.unseen_index or column.values[code] in normalisation.verbatim_values:
             continue
         # A key is listed only if `predict` would read the key itself as the same category.
         keys[code] += [key for key in normalisation.keys(text) if reader(key) == code]
@@ -99,7 +99,7 @@ class _Normalisation:
     def for_column(column: Category, spelling: Spelling) -> "_Normalisation":
         """Choose the steps that a column's categories need."""
         reader = column.reader(spelling)
-        strips_zeros = bool(reader.by_number or reader.by_truth or reader.missing_markers.numbers)
+        strips_zeros = bool(reader.index_by_number or reader.index_by_boolean or reader.missing_markers.numbers)
         folded_counts = Counter(match_key(value, spelling.case_sensitive) for value in column.values)
         verbatim = [value for value in column.values if folded_counts[match_key(value, spelling.case_sensitive)] > 1]
         if strips_zeros:

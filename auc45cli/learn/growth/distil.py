@@ -55,9 +55,9 @@ def grow_students(
     """Return a distilled tree for each sample. Each has its own teacher, which sees no label outside that sample."""
 
     def grow_student(index: int) -> Tree:
-        columns = promising_columns(ranks, samples[index])
+        columns = screen_columns(ranks, samples[index])
         rng = np.random.default_rng([settings.seed, index])
-        transfer_set = _transfer_set(ranks.of(columns), samples[index], rng)
+        transfer_set = _transfer_set(ranks.select_columns(columns), samples[index], rng)
         routed = at_roots(transfer_set, [np.arange(len(transfer_set))])
         on_level = partial(monitor, has_final_tree=index == 0, columns=columns)
         tree = grow_tree(rank_columns(transfer_set, 1), routed, replace(settings, jobs=1), on_level)
@@ -71,25 +71,27 @@ def grow_students(
 def _transfer_set(ranks: RankedColumns, rows: Ints, rng: np.random.Generator) -> Dataset:
     """Return a student's training set, in which a synthetic row appears once per class, weighted by its probability."""
     data = ranks.data
-    values, probabilities = taught_rows(ranks, rows, _N_SYNTHETIC_ROWS, rng)
+    values, probabilities = synthetic_rows(ranks, rows, _N_SYNTHETIC_ROWS, rng)
     row, label = np.nonzero(probabilities > _MIN_PROBABILITY)
     weights = probabilities[row, label]
     return Dataset(values.take(row, axis=1), data.n_categories, label, data.n_classes, data.positive, weights)
 
 
-def promising_columns(ranks: RankedColumns, rows: Ints) -> Ints:
+def screen_columns(ranks: RankedColumns, rows: Ints) -> Ints:
     """Return the columns to use, in rising order: all of them if they are few, and otherwise those that gain most."""
     total_gain = np.zeros(len(ranks.codes))
 
     def add_gains(level: Level) -> None:
-        total_gain[:] += (np.nan_to_num(level.offered.gain) * level.frontier.criterion.node_size).sum(axis=1)
+        total_gain[:] += (np.nan_to_num(level.column_splits.gain) * level.frontier.criterion.node_size).sum(axis=1)
 
     if len(total_gain) > _MAX_COLUMNS:
         grow_tree(ranks, at_roots(ranks.data, [rows], balance=True), _SCREENING_SETTINGS, add_gains)
     return np.sort((-total_gain).argsort(kind="stable")[:_MAX_COLUMNS])
 
 
-def taught_rows(ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def synthetic_rows(
+    ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
     """Return synthetic rows that resemble the given rows, equally many for each class, and a teacher's predictions.
 
     The values have the shape [columns, synthetic rows], and the probabilities the shape [synthetic rows, classes].

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from auc45cli.render.figures import TextTable
 
-UNLIMITED = 10**7  # The width of a page that goes to a file or a pipe, where nothing is wrapped.
+UNLIMITED_WIDTH = 10**7  # The width of a page that goes to a file or a pipe, where nothing is wrapped.
 # Rich is slow, so a table with more rows than this is laid out without it. The limit is higher if the table has a
 # column of words besides its first, because only rich can wrap them.
 _MAX_RICH_ROWS_WITH_WORDS = 300
@@ -31,7 +31,7 @@ _ASCII_BOX = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=T
 class Page:
     """A page collects the lines of a report. `str(page)` returns them as text."""
 
-    width: int = UNLIMITED
+    width: int = UNLIMITED_WIDTH
     colour: bool = False  # Whether styles are written as ANSI escape codes.
     unicode: bool = True  # Whether lines and marks may be drawn with characters outside ASCII.
     _lines: list[str] = field(default_factory=list)
@@ -39,7 +39,7 @@ class Page:
     @property
     def is_terminal(self) -> bool:
         """Return whether the page has a width at which its lines wrap."""
-        return self.width != UNLIMITED
+        return self.width != UNLIMITED_WIDTH
 
     def __str__(self) -> str:
         return "".join(line + "\n" for line in self._lines)
@@ -48,7 +48,7 @@ class Page:
         """Return the number of lines so far."""
         return len(self._lines)
 
-    def fresh(self) -> "Page":
+    def empty_copy(self) -> "Page":
         """Return an empty page with the same settings, on which a part can be measured before it is added."""
         return Page(self.width, self.colour, self.unicode)
 
@@ -108,7 +108,7 @@ class Page:
 
     def table(self, table: TextTable) -> None:
         """Add a table. Its columns of words may wrap, but its columns of numbers do not."""
-        has_words_after_first_column = any(column > 0 for column in table.left)
+        has_words_after_first_column = any(column > 0 for column in table.text_columns)
         max_rich_rows = _MAX_RICH_ROWS_WITH_WORDS if has_words_after_first_column else _MAX_RICH_ROWS
         if len(table.rows) > max_rich_rows:
             self._add_padded_table(table)
@@ -120,7 +120,7 @@ class Page:
         border = _BOX if self.unicode else _ASCII_BOX
         rich_table = Table(box=border, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for column, title in enumerate(table.titles):
-            has_words = column in table.left
+            has_words = column in table.text_columns
             justify: JustifyMethod = "left" if has_words else "right"
             rich_table.add_column(Text(title), justify=justify, overflow="fold", no_wrap=not has_words)
         for row, cells in enumerate(table.rows):
@@ -136,7 +136,7 @@ class Page:
         widths = [min(_MAX_PADDED_WIDTH, max(map(len, column))) for column in zip(*lines, strict=True)]
         for texts in lines:
             padded = [
-                text.ljust(widths[column]) if column in table.left else text.rjust(widths[column])
+                text.ljust(widths[column]) if column in table.text_columns else text.rjust(widths[column])
                 for column, text in enumerate(texts)
             ]
             self._lines.append("  ".join(padded).rstrip())

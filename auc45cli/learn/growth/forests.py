@@ -26,13 +26,13 @@ class Forest:
     samples: list[Sample]  # The sample of each root.
 
 
-def grow(data: Dataset, plan: TrainingPlan, settings: GrowthSettings, monitor: GrowthMonitor) -> list[Forest]:
+def grow_forests(data: Dataset, plan: TrainingPlan, settings: GrowthSettings, monitor: GrowthMonitor) -> list[Forest]:
     """Return forests that hold an unpruned tree for every sample of the plan."""
     monitor.progress("Sorting the columns")
     ranks = rank_columns(data, settings.jobs)
     samples = plan.to_grow
     if settings.distil:
-        from auc45cli.learn.growth.teacher import grow_students
+        from auc45cli.learn.growth.distil import grow_students
 
         students = grow_students(ranks, [sample.grow for sample in samples], settings, monitor)
         return [Forest(tree, [sample]) for tree, sample in zip(students, samples, strict=True)]
