@@ -93,12 +93,23 @@ class ColumnOptions(TypedDict, total=False):
         ),
     ]
     numeric: Annotated[_Columns, Help("Read these columns as numbers, even if they have leading zeros or many words.")]
-    weight: Annotated[_Column, Help("Take each training row's weight from this column.")]
     group: Annotated[_Columns, Help("Keep rows in the same fold if they have the same values in all of these columns.")]
     time: Annotated[
         _Column, Help("Order the rows by this column of dates or numbers, and always test a model on later rows.")
     ]
     case_sensitive: Annotated[bool | None, Help("Treat Yes and yes, or 1 and 1.0, as different values.")]
+
+
+class WeightOptions(TypedDict, total=False):
+    """These options name the columns that say how many rows each row stands for."""
+
+    weight: Annotated[
+        _Column,
+        Help("Weight the rows by this column. A weight says how many rows of the population a row stands for."),
+    ]
+    count: Annotated[
+        _Column, Help("Read a frequency table: repeat each row as many times as the whole number in this column says.")
+    ]
 
 
 class BudgetOptions(TypedDict, total=False):
@@ -258,6 +269,7 @@ PANELS: dict[type, str] = {
     TestOption: "Testing",
     BetaOption: "Testing",
     ColumnOptions: "Columns",
+    WeightOptions: "Columns",
     BudgetOptions: "Size and budgets",
     CostOptions: "Size and budgets",
     RulesOption: "Learning",
@@ -273,7 +285,11 @@ class PredictOptions(CellOptions, FileOptions, JobsOption, total=False):
     """These options apply when a model predicts new rows."""
 
 
-class RecountOptions(PredictOptions, TargetOption, total=False):
+class DriftOptions(PredictOptions, WeightOptions, total=False):
+    """These options apply when new rows are compared with a model's training rows."""
+
+
+class RecountOptions(PredictOptions, TargetOption, WeightOptions, total=False):
     """These options apply when a model's rules are counted on new labelled rows."""
 
 
@@ -282,12 +298,20 @@ class ScoreOptions(RecountOptions, BetaOption, CostOptions, total=False):
 
 
 class EstimatorOptions(
-    PositiveOption, ColumnOptions, BudgetOptions, CostOptions, LearnOptions, CellOptions, JobsOption, total=False
+    PositiveOption,
+    ColumnOptions,
+    WeightOptions,
+    BudgetOptions,
+    CostOptions,
+    LearnOptions,
+    CellOptions,
+    JobsOption,
+    total=False,
 ):
     """These options apply when the scikit-learn estimator learns from arrays in memory."""
 
 
-class FitOptions(ColumnOptions, BudgetOptions, CostOptions, LearnOptions, PredictOptions, total=False):
+class FitOptions(ColumnOptions, WeightOptions, BudgetOptions, CostOptions, LearnOptions, PredictOptions, total=False):
     """These options apply when a model is learnt from a file or a DataFrame."""
 
 
