@@ -44,8 +44,8 @@ _PARTS_BY_ORDER = {"dmy": ("day", "month", "year"), "mdy": ("month", "day", "yea
 # An ARFF file declares a date pattern in the notation of Java's SimpleDateFormat, such as dd/MM/yyyy.
 # These letters of a pattern stand for a number, which is the named part of the date.
 _PART_BY_LETTER = {
-    "y": "year", "M": "month", "d": "day", "D": "day_of_year", "H": "hour", "k": "hour", "h": "hour", "K": "hour",
-    "m": "minute", "s": "second", "S": "milliseconds",
+    "y": "year", "M": "month", "d": "day", "D": "day_of_year", "H": "hour", "h": "hour", "K": "hour",
+    "k": "hour_from_1", "m": "minute", "s": "second", "S": "milliseconds",
 }  # fmt: skip
 # These letters stand for a weekday, AM or PM, and a time zone.
 _REGEX_BY_LETTER = {"E": r"[a-z]+\.?", "a": r"(?P<am_pm>[ap])m", "z": _ZONE, "Z": _ZONE, "X": _ZONE}
@@ -172,18 +172,24 @@ def _time_since_epoch(parts: dict[str, str]) -> timedelta:
         year += 1900 if year >= _FIRST_TWO_DIGIT_YEAR else 2000
     month_text = parts.get("month", "1")
     month = int(month_text) if month_text.isdecimal() else _MONTHS.index(month_text[:3]) + 1
-    hour = number("hour")
+    hour = number("hour", number("hour_from_1"))
     if "am_pm" in parts:
         hour %= 12
         if parts["am_pm"] == "p":
             hour += 12
-    if hour == 24:  # Java's letter k counts the hours from 1 to 24.
+    # Java's letter k counts the hours from 1 to 24, so its 24 begins a day. In ISO 8601, 24:00 is the end of the day.
+    is_end_of_day = hour == 24 and "hour_from_1" not in parts
+    if hour == 24:
         hour = 0
 
     local_time = datetime(year, month, number("day", 1), hour, number("minute"), number("second"))
     fraction_digits = parts.get("fraction", "").ljust(6, "0")[:6]
     microseconds = int(fraction_digits) + 1000 * number("milliseconds")
     remainder = timedelta(days=number("day_of_year", 1) - 1, microseconds=microseconds)
+    if is_end_of_day:
+        if local_time.minute or local_time.second or microseconds:
+            raise ValueError("No time of day is later than 24:00.")
+        remainder += timedelta(days=1)
     return local_time - _EPOCH + remainder - _utc_offset(parts.get("zone", "z"))
 
 

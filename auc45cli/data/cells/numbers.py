@@ -15,7 +15,9 @@ BOOLEANS = {"false": 0.0, "true": 1.0}
 
 _CURRENCY_SIGNS = "$€£¥₹₫₩₽"
 # These units multiply the number, so a bare number among them is ambiguous: 75 may or may not mean 75K.
-_SCALE_UNITS = {"{}k", "{}m", "{}b", "{}%", "${}k", "${}m"}
+# The expression matches a `unit_key`. A currency may come before the number, or after the scale as in 75M USD.
+_CURRENCY_KEY = rf"(?:[a-z]{{0,2}}[{_CURRENCY_SIGNS}]|usd|eur|gbp|chf)"
+_SCALE_UNIT = re.compile(rf"{_CURRENCY_KEY}?\{{\}}[kmb%]{_CURRENCY_KEY}?")
 _CURRENCY_UNITS = {template.replace("$", sign) for sign in _CURRENCY_SIGNS for template in ("${}", "{}$")}
 
 # The sign may come before the currency (-$4), after it ($-4), at the end (4-), or as an accountant's brackets.
@@ -84,7 +86,7 @@ def unit_key(unit: str) -> str:
 
 def is_scale(unit: str) -> bool:
     """Return whether a unit multiplies its number, as K, M, B and % do."""
-    return unit_key(unit) in _SCALE_UNITS
+    return _SCALE_UNIT.fullmatch(unit_key(unit)) is not None
 
 
 def fits_unit(numeral: Numeral, unit: str) -> bool:
@@ -104,7 +106,7 @@ def fits_unit(numeral: Numeral, unit: str) -> bool:
         return True
     if column_unit == NO_UNIT:
         return numeral_unit in _CURRENCY_UNITS
-    return numeral_unit == NO_UNIT and column_unit not in _SCALE_UNITS
+    return numeral_unit == NO_UNIT and not is_scale(unit)
 
 
 class NumberReader:
