@@ -14,6 +14,7 @@ import typer
 
 from auc45cli import __version__
 from auc45cli.cli.options import with_default_depth
+from auc45cli.cli.repeats import StrictCommand
 from auc45cli.cli.streams import discard_output, reopen_closed_streams, show, warn
 from auc45cli.errors import Auc45Error
 
@@ -36,7 +37,7 @@ def build_app(commands: Sequence[str] = _COMMANDS) -> typer.Typer:
     app.callback()(auc45)
     for name in commands:
         module = import_module(f"auc45cli.cli.{name}")
-        app.command()(getattr(module, name))
+        app.command(cls=StrictCommand)(getattr(module, name))
     return app
 
 
