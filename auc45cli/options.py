@@ -62,9 +62,12 @@ class PositiveOption(TypedDict, total=False):
     """This option names the positive class."""
 
     positive: Annotated[
-        object,
+        Texts | None,
         Flag("LABEL"),
-        Help("Find this class. All other classes count as negative. With two classes, the default is the rarer one."),
+        Help(
+            "Find this class. Repeat the option to merge several labels into it. All other labels count as negative. "
+            "With two classes, the default is the rarer one."
+        ),
     ]
 
 

@@ -19,7 +19,9 @@ from auc45cli.options import (
     EvaluateOptions,
     Options,
     Text,
+    Texts,
     TrainOptions,
+    as_texts,
     flag_name,
 )
 from auc45cli.registry import Algorithm
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from auc45cli.data.formats.opening import Data
-    from auc45cli.experiment.study.sets import PerSet
+    from auc45cli.experiment.study.sets import PerSet, StudySet
     from auc45cli.experiment.study.variants import Algorithms
     from auc45cli.metrics.evaluation import Evaluation
 
@@ -55,6 +57,8 @@ def train(
     **options: Unpack[TrainOptions],
 ) -> Model:
     """Learn a model that finds the `positive` class of the `target` column.
+
+    A list of labels, as in `positive=["late", "default"]`, makes one positive class of them.
 
     data: The rows, as a path or a table.
     estimate: With False, the folds that only `model.estimate` needs are skipped. The model is the same.
@@ -148,7 +152,7 @@ def compare(
     algorithms: "Algorithms" = DEFAULT_COMPARED_ALGORITHMS,
     *,
     target: "PerSet" = None,
-    positive: "PerSet" = None,
+    positive: "PerSet | Sequence[Texts | None] | Mapping[str, Texts]" = None,
     repeats: int = 1,
     save_folds: str | os.PathLike[str] | None = None,
     on_error: Callable[[Auc45Error], None] = warn,
@@ -158,6 +162,7 @@ def compare(
     """Cross-validate algorithms on the same folds, and return one row for each set, algorithm, repeat and fold.
 
     `target` and `positive` are one value for all sets, a list with one for each, or a mapping by set name.
+    Within that list or mapping, a list of labels makes one positive class, as in `positive={"loans": ["a", "b"]}`.
 
     data: One set, a list of them, or a mapping from names to sets. Each is a table, or a path or folder.
     algorithms: A list, or a mapping from names, of variants such as `c45:no-prune` and of scikit-learn classifiers.
@@ -177,7 +182,7 @@ def compare(
     parsed_algorithms = parse_algorithms(algorithms, given)
     sets = named_sets(data)
     targets = per_set(target, sets, "target")
-    positives = per_set(positive, sets, "positive")
+    positives = _positives_per_set(positive, sets)
     sets_with_options = {
         name: (study_set, check_options({"target": targets[name], "positive": positives[name]}))
         for name, study_set in sets.items()
@@ -195,3 +200,23 @@ def compare(
         with atomic_write(save_folds) as stream:
             stream.write(csv_text([["set", "repeat", "row", "fold"], *rows]).encode())
     return results
+
+
+def _positives_per_set(positive: object, sets: Mapping[str, "StudySet"]) -> dict[str, object]:
+    """Return each set's positive label, or its list of labels.
+
+    `per_set` turns every value into text, so it is given the index of each value in place of the value.
+    """
+    from auc45cli.experiment.study.sets import per_set
+
+    if isinstance(positive, Mapping):
+        values = list(positive.values())
+        indices = per_set({alias: index for index, alias in enumerate(positive)}, sets, "positive")
+    elif isinstance(positive, list | tuple):
+        values = list(positive)
+        indices = per_set(list(range(len(values))), sets, "positive")
+    else:
+        values = [positive]
+        indices = per_set(0, sets, "positive")
+    chosen = {name: None if index is None else values[int(index)] for name, index in indices.items()}
+    return {name: value if any(as_texts(value)) else None for name, value in chosen.items()}

@@ -7,7 +7,7 @@ import typer
 
 from auc45cli.cli import streams
 from auc45cli.cli.options import Json, Report, name_completer, output_option, with_options
-from auc45cli.errors import Auc45Error, DataError
+from auc45cli.errors import Auc45Error, DataError, UsageError, quoted, shell_flag
 from auc45cli.metrics.names import METRICS, metric_key
 from auc45cli.options import DEFAULT_COMPARED_ALGORITHMS, CompareOptions
 from auc45cli.registry import Algorithm
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from auc45cli.experiment.study.sets import StudySet
 
 
-def _per_set_option(*flags: str, metavar: str, purpose: str) -> Any:
+def _per_set_option(*flags: str, metavar: str, purpose: str, note: str = "") -> Any:
     """Return a Typer option whose value can differ between the data sets."""
     help = f"{purpose} Give it once for all data sets, once for each in order, or as SET={metavar} for one of them."
-    return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel="Target")
+    return typer.Option(*flags, metavar=metavar, help=f"{help} {note}".strip(), rich_help_panel="Target")
 
 
 @with_options
@@ -75,7 +75,12 @@ def compare(
     target: Annotated[
         list[str] | None, _per_set_option("--target", "-t", metavar="COLUMN", purpose="Predict this column.")
     ] = None,
-    positive: Annotated[list[str] | None, _per_set_option(metavar="LABEL", purpose="Find this class.")] = None,
+    positive: Annotated[
+        list[str] | None,
+        _per_set_option(
+            metavar="LABEL", purpose="Find this class.", note="Repeat SET=LABEL to merge several labels of one set."
+        ),
+    ] = None,
     **options: Unpack[CompareOptions],
 ) -> None:
     """Rank algorithms on the same folds, with significance tests.
@@ -102,8 +107,8 @@ def compare(
         results = api.compare(
             files,
             ",".join(algorithms or DEFAULT_COMPARED_ALGORITHMS),
-            target=_values_per_set(target or [], sets),
-            positive=_values_per_set(positive or [], sets),
+            target=_targets_per_set(target or [], sets),
+            positive=_values_per_set(positive or [], sets, "--positive"),
             repeats=repeats,
             save_folds=save_folds,
             on_error=errors.append,
@@ -129,23 +134,52 @@ def compare(
         raise SystemExit(DataError.status)
 
 
-def _values_per_set(values: Sequence[str], sets: Mapping[str, "StudySet"]) -> list[Any]:
-    """Turn the repeated values of `--target` or `--positive` into the list that the API takes.
+def _targets_per_set(arguments: Sequence[str], sets: Mapping[str, "StudySet"]) -> list[str | None]:
+    """Return the list of targets that the API takes. Raise UsageError if a data set is given two."""
+    targets = []
+    for index, values in enumerate(_values_per_set(arguments, sets, "--target")):
+        if len(values) > 1:
+            raise UsageError(
+                f"--target takes one value for each set, but {quoted(list(sets)[index])} was given both "
+                f"{quoted(values[0])} and {quoted(values[1])}. Leave one out."
+            )
+        targets.append(values[0] if values else None)
+    return targets
+
+
+def _values_per_set(arguments: Sequence[str], sets: Mapping[str, "StudySet"], flag: str) -> list[list[str]]:
+    """Return the distinct values that a repeated `--target` or `--positive` gives to each data set.
 
     A value written as SET=VALUE goes to the data sets with that name or path. A single value without a name goes to
-    all the other data sets. Several values without names are returned as they are, to be matched in order.
+    all the other data sets. Several values without names get a list each, to be matched with the sets in order.
     """
     from auc45cli.experiment.study.sets import all_aliases, values_by_alias
 
     aliases = all_aliases(sets)
-    by_alias = {}
-    last_argument_by_alias = {}
-    for value in values:
-        for alias in aliases:
-            if value.startswith(f"{alias}="):
-                by_alias[alias] = value.removeprefix(f"{alias}=")
-                last_argument_by_alias[alias] = value
-    unnamed = [value for value in values if value not in last_argument_by_alias.values()]
-    if len(unnamed) > 1:
-        return unnamed
-    return values_by_alias(sets, by_alias, default=unnamed[0] if unnamed else None)
+    unnamed = []
+    # A scope holds the indices of the sets that an alias refers to. A set's name and its path have the same scope.
+    values_by_scope: dict[frozenset[int], list[str]] = {}
+    for argument in arguments:
+        alias = max((alias for alias in aliases if argument.startswith(f"{alias}=")), key=len, default=None)
+        if alias is None:
+            unnamed.append(argument)
+            continue
+        is_named = values_by_alias(sets, {alias: True}, default=False)
+        scope = frozenset(index for index in range(len(sets)) if is_named[index])
+        values_by_scope.setdefault(scope, []).append(argument.removeprefix(f"{alias}="))
+
+    if len(set(unnamed)) > 1:
+        if values_by_scope or len(sets) == 1:
+            first, second, *_ = dict.fromkeys(unnamed)
+            raise UsageError(
+                f"{flag} was given both {quoted(first)} and {quoted(second)}, which cannot be one for each set. "
+                f"Name the set of each, as in {shell_flag(flag, f'{next(iter(sets))}={first}')}."
+            )
+        return [[value] if value else [] for value in unnamed]
+    values_per_set = []
+    for index in range(len(sets)):
+        # The narrowest scope wins, so a set's own value overrides that of its folder.
+        scopes = [scope for scope in values_by_scope if index in scope]
+        values = values_by_scope[min(scopes, key=len)] if scopes else unnamed
+        values_per_set.append([value for value in dict.fromkeys(values) if value])
+    return values_per_set

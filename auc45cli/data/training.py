@@ -19,7 +19,7 @@ from auc45cli.data.loading.notes import reading_notes, suggested_flags, word_war
 from auc45cli.data.loading.predictors import Predictors
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.table import Table, read_table
-from auc45cli.data.loading.target import find_target
+from auc45cli.data.loading.target import Target, find_target
 from auc45cli.data.schema import LABEL_TYPES, Column, Schema
 from auc45cli.data.source import ExpectedColumns, Source
 from auc45cli.errors import UsageError, count_noun, quoted, shell_flag
@@ -34,7 +34,7 @@ class TrainingData:
     schema: Schema
     data: Dataset
     unlabelled: int  # The number of rows that were left out for having no label.
-    rows: Ints  # [rows of `data`]. Each row's index among the file's rows, from 0.
+    rows: Ints  # [rows of `data`]. Each row's index among the file's rows, from 0. With --count, they repeat.
     notes: list[str]  # Phrases that say how the file was read.
     skipped: list[str]  # Phrases for the lines that were not rows. The notes mention them too.
     warnings: list[str]  # Sentences about guesses that the user should check.
@@ -135,7 +135,7 @@ def _read_needed_columns(source: Source, roles: Roles, options: Options, progres
     """Read the target, the row metadata, and every column that may become a predictor."""
     unneeded = set(roles.ignored_columns(source)).difference(roles.metadata_columns)
     positions = [position for position in range(len(source.fields)) if position not in unneeded]
-    text_positions = {roles.target, *roles.categorical, *roles.group}
+    text_positions = {roles.target, *roles.categorical, *roles.group, *roles.count}
     for position, field in enumerate(source.fields):
         if field.kind in ("nominal", "category", "date"):
             text_positions.add(position)
@@ -144,9 +144,9 @@ def _read_needed_columns(source: Source, roles: Roles, options: Options, progres
 
 def _build_training_data(labelled: LabelledTable, decimal: Convention) -> TrainingData:
     source = labelled.source
-    target = labelled.target
     weights = labelled.weights(decimal)
-    costs = labelled.costs(decimal)
+    target = labelled.target(weights)
+    costs = labelled.costs(target, decimal)
     groups = labelled.groups()
     time = labelled.time(decimal)
     predictors = labelled.take_predictors(decimal)
@@ -157,7 +157,7 @@ def _build_training_data(labelled: LabelledTable, decimal: Convention) -> Traini
         groups = originals if groups is None else groups[originals]
     arrow.release_memory()
 
-    schema = _build_schema(labelled, predictors, decimal)
+    schema = _build_schema(labelled, target, predictors, decimal)
     data = Dataset(
         values=predictors.values,
         n_categories=schema.n_categories,
@@ -176,6 +176,9 @@ def _build_training_data(labelled: LabelledTable, decimal: Convention) -> Traini
     if source.total_line:
         skipped.append(f"the row of totals at {source.unit} {source.total_line}")
     notes = [*source.notes, *(f"skipped {lines}" for lines in skipped)]
+    if labelled.counts is not None:
+        n_lines = len(labelled.counts) - bool(source.total_line)
+        notes.append(f"{count_noun(n_lines, 'line')} standing for {count_noun(int(labelled.counts.sum()), 'row')}")
     notes += reading_notes(schema, [source.names[position] for position in labelled.roles.categorical])
     if originals is not None:
         n_copies = int(np.count_nonzero(originals != np.arange(len(originals))))
@@ -195,9 +198,8 @@ def _build_training_data(labelled: LabelledTable, decimal: Convention) -> Traini
     )
 
 
-def _build_schema(labelled: LabelledTable, predictors: Predictors, decimal: Convention) -> Schema:
+def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictors, decimal: Convention) -> Schema:
     source = labelled.source
-    target = labelled.target
     # The decimal mark is recorded only if it mattered, so that a mere default never binds a later file.
     has_fractions = any(isinstance(column, Number) and column.domain == "any" for column in predictors.columns)
     mark_mattered = decimal.example_cell or decimal.is_given or (has_fractions and source.is_text)

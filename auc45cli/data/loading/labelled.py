@@ -1,6 +1,8 @@
-"""This module selects a table's labelled rows, and reads their weights, costs, groups and times."""
+"""This module selects a table's labelled rows, and reads their counts, weights, costs, groups and times."""
 
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,19 +12,24 @@ from auc45cli.data.column import Cells
 from auc45cli.data.costs import is_valid_amount, row_costs
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, infer_convention
-from auc45cli.data.kinds.number import DECIMAL, NumberCandidate
+from auc45cli.data.kinds.number import DECIMAL, Number, NumberCandidate
 from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.loading.counts import check_counts
+from auc45cli.data.loading.positive import default_positive
 from auc45cli.data.loading.predictors import Predictors, define_predictors
 from auc45cli.data.loading.recognise import DefinedColumn, Recogniser
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.table import Table
 from auc45cli.data.loading.target import Target, read_target
 from auc45cli.errors import DataError, quoted
-from auc45cli.options import Options, as_text, as_texts
+from auc45cli.options import Options, as_texts
 
 
 class LabelledTable:
-    """A LabelledTable is a view of a table without its unlabelled rows and without any row of totals."""
+    """A LabelledTable is a view of a table without its unlabelled rows and without any row of totals.
+
+    With --count, the view repeats each row in place, so that every later step sees the expanded table.
+    """
 
     def __init__(self, table: Table, roles: Roles, options: Options) -> None:
         self.table = table
@@ -35,23 +42,60 @@ class LabelledTable:
         self.rows: Ints | None = None
         if self.source.total_line:
             self.rows = np.flatnonzero(table.lines != self.source.total_line)
+        self._decimal_example = table.decimal_example
+        self.counts: Ints | None = None  # [rows of the file]. The number of times that --count repeats each row.
+        if roles.count:
+            self._repeat_rows()
+
         target_cells = self._cells(roles.target)
-        positive = as_text(options["positive"]) if "positive" in options else None
+        self._positive_labels = as_texts(options.get("positive"))
         is_nominal = roles.target in roles.nominal
-        self.target: Target = read_target(target_cells, positive, self.spelling, is_nominal=is_nominal)
-        self.n_unlabelled = len(target_cells) - len(self.target.rows)
+        self._target = read_target(target_cells, self._positive_labels, self.spelling, is_nominal=is_nominal)
+        self.n_unlabelled = len(target_cells) - len(self._target.rows)
         if self.n_unlabelled:
-            self.rows = self.target.rows if self.rows is None else self.rows[self.target.rows]
+            self.rows = self._target.rows if self.rows is None else self.rows[self._target.rows]
         self.lines = table.lines if self.rows is None else table.lines[self.rows]
 
+        # The expanded table has no column of counts, so that column gives no evidence of the conventions.
+        self._recogniser = self._new_recogniser(without=set(roles.count).difference(roles.time))
+
+    def _new_recogniser(self, without: Collection[int] = ()) -> Recogniser:
+        """Return a recogniser for the rows that are selected now. It does not see the columns in `without`."""
+        roles = self.roles
         # The target and the group keys are only ever categories, so they give no evidence of the conventions.
         group_keys = set(roles.group).difference(roles.weight, roles.time)
+        excluded = {roles.target, *group_keys, *without}
         text_columns = {
             position: self._cells(position)
-            for position in table.chunks
-            if position != roles.target and position not in group_keys and table.has_text(position)
+            for position in self.table.chunks
+            if position not in excluded and self.table.has_text(position)
         }
-        self._recogniser = Recogniser(text_columns, roles, self.spelling, options.get("date_order"))
+        return Recogniser(text_columns, roles, self.spelling, self.options.get("date_order"), self._line_span())
+
+    def _line_span(self) -> int:
+        """Return the number of lines from the first selected row to the last, as if repeated rows were written out."""
+        first, last = (0, len(self.table.lines) - 1) if self.rows is None else self.rows[[0, -1]]
+        span = int(self.table.lines[last] - self.table.lines[first]) + 1
+        if self.counts is not None:
+            span += int((self.counts[first : last + 1] - 1).sum())
+        return span
+
+    def _repeat_rows(self) -> None:
+        """Select each row as many times as its count says."""
+        cells = self._cells(self.roles.count[0])
+        # The whole file is consulted only for a count such as 1,200, whose value depends on the decimal mark.
+        interpretations = NumberCandidate.from_cells(cells, self.spelling.na).interpretations
+        is_plain = np.array_equal(interpretations.values["."], interpretations.values[","], equal_nan=True)
+        decimal = self._infer_decimal_from([] if is_plain else self._new_recogniser().number_candidates.values())
+        values = Number(name=cells.name).parse(cells, self.spelling, decimal)
+
+        counts = np.zeros(len(self.table.lines), np.intp)
+        counts[slice(None) if self.rows is None else self.rows] = check_counts(values, cells, len(self.table.chunks))
+        self.counts = counts
+        self.rows = np.repeat(np.arange(len(counts)), counts)
+        if self._decimal_example:
+            # The example holds the file's first rows. Those with a count of 0 must not show the decimal mark.
+            self._decimal_example = self._decimal_example.take(np.flatnonzero(counts[: len(self._decimal_example)]))
 
     def _cells(self, position: int, *, release: bool = False) -> Cells:
         cells = self.table.cells(position, release=release)
@@ -59,9 +103,12 @@ class LabelledTable:
 
     def infer_decimal(self) -> Convention:
         """Infer the decimal mark from the text columns, and from the example that the float columns left."""
-        columns = [candidate.interpretations for candidate in self._recogniser.number_candidates.values()]
-        if self.table.decimal_example:
-            columns.insert(0, NumberCandidate.from_cells(self.table.decimal_example, self.spelling.na).interpretations)
+        return self._infer_decimal_from(self._recogniser.number_candidates.values())
+
+    def _infer_decimal_from(self, candidates: Iterable[NumberCandidate]) -> Convention:
+        columns = [candidate.interpretations for candidate in candidates]
+        if self._decimal_example:
+            columns.insert(0, NumberCandidate.from_cells(self._decimal_example, self.spelling.na).interpretations)
         return infer_convention(
             DECIMAL,
             columns,
@@ -93,13 +140,20 @@ class LabelledTable:
         if is_invalid.any():
             location = self._describe_row(int(is_invalid.argmax()))
             raise DataError(f"{location}: a row's weight must be a number, 0 or more.")
-        class_totals = np.bincount(self.target.labels, weights)
+        class_totals = np.bincount(self._target.labels, weights)
         if not class_totals.all():
-            weightless_class = self.target.classes[int(class_totals.argmin())]
+            weightless_class = self._target.classes[int(class_totals.argmin())]
             raise DataError(f"{self.source.name}: every row of class {quoted(weightless_class)} has weight 0.")
         return weights
 
-    def costs(self, decimal: Convention) -> Floats | None:
+    def target(self, weights: Floats | None) -> Target:
+        """Return the target. Unless it was named, the positive class is the one that is rarer in the population."""
+        target = self._target
+        if weights is None or target.positive is None or self._positive_labels:
+            return target
+        return replace(target, positive=default_positive(target.classes, np.bincount(target.labels, weights)))
+
+    def costs(self, target: Target, decimal: Convention) -> Floats | None:
         """Return the cost of misclassifying each row, or None if no costs were given."""
         if not self.roles.costs:
             return None
@@ -107,7 +161,7 @@ class LabelledTable:
             self._recogniser.as_amounts(self._cells(cost), decimal) if isinstance(cost, int) else cost
             for cost in self.roles.costs
         ]
-        return row_costs(costs, self.target.labels, self.target.positive, self._describe_row)
+        return row_costs(costs, target.labels, target.positive, self._describe_row)
 
     def _describe_row(self, row: int) -> str:
         return self.source.where(int(self.lines[row]))

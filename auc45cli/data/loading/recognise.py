@@ -40,6 +40,7 @@ class Recogniser:
     roles: Roles
     spelling: Spelling
     given_date_order: str | None
+    line_span: int  # The number of lines from the first row to the last, including those of dropped rows.
 
     @cached_property
     def date_positions(self) -> set[int]:
@@ -111,7 +112,7 @@ class Recogniser:
             has_unit = isinstance(numbers.column, Number) and numbers.column.unit != NO_UNIT
             if keep or has_unit or position in self.roles.numeric:
                 return numbers
-            return reason_to_ignore_numbers(numbers.values, cells) or numbers
+            return reason_to_ignore_numbers(numbers.values, cells, self.line_span) or numbers
         if not keep and position not in self.roles.nominal:
             reason = reason_to_ignore_categories(cells)
             if reason:
@@ -176,6 +177,7 @@ class Recogniser:
         return (
             position in self.roles.numeric
             or position in self.roles.weight
+            or position in self.roles.count
             or position in self.roles.cost_columns
             or (cells.field.kind == "numeric" and position not in self.roles.categorical)
         )

@@ -14,7 +14,7 @@ from auc45cli.errors import UsageError, map_collecting_errors, quoted
 from auc45cli.options import Options, as_texts
 
 # Each of these options is just a list of columns, and has a field of the same name in `Roles`.
-_COLUMN_LIST_OPTIONS = ("ignore", "keep", "nominal", "numeric", "weight", "group", "time")
+_COLUMN_LIST_OPTIONS = ("ignore", "keep", "nominal", "numeric", "weight", "count", "group", "time")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,7 @@ class Roles:
     nominal: list[int]
     numeric: list[int]
     weight: list[int]
+    count: list[int]
     group: list[int]
     time: list[int]
     # The costs of a miss and of a false alarm, if given. An int is a column's position, and a float is an amount.
@@ -64,15 +65,15 @@ class Roles:
 
     def _check_conflicts(self, names: Sequence[str]) -> None:
         target_name = quoted(names[self.target])
-        for option in ("ignore", "numeric", "weight", "group", "time", "ordinal"):
+        for option in ("ignore", "numeric", "weight", "count", "group", "time", "ordinal"):
             if self.target in getattr(self, option):
                 raise UsageError(f"{target_name} is the target, so it cannot be given to --{option}.")
         if self.target in self.cost_columns:
             raise UsageError(f"{target_name} is the target, so it cannot be a cost.")
-        for option in ("weight", "time"):
+        for option in ("weight", "count", "time"):
             if len(getattr(self, option)) > 1:
                 raise UsageError(f"--{option} takes one column.")
-        for first, second in combinations(("nominal", "numeric", "ordinal"), 2):
+        for first, second in (*combinations(("nominal", "numeric", "ordinal"), 2), ("weight", "count")):
             shared = set(getattr(self, first)) & set(getattr(self, second))
             if shared:
                 raise UsageError(f"{quoted(names[min(shared)])} is given to both --{first} and --{second}.")
@@ -89,8 +90,8 @@ class Roles:
 
     @property
     def metadata_columns(self) -> list[int]:
-        """Return the columns of weights, groups, times and costs, which are read even if they are not predictors."""
-        return [*self.weight, *self.group, *self.time, *self.cost_columns]
+        """Return the columns of weights, counts, groups, times and costs, which are read even if not predictors."""
+        return [*self.weight, *self.count, *self.group, *self.time, *self.cost_columns]
 
     def ignored_columns(self, source: Source) -> dict[int, str]:
         """Return, by position, the reason for each column that is known not to be a predictor before it is read."""
@@ -106,6 +107,7 @@ class Roles:
         reasons |= dict.fromkeys(self.ignore, "--ignore")
         reasons |= dict.fromkeys(self.group, "the groups of rows")
         reasons |= dict.fromkeys(self.weight, "the row weights")
+        reasons |= dict.fromkeys(self.count, "the row counts")
         return reasons
 
 

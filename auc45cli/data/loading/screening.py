@@ -53,11 +53,14 @@ _TIME_WORDS = {"time", "timestamp", "epoch", "seconds", "secs"}
 _DURATION_WORDS = {"age", "tenure"}  # These may rise with the date and still be real predictors.
 
 
-def reason_to_ignore_numbers(values: Floats, cells: Cells) -> str | None:
-    """Return the reason why a numeric column should not be a predictor, or None if it should."""
+def reason_to_ignore_numbers(values: Floats, cells: Cells, line_span: int) -> str | None:
+    """Return the reason why a numeric column should not be a predictor, or None if it should.
+
+    `line_span` is the number of lines from the first row to the last.
+    """
     if _are_numeric_dates(values, cells.name):
         return REASON_DATES
-    if _is_counter(values, cells):
+    if _is_counter(values, cells, line_span):
         return REASON_COUNTER
     is_unnamed_first = _is_unnamed_first_column(cells)
     if not (is_unnamed_first or _is_identifier_name(cells.name)) or has_fractions(values):
@@ -114,7 +117,7 @@ def _are_numeric_dates(values: Floats, name: str) -> bool:
     return any(low <= np.nanmin(values) and np.nanmax(values) <= high for low, high in _DATE_RANGES)
 
 
-def _is_counter(values: Floats, cells: Cells) -> bool:
+def _is_counter(values: Floats, cells: Cells, line_span: int) -> bool:
     """Return whether whole numbers count the rows, or are nearly all distinct under the name of a key."""
     if has_fractions(values[:100]):  # The first rows rule out most measurements cheaply.
         return False
@@ -137,7 +140,7 @@ def _is_counter(values: Floats, cells: Cells) -> bool:
     if _is_unnamed_first_column(cells):
         return all_distinct and (span <= n_rows or (is_increasing and span < 2 * n_rows))
     # Rows that were dropped for having no label leave holes in a counter, so its span is compared with the lines'.
-    counts_lines = is_increasing and bool(span <= cells.lines[-1] - cells.lines[0] + 1)
+    counts_lines = is_increasing and span <= line_span
     starts_at_origin = present.min() in (0, 1)
     if cells.position == 0:
         is_shuffled_counter = all_distinct and span <= n_rows and starts_at_origin

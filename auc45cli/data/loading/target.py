@@ -1,23 +1,24 @@
 """This module finds the target column, and derives from its labels the classes and the positive class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.cells.numbers import NO_UNIT, parse_numeral
-from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER, Matcher, MissingMarkers, without_full_stop
+from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER, MissingMarkers, without_full_stop
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.loading.positive import default_positive, find_positives, merged_class_names
 from auc45cli.data.loading.table import read_table
 from auc45cli.data.source import Source
-from auc45cli.errors import DataError, quoted, shell_flag, suggest_name
+from auc45cli.errors import DataError, quoted, shell_flag
 from auc45cli.limits import MAX_CLASSES
 from auc45cli.options import Options, as_texts
 
 _AMBIGUOUS_LABELS = ("na", "n/a", "null", "<null>", "<na>")  # Each of these may be a class or a missing label.
-_POSITIVE_WORDS = ("yes", "true", "positive", "1")  # Such a label is positive if the two classes are equally common.
 _MAX_CLASS_CODES = 20  # A target with more distinct whole numbers than this is a quantity, and not a class.
 _MAX_FRACTIONAL_CODES = 5  # The limit is lower if some of the numbers have fractions.
 _MAX_SUGGESTED_TARGETS = 6
@@ -40,6 +41,7 @@ class Target:
 def find_target(source: Source, options: Options) -> int:
     """Return the position of the target: the given column, or else the declared one, or else the last.
 
+    A last column of weights or counts is passed over.
     In a file with no column names the last is not assumed, and the DataError lists the likely columns.
     """
     if len(source.fields) < 2:
@@ -53,7 +55,14 @@ def find_target(source: Source, options: Options) -> int:
     if source.output is not None:
         return source.output
     if source.has_names:
-        return len(source.fields) - 1
+        position = len(source.fields) - 1
+        amounts = [
+            *source.locate(as_texts(options.get("weight")), "weight"),
+            *source.locate(as_texts(options.get("count")), "count"),
+        ]
+        while position > 0 and position in amounts:
+            position -= 1
+        return position
     likely = "; ".join(_describe_likely_targets(source, options)) or "none, as no column has just a few values"
     raise DataError(
         f"{source.name} has no header, so say which column is the class with --target POSITION. "
@@ -77,12 +86,12 @@ def _describe_likely_targets(source: Source, options: Options) -> list[str]:
     return descriptions[:_MAX_SUGGESTED_TARGETS]
 
 
-def read_target(cells: Cells, positive_label: str | None, spelling: Spelling, *, is_nominal: bool) -> Target:
+def read_target(cells: Cells, positive_labels: Sequence[str], spelling: Spelling, *, is_nominal: bool) -> Target:
     """Read the target column. `is_nominal` says that the user gave it to --nominal, whatever it looks like.
 
-    If `positive_label` is one of more than two labels, all the others are merged into one negative class.
+    The `positive_labels`, if there are any, are merged into one class, and all the other labels into another.
     """
-    column, codes = _read_labels(cells, spelling, is_nominal=is_nominal, has_positive=positive_label is not None)
+    column, codes = _read_labels(cells, spelling, is_nominal=is_nominal, has_positive=bool(positive_labels))
     rows = np.flatnonzero(~np.isnan(codes))
     row_codes = codes[rows].astype(np.intp)
     counts = np.bincount(row_codes, minlength=len(column.values))
@@ -100,18 +109,16 @@ def read_target(cells: Cells, positive_label: str | None, spelling: Spelling, *,
     label_class = tuple(range(len(labels)))
     n_declared = len(column.values)
     positive = None
-    if positive_label is not None:
-        positive = Matcher(labels, spelling.case_sensitive).find(positive_label)
-        if positive is None:
-            advice = suggest_name(positive_label, labels)
-            raise DataError(f"{subject} has no row of class {quoted(positive_label)}. {advice}")
+    if positive_labels:
+        positives = find_positives(positive_labels, labels, subject, case_sensitive=spelling.case_sensitive)
+        positive = positives[0]
         if len(labels) > 2:
-            classes = (f"not {labels[positive]}", labels[positive])
-            label_class = tuple(int(code == positive) for code in label_class)
+            classes = merged_class_names(labels, positives)
+            label_class = tuple(int(code in positives) for code in label_class)
             n_declared = 2
             positive = 1
     elif len(labels) == 2:
-        positive = _default_positive(labels, counts[counts > 0])
+        positive = default_positive(labels, counts[counts > 0])
     has_few_rows_per_class = len(classes) > _MAX_CLASS_CODES and 2 * len(classes) > len(rows)
     if len(classes) > MAX_CLASSES or has_few_rows_per_class:
         raise DataError(
@@ -127,13 +134,6 @@ def read_target(cells: Cells, positive_label: str | None, spelling: Spelling, *,
         positive=positive,
         n_declared=n_declared,
     )
-
-
-def _default_positive(labels: tuple[str, ...], counts: Ints) -> int:
-    """Return the rarer of two classes. A tie goes to the second, unless the first has a label such as `yes`."""
-    if counts[0] == counts[1]:
-        return 0 if labels[0].lower() in _POSITIVE_WORDS else 1
-    return int(counts.argmin())
 
 
 def _read_labels(cells: Cells, spelling: Spelling, *, is_nominal: bool, has_positive: bool) -> tuple[Category, Floats]:
