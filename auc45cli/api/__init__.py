@@ -106,8 +106,9 @@ def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evalu
     """Return the figures of `evaluate`, and a function that trains on all the rows without reading them again."""
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model, written_model
-    from auc45cli.experiment.resampling import cross_validate, evaluate_folds, plan_resampling
+    from auc45cli.experiment.resampling import evaluate_folds, plan_resampling
     from auc45cli.learn.configure import configure
+    from auc45cli.learn.fit import cross_validate
 
     configure(options)  # This refuses bad options before a long read.
     _check_test_options(data, options)

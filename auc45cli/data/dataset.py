@@ -7,7 +7,7 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, sum_by
 
-_PER_ROW_FIELDS = ("labels", "weights", "groups", "times", "costs")
+_PER_ROW_FIELDS = ("labels", "groups", "times", "costs")
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,22 @@ class Dataset:
     labels: Ints  # [rows]. Each row's class.
     n_classes: int
     positive: int | None  # The positive class, or None if there are more than two classes.
-    weights: Floats | None = None  # [rows]. The sample weights.
+    weights: Floats | None = None  # [rows]. As loaded, each is how many rows of the population the row stands for.
     groups: Ints | None = None  # [rows]. The rows of one group are always in the same fold.
     times: Floats | None = None  # [rows]. A model is tested only on rows that are later than its training rows.
     costs: Floats | None = None  # [rows]. The cost of misclassifying each row.
     in_date_order: bool = False  # This is true if the rows are sorted by some date column, in either direction.
     declared_classes: int = 0  # The number of classes, including any that only the header has. C4.5 counts those.
+
+    # [rows]. If a learner has changed `weights` for fitting, this keeps the weights that describe the population.
+    population_weights: Floats | None = None
+
+    @property
+    def population(self) -> "Dataset":
+        """Return the same rows with the weights that describe the population, on which limits and base rates rest."""
+        if self.population_weights is None:
+            return self
+        return replace(self, weights=self.population_weights, population_weights=None)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -41,6 +51,20 @@ class Dataset:
         """Return the total weight of each class among some rows."""
         weights = None if self.weights is None else self.weights[rows]
         return sum_by(self.labels[rows], weights, self.n_classes)
+
+    def mean_class_weights(self) -> Floats:
+        """Return the mean weight of the rows of each class."""
+        means: Floats = sum_by(self.labels, self.weights, self.n_classes) / np.maximum(self.class_counts(), 1)
+        return means
+
+    def population_factors(self, rows: Ints) -> Floats:
+        """Return the factor for each class that turns a sum of `weights` into a weight in the population."""
+        if self.population_weights is None:
+            return np.ones(self.n_classes)
+        factors: Floats = np.maximum(self.population.class_totals(rows), TINY) / np.maximum(
+            self.class_totals(rows), TINY
+        )
+        return factors
 
     def balanced_class_weights(self, rows: Ints) -> Floats:
         """Return the class weights that make all classes equally heavy among some rows, and keep the total weight.
@@ -64,8 +88,13 @@ class Dataset:
         return sampled
 
     def with_test_rows(self, test: "Dataset") -> "Dataset":
-        """Append rows that are only for testing. Their weights, groups and times are never used, and default to 0."""
+        """Append rows that are only for testing. Their groups and times are never used, and default to 0.
+
+        If only one of the two sides has weights, the rows of the other side count once each.
+        """
         per_row: dict[str, Any] = {}
+        if self.weights is not None or test.weights is not None:
+            per_row["weights"] = np.append(self.row_weights(), test.row_weights())
         for name in _PER_ROW_FIELDS:
             existing = getattr(self, name)
             appended = getattr(test, name)
@@ -85,4 +114,5 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
             times=None if self.times is None else self.times[rows],
             costs=None if self.costs is None else self.costs[rows],
+            population_weights=None if self.population_weights is None else self.population_weights[rows],
         )

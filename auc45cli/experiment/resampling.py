@@ -1,25 +1,13 @@
-"""This module estimates an algorithm's figures by repeating the whole training on each fold."""
+"""This module plans the folds that a user's options ask for, and evaluates the predictions of such folds."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-
-from auc45cli.data.dataset import Dataset
 from auc45cli.data.training import TrainingData
 from auc45cli.errors import DataError, UsageError
-from auc45cli.learn.estimate import training_recalls
-from auc45cli.learn.fit import auc45
-from auc45cli.learn.folds import Fold, FoldSplitter, Plan
-from auc45cli.learn.learners.learner import Learner
+from auc45cli.learn.folds import FoldSplitter, Plan
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.held_out import HeldOutPredictions
-from auc45cli.model.forms.classifier import Classifier
 from auc45cli.options import Options
 
 DEFAULT_FOLDS = 10
-_ADJUSTED_NOTE = "These figures are adjusted to the final model's own rate of false alarms."
 
 
 def plan_resampling(training: TrainingData, options: Options, *, repeat: int = 0) -> tuple[Plan, list[str]]:
@@ -52,33 +40,12 @@ def plan_resampling(training: TrainingData, options: Options, *, repeat: int = 0
     return plan, []
 
 
-def run_fold(data: Dataset, fold: Fold, learner: Learner[Any]) -> tuple[HeldOutPredictions, Classifier]:
-    """Train on a fold, and return the predictions for its held-out rows, together with the classifier."""
-    classifier = auc45(data.take(fold.train), learner).classifier
-    return HeldOutPredictions.from_classifier(classifier, data, fold.held), classifier
-
-
-def cross_validate(
-    data: Dataset, plan: Plan, learner: Learner[Any], progress: Callable[[str], None]
-) -> HeldOutPredictions:
-    """Return the pooled held-out predictions of all the folds of a plan."""
-    predictions = []
-    recalls = []
-    for number, fold in enumerate(plan.folds, 1):
-        progress(f"Fold {number} of {len(plan.folds)}")
-        held_out, classifier = run_fold(data, fold, learner)
-        predictions.append(held_out)
-        recalls.append(training_recalls(classifier, data, fold.train))
-    return replace(HeldOutPredictions.concatenate(predictions, plan.method), training_recalls=np.array(recalls))
-
-
 def evaluate_folds(held_out: HeldOutPredictions, training: TrainingData, beta: float | None) -> Evaluation:
     """Return the figures of the pooled predictions of some folds. Under `--time`, each period gets its own too."""
     period_bounds = []
-    if training.time and held_out.times is not None and held_out.folds is not None:
-        for fold in range(held_out.folds.max() + 1):
-            times = held_out.times[held_out.folds == fold]
+    if training.time and held_out.times is not None and held_out.periods is not None:
+        for period in range(held_out.periods.max() + 1):
+            times = held_out.times[held_out.periods == period]
             period_bounds.append((training.time.threshold_text(times.min()), training.time.threshold_text(times.max())))
-    notes = [_ADJUSTED_NOTE] if held_out.is_adjusted else []
     schema = training.schema
-    return Evaluation(schema.classes, schema.positive, held_out, beta, notes=notes, period_bounds=period_bounds)
+    return Evaluation(schema.classes, schema.positive, held_out, beta, period_bounds=period_bounds)

@@ -5,13 +5,14 @@ import numpy as np
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.errors import count_noun, quoted_list, shell_flag
-from auc45cli.learn.estimate import training_recalls
-from auc45cli.learn.folds import N_INNER_FOLDS, FoldSplitter
+from auc45cli.learn.folds import FoldSplitter
 from auc45cli.learn.growth.grow import Level, at_roots, grow_tree
+from auc45cli.learn.plan import N_INNER_FOLDS
 from auc45cli.learn.search.criteria import BASELINE_AUC
 from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.metrics.evaluation import Evaluation
+from auc45cli.metrics.held_out import training_recalls
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.trained import TrainedModel
 from auc45cli.options import format_as_flags

@@ -1,9 +1,12 @@
-"""This module calibrates scores, so that they can be read as probabilities at the data's own base rate."""
+"""This module calibrates scores, so that they can be read as probabilities at the population's base rate."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.weights import scale_for_fitting
 from auc45cli.metrics.held_out import HeldOutPredictions
 
 _POWERS = 2.0 ** np.linspace(-2, 2, 13)  # A power above 1 makes the scores more extreme, and one below 1 less so.
@@ -17,14 +20,39 @@ _PRIOR_RARE_ROWS = 4
 _MIN_SHARE_OF_FITTED_SCORE = 0.05  # Keeping this share of the fitted score ensures that no two totals tie.
 
 
-def calibrated_scores(scores: Floats, outcome: Ints, data: Dataset, held_out: HeldOutPredictions | None) -> Floats:
-    """Return the scores of a model's outcomes after temperature scaling on held-out rows.
+def calibrated_scores(
+    scores: Floats,
+    outcome: Ints,
+    data: Dataset,
+    held_out: HeldOutPredictions | None,
+    refine: Callable[[Floats, Ints, Dataset], Floats],
+) -> Floats:
+    """Return the scores of a model's outcomes after temperature scaling on held-out rows, and then `refine`.
 
-    `outcome` is the outcome that each row of `data` reaches.
+    `outcome` is the outcome that each row of `data` reaches. Both steps weigh the evidence of the rows against a prior,
+    so they work at the class shares of the real rows. Bayes' rule then moves the result to the population's.
     """
-    prior = normalize(data.class_totals(np.arange(len(data))))
-    power = 1.0 if held_out is None else best_power(held_out.scores, held_out.labels, prior)
-    return rescale_scores(scores, sum_by(outcome, data.weights, len(scores)), prior, power)
+    all_rows = np.arange(len(data))
+    sample = scale_for_fitting(data, "per-class")
+    factors = sample.population_factors(all_rows)
+    is_resampled = sample.population_weights is not None
+    if is_resampled:
+        scores = normalize(scores / factors)
+
+    prior = normalize(sample.class_totals(all_rows))
+    power = 1.0
+    if held_out is not None:
+        held_out_scores = normalize(held_out.scores / factors) if is_resampled else held_out.scores
+        weights = None if sample.weights is None else sample.weights[held_out.rows]
+        power = best_power(held_out_scores, held_out.labels, prior, weights)
+    scores = rescale_scores(scores, sum_by(outcome, sample.weights, len(scores)), prior, power)
+    scores = refine(scores, outcome, sample)
+    if not is_resampled:
+        return scores
+    population = sample.population
+    population_prior = normalize(population.class_totals(all_rows))
+    outcome_weights = sum_by(outcome, population.weights, len(scores))
+    return rescale_scores(normalize(scores * factors), outcome_weights, population_prior, power=1)
 
 
 def rescale_scores(scores: Floats, weights: Floats, prior: Floats, power: float) -> Floats:
@@ -43,14 +71,15 @@ def rescale_scores(scores: Floats, weights: Floats, prior: Floats, power: float)
     return rescaled.T
 
 
-def best_power(scores: Floats, labels: Ints, prior: Floats) -> float:
+def best_power(scores: Floats, labels: Ints, prior: Floats, weights: Floats | None = None) -> float:
     """Return the power for `rescale_scores` that gives held-out rows the lowest penalised log loss."""
     step = len(labels) // _MAX_ROWS_TO_FIT_POWER + 1
     # The rows of one leaf share their scores, so the rows are grouped by their distinct scores.
     order = np.lexsort(scores[::step].T) * step
     starts_group = np.append(True, np.diff(scores[order], axis=0).any(axis=1))
     distinct_scores = scores[order[starts_group]]
-    counts = crosstab(np.cumsum(starts_group) - 1, labels[order], distinct_scores.shape)
+    group = np.cumsum(starts_group) - 1
+    counts = crosstab(group, labels[order], distinct_scores.shape, None if weights is None else weights[order])
 
     def penalised_log_loss(power: float) -> float:
         rescaled = rescale_scores(distinct_scores, counts.sum(axis=1), prior, power)

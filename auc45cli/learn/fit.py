@@ -1,22 +1,24 @@
 """This module holds the pipeline that every algorithm runs. A `Learner` supplies the steps that depend on its form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from auc45cli.arrays import Ints
 from auc45cli.data.dataset import Dataset
 from auc45cli.errors import UsageError
 from auc45cli.learn.calibrate import calibrated_scores
-from auc45cli.learn.estimate import estimate_final
-from auc45cli.learn.folds import FoldSplitter, TrainingPlan
+from auc45cli.learn.folds import Fold, FoldSplitter, Plan
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import Learner
+from auc45cli.learn.plan import TrainingPlan, plan_training
 from auc45cli.learn.policy import OperatingPoint
 from auc45cli.learn.selection import Draft, Selection, SizeSelection
-from auc45cli.metrics.held_out import HeldOutPredictions
+from auc45cli.learn.weights import scale_for_fitting
+from auc45cli.metrics.held_out import HeldOutPredictions, training_recalls
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.options import format_as_flags
 
@@ -45,25 +47,48 @@ def auc45(
     """Fit a model, by AUC4.5 or by any other learner. Asking for an `estimate` never changes the model."""
     check_number_of_classes(data, learner)
 
-    # Adapt the learner to the rows, and plan which rows are held out.
-    rows = _rows_to_learn_from(data, learner)
-    if learner.policy:
-        policy, rows = learner.policy.prepare(rows)
-        learner = replace(learner, policy=policy)
-    splitter = FoldSplitter(rows, learner.seed)
-    learner = learner.adapted_to(rows.n_classes, splitter.minority)
-    needs_folds = learner.validation.method == "folds" or learner.policy is not None or learner.calibrate
-    plan = splitter.for_training(learner.validation, with_folds=needs_folds or estimate)
+    # Adapt the learner to the rows whose weight is above 0, and plan which of them are held out.
+    kept_rows = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
+    kept = data if len(kept_rows) == len(data) else data.take(kept_rows)
+    rows, adapted = _prepare(kept, learner)
+    is_validated = adapted.validation.method != "none" or adapted.policy is not None
+    needs_folds = adapted.validation.method == "folds" or adapted.policy is not None or adapted.calibrate
+    plan = plan_training(rows, adapted.validation, learner.seed, with_folds=needs_folds or estimate)
 
     # Fit the model, and one more for each inner fold. For a tree, this grows, prunes and validates.
-    selection = learner.select(rows, plan, monitor or GrowthMonitor())
-    built = build_models(selection, rows, plan, learner)
+    selection = adapted.select(rows, plan, monitor or GrowthMonitor())
+    built = build_models(selection, rows, plan, adapted)
+    sizing = replace(selection.sizing, fallback=plan.fallback if is_validated else "")
+    classifier = _count_and_calibrate(built.final, data, _renumber(built.held_out, data, kept_rows), adapted)
 
-    classifier = _count_and_calibrate(built, data, learner)
     held_out = None
-    if estimate and built.held_out:
-        held_out = estimate_final(built.final, built.of_reported_folds, built.held_out, rows, plan, learner.seed)
-    return Fitted(classifier, held_out, selection.sizing)
+    if estimate and plan.outer_plan is None:
+        held_out = _with_training_recalls(built, rows, plan)
+    elif estimate and plan.outer_plan is not None and plan.outer_plan.folds:
+        held_out = cross_validate(kept, plan.outer_plan, learner)
+        held_out = replace(held_out, final_training_recalls=training_recalls(built.final, rows, plan.final.grow))
+    return Fitted(classifier, _renumber(held_out, data, kept_rows), sizing)
+
+
+def run_fold(data: Dataset, fold: Fold, learner: Learner[Any]) -> tuple[HeldOutPredictions, Classifier]:
+    """Train on a fold, and return the predictions for its held-out rows, together with the classifier."""
+    classifier = auc45(data.take(fold.train), learner).classifier
+    return HeldOutPredictions.from_classifier(classifier, data, fold.held), classifier
+
+
+def cross_validate(
+    data: Dataset, plan: Plan, learner: Learner[Any], progress: Callable[[str], None] = lambda _: None
+) -> HeldOutPredictions:
+    """Repeat the whole training on each fold of a plan, and return the pooled held-out predictions."""
+    predictions = []
+    recalls = []
+    for number, fold in enumerate(plan.folds, 1):
+        progress(f"Fold {number} of {len(plan.folds)}")
+        held_out, classifier = run_fold(data, fold, learner)
+        predictions.append(held_out)
+        recalls.append(training_recalls(classifier, data, fold.train))
+    pooled = HeldOutPredictions.concatenate(predictions, plan.method, plan.period_boundaries)
+    return replace(pooled, training_recalls=np.array(recalls))
 
 
 def check_number_of_classes(data: Dataset, learner: Learner[Any]) -> None:
@@ -79,16 +104,34 @@ def check_number_of_classes(data: Dataset, learner: Learner[Any]) -> None:
     raise UsageError(f"{subject} needs two classes, and the target has {data.n_classes}. Name one with --positive.")
 
 
-def _rows_to_learn_from(data: Dataset, learner: Learner[Any]) -> Dataset:
-    """Return the rows whose weight is above 0, with their weights scaled as the learner asks."""
-    if data.weights is None:
-        return data
-    weights = data.weights[data.weights > 0]
-    if learner.scale_weights:
-        weights = weights / min(weights.mean(), 1)
-    if not data.weights.all():
-        data = data.take(np.flatnonzero(data.weights))
-    return replace(data, weights=None if (weights == 1).all() else weights)
+def _prepare(data: Dataset, learner: Learner[Any]) -> tuple[Dataset, Learner[Any]]:
+    """Return the rows with the weights to fit by, and the learner with its settings adapted to them."""
+    rows = scale_for_fitting(data, learner.weight_scaling)
+    if learner.policy:
+        policy, rows = learner.policy.prepare(rows)
+        learner = replace(learner, policy=policy)
+    return rows, learner.adapted_to(rows.n_classes, FoldSplitter(rows, learner.seed).minority)
+
+
+def _renumber(held_out: HeldOutPredictions | None, data: Dataset, kept_rows: Ints) -> HeldOutPredictions | None:
+    """Give predictions for the rows that were kept the row numbers and the weights that they have in `data`."""
+    if held_out is None:
+        return None
+    rows = kept_rows[held_out.rows]
+    return replace(held_out, rows=rows, weights=None if data.weights is None else data.weights[rows])
+
+
+def _with_training_recalls(built: BuiltModels, data: Dataset, plan: TrainingPlan) -> HeldOutPredictions | None:
+    """Return the inner folds' predictions, with the recalls of every model on its own rows, which intervals need."""
+    if built.held_out is None:
+        return None
+    samples = [fold.sample for fold in plan.inner_folds if fold.is_reported]
+    models = zip(built.of_reported_folds, samples, strict=True)
+    return replace(
+        built.held_out,
+        training_recalls=np.array([training_recalls(model, data, sample.grow) for model, sample in models]),
+        final_training_recalls=training_recalls(built.final, data, plan.final.grow),
+    )
 
 
 def build_models(
@@ -128,16 +171,19 @@ def build_models(
     return BuiltModels(
         final=build(selection.final, choose_on(range(len(plan.inner_folds)))),
         of_reported_folds=[build(selection.of_inner_folds[index], point) for index, point in points.items()],
-        held_out=HeldOutPredictions.concatenate(predictions, plan.method) if predictions else None,
+        held_out=HeldOutPredictions.concatenate(predictions, plan.method, plan.period_boundaries)
+        if predictions
+        else None,
     )
 
 
-def _count_and_calibrate(built: BuiltModels, data: Dataset, learner: Learner[Any]) -> Classifier:
-    """Count the real rows at each outcome of the final model and, if the learner asks, calibrate its scores."""
-    predictions = built.final.predict(data.values)
-    classifier = built.final.with_counts(predictions, data.labels)
+def _count_and_calibrate(
+    classifier: Classifier, data: Dataset, held_out: HeldOutPredictions | None, learner: Learner[Any]
+) -> Classifier:
+    """Count the rows at each outcome of the final model and, if the learner asks, calibrate its scores."""
+    predictions = classifier.predict(data.values)
+    classifier = classifier.with_counts(predictions, data.labels)
     if not learner.calibrate:
         return classifier
-    scores = calibrated_scores(classifier.outcomes.scores, predictions.outcome, data, built.held_out)
-    scores = learner.refine_scores(scores, predictions, data)
+    scores = calibrated_scores(classifier.outcomes.scores, predictions.outcome, data, held_out, learner.refine_scores)
     return replace(classifier, outcomes=replace(classifier.outcomes, scores=scores))

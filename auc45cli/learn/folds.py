@@ -1,7 +1,7 @@
-"""This module plans every set of held-out rows: for `evaluate`, for `compare`, and within one training."""
+"""This module divides rows into folds: for `evaluate`, for `compare`, and for the plan of one training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,26 +10,16 @@ from numpy.typing import ArrayLike
 from auc45cli.arrays import Floats, Ints, crosstab, is_run_start, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.errors import count_noun
-from auc45cli.learn.settings import ValidationSettings
-from auc45cli.model.tree import RoutedRows, at_root
+from auc45cli.model.tree import RoutedRows
 
-N_INNER_FOLDS = 5
-# From this many cells on, each extra tree takes noticeable time, so fewer folds are used.
-_LARGE_TABLE_CELLS = 2_000_000
-_N_INNER_FOLDS_WHEN_LARGE = 3
-# Up to this size, one cross-validation is noisy and repeating it is cheap.
-_SMALL_TABLE_ROWS = 3000
-_SMALL_TABLE_CELLS = 200_000
-# With this many rare rows, holding out one fifth of the rows validates as well as five folds do.
-_RARE_ROWS_FOR_HOLDOUT = 2500
-_RARE_ROWS_FOR_HOLDOUT_WHEN_LARGE = 1000
-# With this many rare rows, adding the held-out rows would not change the splits, so the final tree is not regrown.
-_RARE_ROWS_TO_REUSE_TREE = 5000
-_MIN_RARE_ROWS_TO_SPLIT = 3  # With fewer, a growing part and a validation part cannot both have enough.
 # Under --time, this share of the rows comes before the first period that is reported on. The last tenth before that
 # period serves only to validate it.
 _INITIAL_TRAINING_SHARE = 0.5
 _WARM_UP_SHARE = 0.1
+# With groups as well, periods are used only if the new groups hold this share of the later rows. Otherwise the groups
+# are divided into folds, and the second share of the rows is tested.
+_MIN_TESTED_SHARE = 0.25
+_LATER_SHARE_WITH_GROUPS = 1 / 3
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # This is the constant of Fibonacci hashing.
 
 
@@ -58,49 +48,8 @@ class Plan:
 
     method: str
     folds: list[Fold]
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """A sample holds the rows from which one model is fitted."""
-
-    grow: Ints
-    # If a holdout chooses the model's size, these are its validation rows.
-    validation: Ints = field(default_factory=lambda: np.empty(0, np.intp))
-
-
-@dataclass(frozen=True, eq=False)
-class InnerFold:
-    """An inner fold is a fold within one training. Its model is fitted only in order to be tested."""
-
-    sample: Sample
-    held: Ints  # The rows that the model is tested on.
-    # The held-out rows of these other inner folds choose this fold's size and operating point. If its own rows chose
-    # them, its test would be optimistic.
-    validating_folds: tuple[int, ...]
-    is_reported: bool  # Whether its predictions are part of the estimate, in which no row may count twice.
-
-
-@dataclass(frozen=True)
-class TrainingPlan:
-    """A training plan lists the samples of the final model and of the inner folds."""
-
-    final: Sample
-    inner_folds: list[InnerFold] = field(default_factory=list)
-    method: str = "none"  # This describes the inner folds, in the words of a report.
-    reuses_tree: bool = False  # Whether the final model takes its splits from the one tree that the inner folds share.
-
-    @property
-    def sharing_final_tree(self) -> list[Sample]:
-        """Return the inner folds' samples that need no tree of their own, because they only prune the final one."""
-        return [fold.sample for fold in self.inner_folds if fold.sample.grow is self.final.grow]
-
-    @property
-    def to_grow(self) -> list[Sample]:
-        """Return the distinct samples on which a model must be fitted. The first gives the final model its splits."""
-        samples = dict.fromkeys(fold.sample for fold in self.inner_folds)
-        inner = [sample for sample in samples if sample not in self.sharing_final_tree]
-        return inner if self.reuses_tree else [self.final, *inner]
+    period_boundaries: Floats | None = None  # If the folds test on later rows, this is the first time of each period.
+    is_sequential: bool = False  # This is true if each fold tests on a later period than the fold before it.
 
 
 @dataclass(frozen=True)
@@ -136,9 +85,9 @@ class FoldSplitter:
         """Return a cross-validation with `max_folds` folds, or fewer if the rare class is too small."""
         n_folds = min(max_folds, self.minority)
         if self.data.times is not None:
-            return self._periods(_period_starts(n_folds))
+            return self.in_time(n_folds)
         part = self._assign_in_turn(n_folds)
-        folds = [Fold(part, tuple(other for other in range(n_folds) if other != held), held) for held in range(n_folds)]
+        folds = [Fold(part, _all_but(held, n_folds), held) for held in range(n_folds)]
         return Plan(f"{n_folds}-fold cross-validation", folds)
 
     def holdout(self, share: float) -> Plan | None:
@@ -152,82 +101,45 @@ class FoldSplitter:
             return None
         return Plan(f"{share * 100:.3g}% holdout", [Fold(part, (0,), 1)])
 
-    def for_training(self, settings: ValidationSettings, *, with_folds: bool) -> TrainingPlan:
-        """Return the plan of one training. It has inner folds if `with_folds` is set and the rows allow them."""
-        final = self._sample(np.arange(len(self.data)), settings)
-        if self.minority < 2 or not with_folds:
-            return TrainingPlan(final)
-        has_many_rare_rows = self.minority >= _RARE_ROWS_TO_REUSE_TREE
-        has_large_holdout = has_many_rare_rows and len(final.validation) > 0 and settings.holdout_fraction >= 0.2
-        if has_large_holdout and self.data.times is None:
-            return self._within_validation_rows(final, settings.holdout_fraction)
-
-        plan = self._inner_plan()
-        inner_folds = self._inner_folds(plan, settings, first_index=0)
-        for repeat in range(1, settings.repeats if self._is_worth_repeating(settings) else 1):
-            reshuffled = replace(self, seed=[*np.ravel(self.seed), repeat])._inner_plan()
-            inner_folds += self._inner_folds(reshuffled, settings, first_index=len(inner_folds))
-        if len(inner_folds) < 2:
-            return TrainingPlan(final)
-        folds_share_one_tree = len({fold.sample for fold in inner_folds}) == 1
-        may_reuse_tree = settings.reuse_tree and settings.method == "folds" and has_many_rare_rows
-        return TrainingPlan(final, inner_folds, plan.method, reuses_tree=may_reuse_tree and folds_share_one_tree)
-
-    def _is_worth_repeating(self, settings: ValidationSettings) -> bool:
-        """Return whether the inner folds choose the size, are random, and are small enough to be repeated cheaply."""
-        data = self.data
-        is_small = len(data) <= _SMALL_TABLE_ROWS and data.values.size <= _SMALL_TABLE_CELLS
-        return is_small and settings.method == "folds" and data.times is None
-
-    def _inner_folds(self, plan: Plan, settings: ValidationSettings, first_index: int) -> list[InnerFold]:
-        """Return the inner folds of one repeat, numbered from `first_index`. Only the first repeat is reported."""
-        distinct_folds = {fold.train_parts: fold for fold in plan.folds}
-        samples = {parts: self._sample(fold.train, settings) for parts, fold in distinct_folds.items()}
-        inner_folds = []
-        for index, fold in enumerate(plan.folds):
-            # All the other folds validate a fold, except that a period is validated only by earlier ones.
-            n_eligible = len(plan.folds) if self.data.times is None else index
-            validating_folds = tuple(first_index + other for other in range(n_eligible) if other != index)
-            is_reported = bool(validating_folds) and first_index == 0
-            inner_folds.append(InnerFold(samples[fold.train_parts], fold.held, validating_folds, is_reported))
-        return inner_folds
-
-    def _within_validation_rows(self, final: Sample, share: float) -> TrainingPlan:
-        """Halve the validation rows. Each half tests the final tree, pruned to the size that the other half prefers.
-
-        This gives an estimate without growing a second tree.
-        """
-        half = split_in_halves(replace(self.data, in_date_order=False), at_root(final.validation))
-        first = final.validation[half == 0]
-        second = final.validation[half == 1]
-        inner_folds = [
-            InnerFold(Sample(final.grow, second), first, validating_folds=(1,), is_reported=True),
-            InnerFold(Sample(final.grow, first), second, validating_folds=(0,), is_reported=True),
-        ]
-        return TrainingPlan(final, inner_folds, f"{share * 100:.3g}% holdout")
-
-    def _inner_plan(self) -> Plan:
-        """Return the folds to use within a training. They are fewer where the table is large."""
-        is_large = self.data.values.size >= _LARGE_TABLE_CELLS
-        n_folds = _N_INNER_FOLDS_WHEN_LARGE if is_large else N_INNER_FOLDS
-        if self.data.times is not None:
-            warm_up_start = _INITIAL_TRAINING_SHARE - _WARM_UP_SHARE
-            plan = self._periods(np.append(warm_up_start, _period_starts(min(n_folds, self.minority))))
-            return replace(plan, method=_describe_periods(len(plan.folds) - 1))
-        if self.minority < (_RARE_ROWS_FOR_HOLDOUT_WHEN_LARGE if is_large else _RARE_ROWS_FOR_HOLDOUT):
-            return self.cross_validation(n_folds)
-        # The held-out fifth is made of two tenths, so that each can be tested at the size that the other prefers.
+    def two_tenths(self) -> Plan:
+        """Return two folds that train on the same 80% of the rows, and that each test on half of the rest."""
         tenth = self._assign_in_turn(10)
         return Plan("20% holdout", [Fold(tenth, tuple(range(2, 10)), held) for held in (0, 1)])
+
+    def in_time(self, n_periods: int, *, with_warm_up: bool = False) -> Plan:
+        """Return folds that test the later half of the rows. With `with_warm_up`, one more period comes before it.
+
+        With groups, a period tests only the groups that are new in it. If most groups go on over time, that leaves
+        little to test, so the groups are then held out as well as the later rows.
+        """
+        start_shares = np.linspace(_INITIAL_TRAINING_SHARE, 1, n_periods + 1)[:-1]
+        if with_warm_up:
+            start_shares = np.append(_INITIAL_TRAINING_SHARE - _WARM_UP_SHARE, start_shares)
+        plan = self._periods(start_shares)
+        assert self.data.times is not None and plan.period_boundaries is not None
+        n_later_rows = np.count_nonzero(self.data.times >= plan.period_boundaries[0])
+        n_tested_rows = sum(len(fold.held) for fold in plan.folds)
+        if self.data.groups is not None and n_tested_rows < _MIN_TESTED_SHARE * n_later_rows:
+            return self._later_rows_of_other_groups(n_periods)
+        return plan
+
+    def _period_boundaries(self, start_shares: Floats) -> Floats:
+        """Return the first time of each period. Rows that have the same time stay together."""
+        times = self.data.times
+        assert times is not None
+        boundaries: Floats = np.quantile(times, start_shares, method="higher")
+        # A period that began at the very first time would have nothing to train on.
+        second_time = times.min(where=times > times.min(), initial=times.max())
+        return np.unique(np.maximum(boundaries, second_time))
 
     def _periods(self, start_shares: Floats) -> Plan:
         """Return a fold for each period, which trains on all the earlier rows.
 
-        A period starts after each of the given shares of the rows. Rows that have the same time stay together.
+        A period starts after each of the given shares of the rows.
         """
         data = self.data
         assert data.times is not None
-        boundaries = np.unique(np.quantile(data.times, start_shares, method="higher"))
+        boundaries = self._period_boundaries(start_shares)
         unused_part = len(boundaries) + 1
         period = boundaries.searchsorted(data.times, side="right").astype(np.min_scalar_type(unused_part))
         folds = []
@@ -236,18 +148,25 @@ class FoldSplitter:
             if data.groups is not None:  # A row is not tested if its group has rows in the training periods.
                 is_known_group = np.isin(data.groups, data.groups[period < held])
                 part = np.where((period == held) & is_known_group, unused_part, period)
-            if (part == held).any() and _has_two_classes(data.labels[period < held]):
-                folds.append(Fold(part, tuple(range(held)), held))
-        return Plan(_describe_periods(len(folds)), folds)
+            folds.append(Fold(part, tuple(range(held)), held))
+        folds = self._usable(folds)
+        return Plan(describe_periods(len(folds)), folds, boundaries, is_sequential=True)
 
-    def _sample(self, rows: Ints, settings: ValidationSettings) -> Sample:
-        """Return the sample for some rows, with validation rows split off if a holdout chooses the size."""
-        if settings.method != "holdout":
-            return Sample(rows)
-        without_values = replace(self.data, values=self.data.values[:0])  # This avoids copying the whole table.
-        splitter = FoldSplitter(without_values.take(rows), self.seed)
-        plan = splitter.holdout(settings.holdout_fraction) if splitter.minority >= _MIN_RARE_ROWS_TO_SPLIT else None
-        return Sample(rows) if plan is None else Sample(rows[plan.folds[0].train], rows[plan.folds[0].held])
+    def _later_rows_of_other_groups(self, n_folds: int) -> Plan:
+        """Divide the groups into folds. Each tests its later rows, after training on the other folds' earlier rows."""
+        assert self.data.times is not None
+        boundaries = self._period_boundaries(np.array([1 - _LATER_SHARE_WITH_GROUPS]))
+        # The earlier rows of a fold's groups form the part `fold`, and their later rows the part `fold + n_folds`.
+        part = self._assign_in_turn(n_folds).astype(np.intp) + n_folds * (self.data.times >= boundaries[0])
+        folds = self._usable([Fold(part, _all_but(held, n_folds), held + n_folds) for held in range(n_folds)])
+        method = (
+            f"the latest rows, in {count_noun(len(folds), 'fold')}, each after training on other groups' earlier rows"
+        )
+        return Plan(method, folds, boundaries)
+
+    def _usable(self, folds: list[Fold]) -> list[Fold]:
+        """Return the folds that have rows to test, and two classes to learn."""
+        return [fold for fold in folds if len(fold.held) and _has_two_classes(self.data.labels[fold.train])]
 
     def _assign_in_turn(self, n_parts: int) -> Ints:
         """Return each row's part, when the rows or groups go to the parts in rotation."""
@@ -277,13 +196,14 @@ class FoldSplitter:
         return np.lexsort((rng.random(len(counts)), -rarest_class_rows, rarest_class)), group_of_row
 
 
-def _period_starts(n_periods: int) -> Floats:
-    """Return the share of the rows that comes before each of some equal periods."""
-    return np.linspace(_INITIAL_TRAINING_SHARE, 1, n_periods + 1)[:-1]
+def _all_but(held: int, n_parts: int) -> tuple[int, ...]:
+    return tuple(part for part in range(n_parts) if part != held)
 
 
-def _describe_periods(n_periods: int) -> str:
-    return f"{count_noun(n_periods, 'period')}, each tested after training on the rows before it"
+def describe_periods(n_periods: int) -> str:
+    """Return the words in which a report describes testing on some periods."""
+    tested = "tested" if n_periods == 1 else "each tested"
+    return f"{count_noun(n_periods, 'period')}, {tested} after training on the rows before it"
 
 
 def _has_two_classes(labels: Ints) -> bool:

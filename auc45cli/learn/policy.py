@@ -83,21 +83,13 @@ class Limits:
         return holds_in_training & holds_on_new_rows
 
 
-def extra_false_positives(positives: Floats) -> Floats:
-    """Estimate how many more false positives a leaf or rule gives on new rows than on its training rows.
-
-    A leaf is fitted closely round its positives, so its training count is optimistic. Without this correction, small
-    pure leaves would seem to use none of the budget.
-    """
-    extra: Floats = _OPTIMISM * np.sqrt(positives)
-    return extra
-
-
 @dataclass(frozen=True)
 class Policy:
     """This policy finds as many positives as possible within some limits."""
 
     limits: Limits
+    # `prepare` fills this in: the mean population weight of a positive training row, and that of a negative one.
+    mean_weights: tuple[float, float] = (1.0, 1.0)
 
     @property
     def options(self) -> dict[str, float | str]:
@@ -117,7 +109,20 @@ class Policy:
 
     def prepare(self, data: Dataset) -> tuple[Self, Dataset]:
         """Return the policy with what it needs to know of the training rows, and the rows to learn from."""
-        return self, data
+        positive = data.positive or 0
+        positive_weight, negative_weight = data.population.mean_class_weights()[[positive, 1 - positive]].tolist()
+        return replace(self, mean_weights=(max(positive_weight, TINY), negative_weight)), data
+
+    def extra_false_positives(self, tp: Floats) -> Floats:
+        """Estimate how many more false positives a leaf or rule gives on new rows than on its training rows.
+
+        A leaf is fitted closely round its positives, so its training count is optimistic. Without this correction,
+        small pure leaves would seem to use none of the budget. `tp` and the result are population weights, but the
+        optimism depends on the number of real rows.
+        """
+        positive_weight, negative_weight = self.mean_weights
+        extra: Floats = _OPTIMISM * np.sqrt(tp / positive_weight) * negative_weight
+        return extra
 
     def class_costs(self, prior: Floats) -> Floats | None:
         """Return the mean cost per row of misclassifying the whole of each class, or None if there are no costs."""
@@ -152,7 +157,9 @@ class Policy:
         ]
 
         def true_positives(point: OperatingPoint) -> float:
-            return float(held_out[point.builder](point.budget_multiplier).confusion_matrix()[positive, positive])
+            return float(
+                held_out[point.builder](point.budget_multiplier).weighted_confusion_matrix()[positive, positive]
+            )
 
         return max(reversed(points), key=true_positives)
 
@@ -160,7 +167,7 @@ class Policy:
         """Return the largest multiplier at which the held-out predictions are within the limits, by bisection."""
 
         def is_within_limits(multiplier: float) -> bool:
-            matrix = held_out(multiplier).confusion_matrix()
+            matrix = held_out(multiplier).weighted_confusion_matrix()
             tp, fp = matrix[[positive, 1 - positive], positive].tolist()
             return bool(
                 self.limits.allow(tp, fp, positives=matrix[positive].sum(), negatives=matrix[1 - positive].sum())
@@ -204,17 +211,24 @@ class CostPolicy(Policy):
         """Measure the mean cost of each class, and weight each row by its cost relative to that mean."""
         assert data.costs is not None
         positive = data.positive or 0
-        weights = data.row_weights()
+        weights = data.population.row_weights()
         class_weights = np.maximum(sum_by(data.labels, weights, 2), TINY)
         mean_costs = sum_by(data.labels, weights * data.costs, 2) / class_weights
         mean_costs = np.maximum(mean_costs, _MIN_RELATIVE_COST * max(mean_costs.max(), TINY))
         total_costs = (mean_costs * class_weights).tolist()
+        policy, _ = super().prepare(data)
         policy = replace(
-            self, mean_costs=tuple(mean_costs.tolist()), cost_ratio=total_costs[1 - positive] / total_costs[positive]
+            policy, mean_costs=tuple(mean_costs.tolist()), cost_ratio=total_costs[1 - positive] / total_costs[positive]
         )
         if self.costs_vary:
-            data = replace(data, weights=weights * np.maximum(data.costs / mean_costs[data.labels], _MIN_RELATIVE_COST))
+            data = replace(data, weights=data.row_weights() * policy.relative_costs(data), population_weights=weights)
         return policy, data
+
+    def relative_costs(self, data: Dataset) -> Floats:
+        """Return the cost of a mistake on each row, divided by the mean cost in its class."""
+        assert data.costs is not None
+        relative: Floats = np.maximum(data.costs / np.array(self.mean_costs)[data.labels], _MIN_RELATIVE_COST)
+        return relative
 
     def class_costs(self, prior: Floats) -> Floats:
         costs: Floats = np.maximum(prior, 1e-12) * self.mean_costs

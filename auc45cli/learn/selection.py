@@ -28,7 +28,14 @@ class SizeSelection:
     method: str = ""  # Which rows validated the candidates. It is empty if none did.
     metric: str = "AUC"  # The name of the metric in `Candidate.training_metric` and `Candidate.validation_metric`.
     score_meaning: str = ""  # What the validation score consists of.
+    fallback: str = ""  # If the times or groups did not allow the usual validation, this says what was done, and why.
     candidates: list[Candidate] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        """Return words that say how the size was chosen, such as "by 5-fold cross-validation"."""
+        validation = self.fallback or self.method
+        return f"by {validation}" if validation else self.pruning
 
 
 @dataclass(frozen=True)

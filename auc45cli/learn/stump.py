@@ -80,7 +80,7 @@ def best_threshold_curve(data: Dataset, rows: Ints, limits: Limits) -> Threshold
     def curves(column: int, rows: Ints, weights: Floats) -> tuple[ThresholdCurve, ThresholdCurve]:
         return threshold_curves(data.values[column].take(rows), data.labels.take(rows), weights, positive, column)
 
-    weights = data.row_weights()[rows]
+    weights = data.population.row_weights()[rows]
     sampling_step = (data.class_counts() // _MAX_ROWS_PER_CLASS + 1).take(data.labels.take(rows))
     is_sampled = rows % sampling_step == 0
     best = None

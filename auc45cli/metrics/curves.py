@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints, is_run_start, sum_by
+from auc45cli.arrays import Bools, Floats, Ints, crosstab, is_run_start
+from auc45cli.metrics.held_out import HeldOutPredictions
 
 # The operating points flag about these multiples of the rows that the model flags.
 _FLAGGED_MULTIPLES = (0.25, 0.5, 1, 2, 4)
@@ -15,17 +16,19 @@ _FLAGGED_MULTIPLES = (0.25, 0.5, 1, 2, 4)
 class Curve:
     """A curve holds the true and false positives at each distinct threshold, starting from flagging nothing."""
 
-    tp: Ints
-    fp: Ints
+    tp: Floats
+    fp: Floats
 
     @staticmethod
-    def from_scores(is_positive: Bools, scores: Floats) -> "Curve":
-        """Return the curve of flagging the rows from the highest score down."""
-        all_scores = np.sort(scores)
-        positive_scores = np.sort(scores[is_positive])
-        n_below = np.flatnonzero(is_run_start(all_scores))[::-1]  # This counts the rows below each distinct score.
-        tp = len(positive_scores) - positive_scores.searchsorted(all_scores[n_below])
-        fp = len(all_scores) - n_below - tp
+    def from_scores(is_positive: Bools, scores: Floats, weights: Floats | None = None) -> "Curve":
+        """Return the curve of flagging the rows from the highest score down. Any weights must be above 0."""
+        return Curve.from_ranks(is_positive, _dense_ranks(scores), weights)
+
+    @staticmethod
+    def from_ranks(is_positive: Bools, ranks: Ints, weights: Floats | None) -> "Curve":
+        """Return the curve of flagging the rows from rank 0 on."""
+        by_rank = crosstab(ranks, is_positive.astype(np.intp), (int(ranks.max(initial=-1)) + 1, 2), weights)
+        fp, tp = by_rank.cumsum(axis=0).T
         return Curve(np.append(0, tp), np.append(0, fp))
 
     @property
@@ -60,37 +63,42 @@ class Curve:
         return float((np.diff(self.tpr) * self.precision).sum()) if self.defined else None
 
 
-def operating_points(
-    is_positive: Bools, is_flagged: Bools, scores: Floats, costs: Floats | None
-) -> list[dict[str, Any]]:
+def _dense_ranks(scores: Floats) -> Ints:
+    """Return 0 for the rows with the highest score, 1 for those with the next highest, and so on."""
+    sorted_scores = np.sort(scores)
+    distinct = sorted_scores[is_run_start(sorted_scores)]
+    return len(distinct) - 1 - distinct.searchsorted(scores)
+
+
+def operating_points(held_out: HeldOutPredictions, positive: int) -> list[dict[str, Any]]:
     """Return the figures of the model's own operating point, and of a few that flag fewer or more rows.
 
     Rows are ranked with those that the model flags first, and then by falling score. Tied rows are flagged together.
     """
-    n_rows = len(scores)
-    n_positives = int(is_positive.sum())
-    if not 0 < n_positives < n_rows:
+    is_positive = held_out.labels == positive
+    is_flagged = held_out.predicted == positive
+    ranks = _dense_ranks(held_out.scores[:, positive] + 2 * is_flagged)
+    curve = Curve.from_ranks(is_positive, ranks, held_out.weights)
+    if not curve.defined:
         return []
-    sort_keys = -(scores + 2 * is_flagged)
-    sorted_keys = np.sort(sort_keys)
-    distinct_keys = sorted_keys[is_run_start(sorted_keys)]
-    rank = distinct_keys.searchsorted(sort_keys)
-    flagged = sum_by(rank, None, len(distinct_keys)).cumsum()
-    tp = sum_by(rank, is_positive, len(distinct_keys)).cumsum()
 
-    flagged_by_model = int(is_flagged.sum())
-    targets = np.multiply(_FLAGGED_MULTIPLES, flagged_by_model or n_positives / 2)
-    thresholds = sorted({int(np.abs(np.log(flagged / target)).argmin()) for target in targets})
+    # Point `k` of the curve flags the rows whose rank is below `k`.
+    flagged = curve.tp + curve.fp
+    own_point = int(ranks[is_flagged].max(initial=-1)) + 1
+    last_point = len(flagged) - 1
+    targets = np.multiply(_FLAGGED_MULTIPLES, flagged[own_point] or curve.tp[-1] / 2)
+    points = {1 + int(np.abs(np.log(flagged[1:] / target)).argmin()) for target in targets}
+    if own_point != last_point:
+        points.discard(last_point)  # The figures of flagging every row are obvious.
+    costs = held_out.weighted_costs
     return [
         {
-            "flagged": float(flagged[threshold] / n_rows),
-            "tpr": float(tp[threshold] / n_positives),
-            "fpr": float((flagged[threshold] - tp[threshold]) / (n_rows - n_positives)),
-            "precision": float(tp[threshold] / flagged[threshold]),
-            "cost": None if costs is None else float(costs[(rank <= threshold) != is_positive].sum()),
-            "chosen": bool(flagged[threshold] == flagged_by_model),
+            "flagged": float(flagged[point] / flagged[-1]),
+            "tpr": float(curve.tpr[point]),
+            "fpr": float(curve.fpr[point]),
+            "precision": float(curve.tp[point] / flagged[point]),
+            "cost": None if costs is None else float(costs[(ranks < point) != is_positive].sum()),
+            "chosen": point == own_point,
         }
-        for threshold in thresholds
-        # The figures of flagging every row are obvious, so that point is listed only if it is the model's own.
-        if flagged[threshold] < n_rows or flagged_by_model == n_rows
+        for point in sorted(points)
     ]

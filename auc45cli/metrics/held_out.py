@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, crosstab
+from auc45cli.arrays import TINY, Floats, Ints, crosstab
 from auc45cli.data.dataset import Dataset
 from auc45cli.model.forms.classifier import Classifier
 
-_ROW_FIELDS = ("labels", "predicted", "scores", "rows", "weights", "groups", "times", "costs", "folds")
+_MAX_ROWS_PER_CLASS = 20_000  # This many rows are plenty to compare two models on.
+_ROW_FIELDS = ("labels", "predicted", "scores", "rows", "weights", "groups", "times", "costs", "periods")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,16 +25,17 @@ class HeldOutPredictions:
     predicted: Ints
     scores: Floats  # Shape [rows, classes].
     rows: Ints | None = None  # The index of each row in the data set that it was held out from.
-    weights: Floats | None = None
+    weights: Floats | None = None  # How many rows of the population each row stands for.
     groups: Ints | None = None  # Rows of one group are not independent.
     times: Floats | None = None
     costs: Floats | None = None  # The cost of a mistake on each row.
-    folds: Ints | None = None  # The fold that held each row out, if there were several. With times, a fold is a period.
+    periods: Ints | None = None  # If the rows were tested period by period, this numbers their periods from 0.
 
     method: str = ""  # This says which rows these are, in the words of a report.
     # Shape [models, classes]. The recalls of the models on their own training rows show how much trainings differ.
     training_recalls: Floats | None = None
-    is_adjusted: bool = False  # Whether the predictions were moved to the final model's false positive rate.
+    # Shape [classes]. If the predictions estimate a final model that was fitted to all the rows, these are its recalls.
+    final_training_recalls: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -46,7 +48,7 @@ class HeldOutPredictions:
             predicted=predicted,
             scores=scores,
             rows=rows,
-            weights=_take(data.weights, rows),
+            weights=_take(data.population.weights, rows),
             groups=_take(data.groups, rows),
             times=_take(data.times, rows),
             costs=_take(data.costs, rows),
@@ -59,14 +61,20 @@ class HeldOutPredictions:
         return HeldOutPredictions.for_rows(data, rows, predictions.label, predictions.scores)
 
     @staticmethod
-    def concatenate(folds: Sequence["HeldOutPredictions"], method: str = "") -> "HeldOutPredictions":
-        """Pool the predictions of several folds."""
+    def concatenate(
+        folds: Sequence["HeldOutPredictions"], method: str = "", period_boundaries: Floats | None = None
+    ) -> "HeldOutPredictions":
+        """Pool the predictions of several folds. A new period begins at each of the `period_boundaries`."""
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(fold, name) for fold in folds])
             for name in _ROW_FIELDS
             if getattr(folds[0], name) is not None
         }
-        arrays["folds"] = np.repeat(np.arange(len(folds)), list(map(len, folds)))
+        if period_boundaries is not None:
+            # A period without any tested row gets no number.
+            _, arrays["periods"] = np.unique(
+                period_boundaries.searchsorted(arrays["times"], side="right"), return_inverse=True
+            )
         return HeldOutPredictions(**arrays, method=method)
 
     def take(self, index: Ints) -> "HeldOutPredictions":
@@ -78,10 +86,32 @@ class HeldOutPredictions:
         n_classes = self.scores.shape[1]
         return crosstab(self.labels, self.predicted, (n_classes, n_classes))
 
+    def weighted_confusion_matrix(self) -> Floats:
+        """Return the total weight of each true class and predicted class. Without weights, each row counts 1."""
+        n_classes = self.scores.shape[1]
+        return crosstab(self.labels, self.predicted, (n_classes, n_classes), self.weights)
+
+    @property
+    def weighted_costs(self) -> Floats | None:
+        """Return what a mistake on each row would cost, over all the rows of the population that it stands for."""
+        return self.costs if self.costs is None or self.weights is None else self.costs * self.weights
+
     def total_cost(self) -> float:
         """Return the sum of the costs of the mistakes."""
-        assert self.costs is not None
-        return float(self.costs[self.predicted != self.labels].sum())
+        costs = self.weighted_costs
+        assert costs is not None
+        return float(costs[self.predicted != self.labels].sum())
+
+
+def training_recalls(classifier: Classifier, data: Dataset, rows: Ints) -> Floats:
+    """Return a model's weighted recall of each class on its own training rows.
+
+    A large table is sampled, and every model of that table gets the same sample, so that their recalls can be compared.
+    """
+    rows = data.subsample(rows, _MAX_ROWS_PER_CLASS)
+    matrix = HeldOutPredictions.from_classifier(classifier, data, rows).weighted_confusion_matrix()
+    recalls: Floats = matrix.diagonal() / np.maximum(matrix.sum(axis=1), TINY)
+    return recalls
 
 
 def _take(array: Any, index: Ints) -> Any:

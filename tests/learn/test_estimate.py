@@ -10,12 +10,8 @@ from tables import DATASETS, load, mixed_frame
 import auc45cli
 from auc45cli import DataError, UsageError
 from auc45cli.learn.configure import configure
-from auc45cli.learn.estimate import estimate_final
-from auc45cli.learn.folds import FoldSplitter, InnerFold, Sample, TrainingPlan
-from auc45cli.metrics.held_out import HeldOutPredictions
-from auc45cli.model.conditions import Condition
-from auc45cli.model.forms.classifier import Outcomes
-from auc45cli.model.forms.rule_list import RuleList
+from auc45cli.learn.folds import FoldSplitter
+from auc45cli.learn.plan import plan_training
 from auc45cli.registry import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -133,38 +129,6 @@ def test_in_a_file_in_date_order_a_kept_identifier_must_hold_on_later_rows():
     assert [list(stump.importance()) for stump in stumps] == [["TERMINAL_ID"], ["amount"]]
 
 
-def flagging_above(threshold):
-    """Return a rule list that flags the rows whose first column is above the threshold."""
-    outcomes = Outcomes(np.array([1, 0]), np.array([[0.5, 0.5], [0.9, 0.1]]), np.zeros((2, 2), int))
-    return RuleList(conditions=((Condition(0, False, low=threshold),), ()), outcomes=outcomes)
-
-
-def estimate_for_threshold(data, threshold):
-    """Return the estimate for a final model with this threshold, when the inner fold's model flags x above 79.5."""
-    rows = np.arange(len(data))
-    fold_model = flagging_above(79.5)
-    plan = TrainingPlan(Sample(rows), [InnerFold(Sample(rows), rows, validating_folds=(0,), is_reported=True)])
-    held_out = HeldOutPredictions.from_classifier(fold_model, data, rows)
-    return estimate_final(flagging_above(threshold), [fold_model], held_out, data, plan, seed=0)
-
-
-@pytest.mark.parametrize(("threshold", "fp", "is_adjusted"), [(69.5, 210, True), (89.5, 10, True), (79.5, 110, False)])
-def test_the_estimate_follows_the_final_models_fpr(threshold, fp, is_adjusted):
-    """Each x below 90 has ten negatives. Each x from 90 up has one negative and five positives."""
-    x = np.concatenate([np.repeat(np.arange(90), 10), np.arange(90, 100), np.repeat(np.arange(90, 100), 5)])
-    data = load(pd.DataFrame({"x": x, "y": np.arange(len(x)) >= 910})).data
-    estimate = estimate_for_threshold(data, threshold)
-    assert estimate.predicted[estimate.labels == 0].sum() == fp
-    assert estimate.is_adjusted == is_adjusted
-
-
-@pytest.mark.parametrize(("threshold", "tp"), [(89.5, 50), (94.5, 25)])
-def test_fewer_false_positives_cost_only_the_positives_that_the_final_model_loses(threshold, tp):
-    x = np.concatenate([np.repeat(np.arange(90), 10), np.repeat(np.arange(90, 100), 5)])
-    estimate = estimate_for_threshold(load(pd.DataFrame({"x": x, "y": x >= 90})).data, threshold)
-    assert np.bincount(estimate.labels[estimate.predicted == 1], minlength=2).tolist() == [0, tp]
-
-
 def test_the_intervals_cover_the_saved_models_figures():
     fresh = mixed_frame(99, rows=20000)
     covered = []
@@ -201,7 +165,7 @@ def test_two_leaks_and_a_leak_among_many_classes():
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_with_a_time_column_nothing_learns_from_later_rows(algorithm):
     data = load(payment_log(rows=2000).sample(frac=1, random_state=0), time="when").data
-    plan = FoldSplitter(data, seed=0).for_training(configure({"algorithm": algorithm}).validation, with_folds=True)
+    plan = plan_training(data, configure({"algorithm": algorithm}).validation, seed=0, with_folds=True)
     assert [fold.validating_folds for fold in plan.inner_folds] == [tuple(range(index)) for index in range(6)]
     for fold in plan.inner_folds:
         grow = data.times[fold.sample.grow]

@@ -10,13 +10,14 @@ from tables import load, mixed_frame
 import auc45cli
 from auc45cli.learn.configure import configure
 from auc45cli.learn.folds import FoldSplitter
+from auc45cli.learn.plan import plan_training
 from auc45cli.registry import ALGORITHMS
 
 
 def training_plan(frame, algorithm):
     """Return the plan, with inner folds, by which an algorithm would train on a table."""
     settings = configure({"algorithm": algorithm}).validation
-    return FoldSplitter(load(frame).data, seed=0).for_training(settings, with_folds=True)
+    return plan_training(load(frame).data, settings, seed=0, with_folds=True)
 
 
 def test_folds_are_stratified_and_test_each_row_once():
@@ -73,7 +74,7 @@ def test_one_column_may_be_both_the_weight_and_the_group():
 
 
 def test_with_many_rare_rows_the_papers_validation_part_gives_the_estimate(monkeypatch):
-    monkeypatch.setattr("auc45cli.learn.folds._RARE_ROWS_TO_REUSE_TREE", 100)
+    monkeypatch.setattr("auc45cli.learn.plan._RARE_ROWS_TO_REUSE_TREE", 100)
     frame = mixed_frame(rows=6000)
     plan = training_plan(frame, "auc45-paper")
     assert plan.to_grow == [plan.final]

@@ -6,7 +6,7 @@ import pytest
 from tables import DATASETS, mixed_frame
 
 import auc45cli
-from auc45cli.learn import folds
+from auc45cli.learn import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -74,8 +74,8 @@ def test_a_tree_over_a_thousand_levels_deep_is_saved_applied_and_exported(tmp_pa
 
 @pytest.mark.parametrize("rare_rows_to_reuse_tree", [100, 10**6])
 def test_plenty_of_positives_need_only_a_holdout(monkeypatch, rare_rows_to_reuse_tree):
-    monkeypatch.setattr(folds, "_RARE_ROWS_FOR_HOLDOUT", 100)
-    monkeypatch.setattr(folds, "_RARE_ROWS_TO_REUSE_TREE", rare_rows_to_reuse_tree)
+    monkeypatch.setattr(plan, "_RARE_ROWS_FOR_HOLDOUT", 100)
+    monkeypatch.setattr(plan, "_RARE_ROWS_TO_REUSE_TREE", rare_rows_to_reuse_tree)
     model = auc45cli.train(mixed_frame(rows=3000))
     assert (model.estimate.method, model.estimate.rows) == ("20% holdout", 600)
     assert sum(rule.rows for rule in model.rules) == model.classifier.tree.weights[0].sum() == 3000

@@ -9,6 +9,7 @@ from tables import mixed_frame
 
 import auc45cli
 from auc45cli.metrics.curves import operating_points
+from auc45cli.metrics.held_out import HeldOutPredictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FORMS = [{}, {"max_rules": 3}, {"max_leaves": 6}, {"algorithm": "c45"}, {"algorithm": "gini", "rule_list": True}]
@@ -117,7 +118,13 @@ def test_a_budget_that_cannot_be_met_says_what_can():
 def test_operating_points_match_a_worked_example():
     scores = np.repeat([0.9, 0.5, 0.2, 0.1], [2, 2, 4, 8])
     is_positive = np.isin(np.arange(16), [0, 1, 2, 4])
-    points = operating_points(is_positive, scores >= 0.5, scores, np.where(is_positive, 10.0, 1))
+    held_out = HeldOutPredictions(
+        labels=is_positive.astype(int),
+        predicted=(scores >= 0.5).astype(int),
+        scores=np.column_stack([1 - scores, scores]),
+        costs=np.where(is_positive, 10.0, 1),
+    )
+    points = operating_points(held_out, positive=1)
     assert [list(point.values()) for point in points] == [
         [2 / 16, 0.5, 0, 1, 20, False],
         [4 / 16, 0.75, 1 / 12, 0.75, 11, True],

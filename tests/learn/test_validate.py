@@ -8,9 +8,9 @@ from tables import random_dataset
 
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.fit import build_models
-from auc45cli.learn.folds import FoldSplitter, InnerFold, Sample, TrainingPlan
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.tree import PRESETS, TreeLearner
+from auc45cli.learn.plan import InnerFold, Sample, TrainingPlan, plan_training
 from auc45cli.learn.policy import Limits, Policy
 from auc45cli.learn.pruning.flagging import pruning_costs
 from auc45cli.learn.pruning.validate import average_good_size, valid_trees
@@ -152,7 +152,7 @@ def test_the_size_penalty_is_higher_when_rare_rows_are_few(n_rare_rows, penalty)
 
 def test_repeated_folds_choose_the_size_but_report_each_row_once():
     data = random_dataset(0)
-    folds = FoldSplitter(data, 0).for_training(PRESETS["auc45"].validation, with_folds=True).inner_folds
+    folds = plan_training(data, PRESETS["auc45"].validation, seed=0, with_folds=True).inner_folds
     assert len({fold.held.tobytes() for fold in folds}) == 15
     assert sorted(np.concatenate([fold.held for fold in folds if fold.is_reported])) == list(range(len(data)))
     for fold in folds:

@@ -13,12 +13,11 @@ from auc45cli.arrays import Floats
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.schema import Schema
 from auc45cli.errors import Auc45Error, DataError
-from auc45cli.experiment.resampling import run_fold
 from auc45cli.experiment.study.folds import Round, Rounds, load_rounds
 from auc45cli.experiment.study.sets import StudySet
 from auc45cli.experiment.study.variants import Estimator, OptionsOrEstimator
 from auc45cli.learn.configure import configure
-from auc45cli.learn.fit import check_number_of_classes
+from auc45cli.learn.fit import check_number_of_classes, run_fold
 from auc45cli.learn.folds import Fold
 from auc45cli.learn.learners.learner import Learner
 from auc45cli.metrics.evaluation import Evaluation

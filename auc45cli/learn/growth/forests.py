@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.folds import Sample, TrainingPlan
 from auc45cli.learn.growth.grow import at_roots, grow_tree
 from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.plan import Sample, TrainingPlan
 from auc45cli.learn.search.ranks import rank_columns
 from auc45cli.learn.settings import GrowthSettings
 from auc45cli.model.tree import Tree

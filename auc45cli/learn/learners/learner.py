@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, Self, TypeAlias
 
-from auc45cli.arrays import Floats
+from auc45cli.arrays import Floats, Ints
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.folds import TrainingPlan
 from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.selection import Draft, Selection
 from auc45cli.learn.settings import ValidationSettings
-from auc45cli.model.forms.classifier import Classifier, Predictions
+from auc45cli.learn.weights import WeightScaling
+from auc45cli.model.forms.classifier import Classifier
 from auc45cli.options import Options
 
 Builder: TypeAlias = Callable[[float], Classifier]  # A builder takes a budget multiplier, and finishes a draft.
@@ -31,8 +32,7 @@ class Learner(ABC, Generic[Draft]):
     validation: ValidationSettings = field(default_factory=ValidationSettings)
     policy: Policy | None = None
     needs_two_classes: bool = False
-    # Whether weights that average less than 1 are scaled up to 1. The minimum size of a leaf is a weight too.
-    scale_weights: bool = True
+    weight_scaling: WeightScaling = "per-class"
     calibrate: bool = False  # Whether the scores are recalibrated on held-out rows.
     algorithm: str = ""  # The name of the algorithm, for messages.
     seed: int = 0
@@ -62,6 +62,6 @@ class Learner(ABC, Generic[Draft]):
         The policy chooses among them. Without a policy, the first is called with a multiplier of 1.
         """
 
-    def refine_scores(self, scores: Floats, predictions: Predictions, data: Dataset) -> Floats:
-        """Return the calibrated scores of the outcomes after any further step, given the predictions for `data`."""
+    def refine_scores(self, scores: Floats, outcome: Ints, data: Dataset) -> Floats:
+        """Return the calibrated scores of the outcomes after any further step, given the outcome of each row."""
         return scores

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.folds import TrainingPlan
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.tree import PRESETS, TreeLearner
+from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.pruning.flagging import flag_leaves, pruning_costs
 from auc45cli.learn.pruning.labels import PrunedTree
@@ -68,7 +68,7 @@ class RuleListLearner(TreeLearner):
         _, is_split = flag_leaves(labelled, draft.is_split, policy, self.pruning.max_leaves, multiplier)
         costs = pruning_costs(labelled, policy) * labelled.shares[0]
         false_positive_cost = max(1.0, costs[1 - positive] / max(costs[positive], 1e-9))
-        budget = RuleBudget(policy.limits, multiplier, policy.fpr_cost(labelled.prior, positive, multiplier))
+        budget = RuleBudget(policy, multiplier, policy.fpr_cost(labelled.prior, positive, multiplier))
         return rule_list_within(replace(draft, is_split=is_split), data, self.rules, budget, false_positive_cost)
 
     def _from_stump(self, stump: TreeClassifier, positive: int) -> Classifier:

@@ -6,10 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from auc45cli.arrays import Floats, normalize, sum_by
+from auc45cli.arrays import Floats, Ints, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.calibrate import rescale_scores, shrink_to_observed_rates
-from auc45cli.learn.folds import TrainingPlan
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import (
     RARE_ROWS_TO_SKIP_DISTILLATION,
@@ -17,11 +16,11 @@ from auc45cli.learn.learners.learner import (
     Builder,
     Learner,
 )
+from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.scorecards.choose import choose_scorecards
 from auc45cli.learn.scorecards.points import DraftScorecard, threshold_finder
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
-from auc45cli.model.forms.classifier import Predictions
 from auc45cli.options import Options
 
 _SIZE_PENALTY = 0.0003  # A scorecard's validation score loses this much for each line.
@@ -78,11 +77,11 @@ class ScorecardLearner(Learner[DraftScorecard]):
         find_threshold = threshold_finder(draft, data, self.policy)
         return [lambda multiplier: draft.scorecard(find_threshold(multiplier), data)]
 
-    def refine_scores(self, scores: Floats, predictions: Predictions, data: Dataset) -> Floats:
+    def refine_scores(self, scores: Floats, outcome: Ints, data: Dataset) -> Floats:
         """Move each total's score towards its observed rate, and then restore the mean score to the base rate."""
         positive = data.positive or 0
-        weights = sum_by(predictions.outcome, data.weights, len(scores))
-        positive_weights = sum_by(predictions.outcome, data.row_weights() * (data.labels == positive), len(scores))
+        weights = sum_by(outcome, data.weights, len(scores))
+        positive_weights = sum_by(outcome, data.row_weights() * (data.labels == positive), len(scores))
         risk = shrink_to_observed_rates(scores[:, positive], positive_weights, weights)[:, None]
         prior = normalize(data.class_totals(np.arange(len(data))))
         return rescale_scores(np.where(np.arange(2) == positive, risk, 1 - risk), weights, prior, power=1)

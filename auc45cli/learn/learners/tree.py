@@ -10,7 +10,6 @@ import numpy as np
 
 from auc45cli.arrays import Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.folds import TrainingPlan
 from auc45cli.learn.growth.forests import grow_forests
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import (
@@ -19,6 +18,7 @@ from auc45cli.learn.learners.learner import (
     Builder,
     Learner,
 )
+from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import CostPolicy, Policy
 from auc45cli.learn.pruning.flagging import classifier_that_flags, flag_leaves
 from auc45cli.learn.pruning.labels import PrunedTree
@@ -210,15 +210,15 @@ def _given(options: Options, *names: str) -> dict[str, Any]:
 
 def _undo_cost_weighting(classifier: Classifier, data: Dataset, rows: Ints, policy: CostPolicy) -> Classifier:
     """Turn scores that were learnt on cost-weighted rows back into probabilities."""
-    assert data.costs is not None
     outcome = classifier.predict(data.values, rows).outcome
     rows = rows[outcome != BLEND]
     outcome = outcome[outcome != BLEND]
     labels = data.labels[rows]
     scores = classifier.outcomes.scores
-    counts = crosstab(outcome, labels, scores.shape)
-    relative_costs = crosstab(outcome, labels, scores.shape, data.costs[rows] / np.array(policy.mean_costs)[labels])
-    scores = normalize(scores * (counts + 1) / (relative_costs + 1))
+    row_weights = data.row_weights()[rows]
+    with_costs = crosstab(outcome, labels, scores.shape, row_weights)
+    without_costs = crosstab(outcome, labels, scores.shape, row_weights / policy.relative_costs(data)[rows])
+    scores = normalize(scores * (without_costs + 1) / (with_costs + 1))
     return replace(classifier, outcomes=replace(classifier.outcomes, scores=scores))
 
 
@@ -262,7 +262,7 @@ _C45 = TreeLearner(
         min_side_share=0.1,
     ),
     pruning=PruningSettings(method="pessimistic", collapse=True),
-    scale_weights=False,
+    weight_scaling="none",
 )
 PRESETS = {
     "auc45": _AUC45,
@@ -282,11 +282,12 @@ PRESETS = {
     "c45-cost": replace(
         _C45, growth=replace(_C45.growth, balance_classes=True), validation=ValidationSettings(metric="auc")
     ),
-    "id3": TreeLearner(growth=GrowthSettings(impurity="entropy", multiway=True)),
+    "id3": TreeLearner(growth=GrowthSettings(impurity="entropy", multiway=True), weight_scaling="overall"),
     "gini": TreeLearner(
         growth=GrowthSettings(impurity="gini", threshold_placement="midpoint"),
         pruning=PruningSettings(method="cost-complexity", alpha=LOSS_TOLERANCE),
         validation=ValidationSettings(method="folds"),
+        weight_scaling="overall",
     ),
 }
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from auc45cli.arrays import TINY, Bools, Floats, Ints, normalize
-from auc45cli.learn.policy import Limits, Policy, extra_false_positives
+from auc45cli.learn.policy import Limits, Policy
 from auc45cli.learn.pruning.labels import LabelledTree
 from auc45cli.learn.pruning.weakest_link import best_subtree
 from auc45cli.model.forms.tree import Cutoff, TreeClassifier
@@ -38,7 +38,7 @@ def _costs_implied_by_limits(labelled: LabelledTree, limits: Limits) -> Floats:
     negative = 1 - positive
     leaves = np.flatnonzero(labelled.tree.is_leaf)
     leaves = leaves[(-labelled.probabilities[leaves, positive]).argsort(kind="stable")]
-    tp, fp = labelled.unbalanced_weights[leaves].cumsum(axis=0).T[[positive, negative]]
+    tp, fp = labelled.population_weights[leaves].cumsum(axis=0).T[[positive, negative]]
     is_allowed = limits.allow(tp, fp, positives=tp[-1], negatives=fp[-1])
     marginal_leaf = leaves[min(np.flatnonzero(is_allowed).max(initial=-1) + 1, len(leaves) - 1)]
 
@@ -81,8 +81,8 @@ def flag_leaves(
     tree = labelled.tree
     positive = labelled.positive
     probability = labelled.probabilities[:, positive]
-    positives, negatives = labelled.unbalanced_weights.T[[positive, 1 - positive]]
-    extra_negatives = extra_false_positives(positives)
+    positives, negatives = labelled.population_weights.T[[positive, 1 - positive]]
+    extra_negatives = policy.extra_false_positives(positives)
     min_probability = _break_even_probability(labelled, policy, multiplier)
 
     leaves = np.flatnonzero(tree.leaf_mask(is_split))

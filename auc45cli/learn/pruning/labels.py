@@ -27,12 +27,12 @@ class LabelledTree:
     label: Ints  # Shape [nodes]. The class that each node predicts.
     probabilities: Floats  # Shape [nodes, classes]. The estimated class probabilities, after any shrinkage.
     shares: Floats  # Shape [nodes, classes]. The training weights, scaled so that those of the root sum to 1.
-    prior: Floats  # Shape [classes]. The real base rate of each class.
+    prior: Floats  # Shape [classes]. Each class's share of the population.
     positive: int  # The positive class. It has no meaning if there are more than two classes.
 
     @cached_property
-    def unbalanced_weights(self) -> Floats:
-        """Return the training weights at the real base rate, in the shape [nodes, classes]."""
+    def population_weights(self) -> Floats:
+        """Return the training weights at the population's base rate, in the shape [nodes, classes]."""
         total_weight = self.tree.weights[0].sum()
         weights: Floats = self.shares * (self.prior / np.maximum(self.shares[0], TINY) * total_weight)
         return weights

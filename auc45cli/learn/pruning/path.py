@@ -7,10 +7,10 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.folds import Sample
 from auc45cli.learn.growth.forests import Forest
 from auc45cli.learn.growth.grow import at_roots
 from auc45cli.learn.growth.thresholds import lower_to_training_values
+from auc45cli.learn.plan import Sample
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.pruning.flagging import best_subtree_for_policy, pruning_costs
 from auc45cli.learn.pruning.labels import LabelledTree, label_nodes
@@ -101,7 +101,7 @@ def pruning_paths(
         for sample, tree in zip(forest.samples, trees, strict=True):
             if growth.threshold_placement == "value":  # This is done after pruning, which leaves fewer thresholds.
                 tree = replace(tree, splits=lower_to_training_values(tree.splits, data.values, sample.grow))
-            prior = normalize(data.class_totals(sample.grow))
+            prior = normalize(data.population.class_totals(sample.grow))
             paths[sample] = [
                 PruningPath(label_nodes(tree, prior, data.positive, pruning.labelling, shrinkage), pruning, policy)
                 for shrinkage in pruning.shrinkages

@@ -9,7 +9,7 @@ import numpy as np
 from auc45cli.arrays import TINY, Bools, Floats, Ints, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.errors import count_noun
-from auc45cli.learn.folds import Sample, TrainingPlan
+from auc45cli.learn.plan import Sample, TrainingPlan
 from auc45cli.learn.pruning.flagging import TYPICAL_MULTIPLIER, flag_leaves
 from auc45cli.learn.pruning.labels import PrunedTree
 from auc45cli.learn.pruning.path import PruningPath

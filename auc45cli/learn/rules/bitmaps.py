@@ -36,6 +36,8 @@ class RowBitmaps:
         self.rows = rows[data.labels[rows].argsort(kind="stable")]  # Shape [rows]. The rows, in the order of the bits.
         self.class_weights = class_weights  # Shape [classes]. The factor on the weight of each class's rows.
 
+        self._population_factors = data.population_factors(rows)
+
         labels = data.labels[self.rows]
         class_counts = np.bincount(labels, minlength=data.n_classes)
         class_words = class_counts // _WORD_BITS + 1  # Even an empty class gets a word, which `reduceat` needs.
@@ -74,6 +76,11 @@ class RowBitmaps:
     def weigh(self, bits: Bits) -> Floats:
         """Return the weight of each class in each set, including the class weights. The shape is [..., classes]."""
         weights: Floats = self.count(bits) * self.class_weights
+        return weights
+
+    def population_weights(self, bits: Bits) -> Floats:
+        """Return the weight in the population of each class in each set, with shape [..., classes]."""
+        weights: Floats = self.count(bits) * self._population_factors
         return weights
 
     def count(self, bits: Bits) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auc45cli.arrays import Bools
-from auc45cli.learn.policy import Limits, extra_false_positives
+from auc45cli.learn.policy import Policy
 from auc45cli.learn.rules.bitmaps import Bits, DraftRule, RowBitmaps, correct_rows_by_suffix, prefix_unions
 
 # A search for TPR alone spends the budget on the first broad rule, so false positives are also tried at these costs.
@@ -19,7 +19,7 @@ _MAX_PASSES = 3  # This bounds the time that is spent on exchanging rules.
 class RuleBudget:
     """A rule budget says how much a list of positive rules may flag."""
 
-    limits: Limits
+    policy: Policy
     multiplier: float  # The budget multiplier of the operating point.
     fpr_cost: float | None  # The TPR that one unit of FPR costs, or None if FPR is free within the limits.
 
@@ -112,12 +112,13 @@ class _ForwardSelection:
         `captured` has the shape [candidates, words], and holds the rows that each candidate would add to those.
         """
         positive_then_negative = [1 - self.default, self.default]
-        chosen_counts = self.bitmaps.count(flagged).T[positive_then_negative]  # Shape [2, chosen rules].
-        added_counts = self.bitmaps.count(captured).T[positive_then_negative]  # Shape [2, candidates].
-        tp, fp = chosen_counts.sum(axis=1, keepdims=True) + added_counts.astype(float)
-        extra_fp = extra_false_positives(chosen_counts[0]).sum() + extra_false_positives(added_counts[0])
-        positives, negatives = self.bitmaps.count(self.bitmaps.all_rows)[positive_then_negative].tolist()
-        fits: Bools = budget.limits.allow_with_margin(
+        chosen_counts = self.bitmaps.population_weights(flagged).T[positive_then_negative]  # Shape [2, chosen rules].
+        added_counts = self.bitmaps.population_weights(captured).T[positive_then_negative]  # Shape [2, candidates].
+        tp, fp = chosen_counts.sum(axis=1, keepdims=True) + added_counts
+        policy = budget.policy
+        extra_fp = policy.extra_false_positives(chosen_counts[0]).sum() + policy.extra_false_positives(added_counts[0])
+        positives, negatives = self.bitmaps.population_weights(self.bitmaps.all_rows)[positive_then_negative].tolist()
+        fits: Bools = policy.limits.allow_with_margin(
             tp, fp, extra_fp, positives=positives, negatives=negatives, multiplier=budget.multiplier
         )
         return fits

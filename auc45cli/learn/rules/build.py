@@ -96,6 +96,8 @@ def score_rule_list(rules: list[DraftRule], default: int, data: Dataset, rows: I
     # These two arrays have the shape [rules + 1, classes].
     weights = crosstab(rule_of_row, data.labels[rows], (len(conditions), data.n_classes), row_weights)
     scores: Floats = normalize(weights + _PRIOR_ROWS * normalize(data.class_totals(rows)))
+    if data.population_weights is not None:
+        scores = normalize(scores * data.population_factors(rows))
     labels = np.array([*(rule.label for rule in rules), default])
     return RuleList(conditions=conditions, outcomes=Outcomes.uncounted(labels, scores))
 

@@ -14,8 +14,8 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.dataset import Dataset
 from auc45cli.errors import count_noun
-from auc45cli.learn.folds import TrainingPlan
 from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.scorecards.examples import Examples, add_synthetic_rows, balanced_weights, real_examples
 from auc45cli.learn.scorecards.lines import select_splits

@@ -73,7 +73,7 @@ class DraftScorecard:
         signs = np.where(np.arange(2) == positive, 1, -1)
         balanced_scores = sigmoid(self.log_odds[:, None] * signs)  # Shape [totals, classes].
         # The fit gave both classes the same weight, so Bayes' rule restores their real shares.
-        prior = normalize(data.class_totals(self.rows))
+        prior = normalize(data.population.class_totals(self.rows))
         scores = normalize(balanced_scores * prior)
         labels = np.where(np.arange(len(scores)) >= threshold, positive, 1 - positive)
         return Scorecard(
@@ -91,7 +91,7 @@ def threshold_finder(draft: DraftScorecard, data: Dataset, policy: Policy | None
         return lambda _: draft.best_auc_threshold
     positive = data.positive or 0
     totals = draft.totals(data, draft.rows).astype(float)
-    _, curve = threshold_curves(totals, data.labels[draft.rows], data.row_weights()[draft.rows], positive)
+    _, curve = threshold_curves(totals, data.labels[draft.rows], data.population.row_weights()[draft.rows], positive)
 
     def find_threshold(multiplier: float) -> int:
         last_flagged = curve.best_threshold(policy.limits, multiplier)

@@ -83,7 +83,7 @@ def _evaluation_section(title: str, evaluation: Evaluation, svg_charts: Sequence
         f"{evaluation.method}, {count_noun(evaluation.rows, 'row')}.",
         "AUC is (1 + TPR - FPR) / 2; ROC AUC is the area under the ROC curve of the scores.",
         cost_text(evaluation),
-        *evaluation.notes,
+        *evaluation["notes"],
     ]
     return Section(title, " ".join(sentences), tables, svg_charts)
 

@@ -50,7 +50,7 @@ def show_evaluation(
         page.line(", ".join(f"{METRICS[metric]} {format_rate(evaluation[metric])}" for metric in metrics))
     if cost := cost_text(evaluation):
         page.line(cost)
-    for note in evaluation.notes:
+    for note in evaluation["notes"]:
         page.line((note, "dim"))
     if evaluation.positive is None:
         page.line()

@@ -106,7 +106,13 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
     if not sizing.candidates:
         page.facts([*facts, ("Prune", f"{sizing.pruning}, to {record.model.leaves:,}")])
         return
-    page.facts([*facts, ("Prune", sizing.pruning), ("Validate", f"on {sizing.method}")])
+    page.facts(
+        [
+            *facts,
+            ("Prune", sizing.pruning),
+            ("Validate", f"by {sizing.fallback}" if sizing.fallback else f"on {sizing.method}"),
+        ]
+    )
     titles = [plural.title(), f"Grow {sizing.metric}", f"Validation {sizing.metric}", "Score", ""]
     rows = [
         [
