@@ -1,15 +1,18 @@
-"""A model from rules that a person has written or edited, counted on some data."""
+"""This module makes a model from rules that a person has written or edited, and counts it on some data."""
 
 import os
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from auc45cli.arrays import Ints
-from auc45cli.data.formats.opening import Data
+from auc45cli.data.formats.opening import Data, open_source
+from auc45cli.data.loading.roles import Roles
+from auc45cli.data.loading.target import find_target
+from auc45cli.data.rereading import read_distinct_labels, rereadable
+from auc45cli.data.source import ExpectedColumns, Source
 from auc45cli.data.training import TrainingData, load_training
 from auc45cli.errors import DataError, UsageError, count_noun
 from auc45cli.learn.configure import LEARNING_OPTIONS
@@ -19,94 +22,136 @@ from auc45cli.learn.scorecards.examples import balanced_weights
 from auc45cli.learn.scorecards.points import DraftScorecard
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.forms.scorecard import total_points
-from auc45cli.model.reading import flagged_class, is_scorecard, read_rules, read_scorecard, spellings
+from auc45cli.model.reading import bind_rule_list, bind_scorecard, check_complete
+from auc45cli.model.rule_classes import positive_labels
+from auc45cli.model.rule_parser import parse_rules
+from auc45cli.model.rule_syntax import RuleFile
 from auc45cli.options import CostOptions, Options, as_texts, flag_name
 
-_VERDICT = r"(?i)\b(?:then|otherwise|else|always|flag)\s+"
+_MAX_LISTED_RULES = 10  # A warning lists at most this many of the rules that no row reaches.
 
 
 def load_written(
     data: Data, options: Options, progress: Callable[[str], None]
 ) -> tuple[TrainingData, Classifier, list[str]]:
-    """The data, the rules as a list or a scorecard that is counted on it, and any warnings."""
-    for name in (*LEARNING_OPTIONS, "cv", "holdout"):
-        if name in options and name not in CostOptions.__annotations__:
-            raise UsageError(f"--from-rules learns nothing, so {flag_name(name)} does not apply.")
+    """Return the loaded data, the rule list or scorecard with its counts on that data, and any warnings."""
+    _refuse_learning_options(options)
     path = options["from_rules"]
     if not isinstance(path, str | os.PathLike):
         raise UsageError("from_rules takes the path of a file.")
-    try:
-        text = Path(path).read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        why = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise DataError(f"Cannot read the rules {path}: {why}.") from None
+    text = _read_text(path)
 
-    if options.get("algorithm") not in (None, "auc45", "scorecard" if is_scorecard(text) else None):
+    with rereadable(data) as (data, restore_name):
+        with open_source(data, options, ExpectedColumns(as_texts(options.get("target")))) as source:
+            rule_file = parse_rules(text, str(path), source.names)
+            _check_algorithm(rule_file, options)
+            check_complete(rule_file)
+            full_options = _with_implied_options(options, rule_file, source)
+        # The file is opened under the user's own options again, so that it has the same sheet and the same header.
+        training = load_training(data, options, progress, complete=lambda _: full_options)
+    training = replace(training, name=restore_name(training.name), warnings=list(map(restore_name, training.warnings)))
+
+    build = _build_scorecard if rule_file.is_scorecard else _build_rule_list
+    classifier, warnings = build(rule_file, training)
+    return training, classifier, warnings
+
+
+# The options
+
+
+def _refuse_learning_options(options: Options) -> None:
+    """Raise UsageError if an option steers learning. Costs are allowed, since the figures use them too."""
+    for name in (*LEARNING_OPTIONS, "cv", "holdout"):
+        if name in options and name not in CostOptions.__annotations__:
+            raise UsageError(f"--from-rules learns nothing, so {flag_name(name)} does not apply.")
+
+
+def _check_algorithm(rule_file: RuleFile, options: Options) -> None:
+    """Raise UsageError unless the algorithm is the default one, or merely says that a scorecard is a scorecard."""
+    algorithm = options.get("algorithm") or "auc45"
+    if algorithm != "auc45" and not (algorithm == "scorecard" and rule_file.is_scorecard):
         raise UsageError("--from-rules learns nothing, so --algorithm does not apply.")
-    if is_scorecard(text) and (flagged := flagged_class(text, str(path))):
-        options = cast(Options, {"positive": flagged}) | options
-    training = load_training(data, options, progress, complete=lambda names: _implied(text, names, options))
-    build = _scorecard if is_scorecard(text) else _rule_list
-    return training, *build(text, str(path), training)
 
 
-def _scorecard(text: str, name: str, training: TrainingData) -> tuple[Classifier, list[str]]:
-    data, (lines, threshold) = training.data, read_scorecard(text, name, training.schema)
+def _read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise DataError(f"Cannot read the rules {path}: {reason}.") from None
+
+
+def _with_implied_options(options: Options, rule_file: RuleFile, source: Source) -> Options:
+    """Add what the rules imply: the target, the columns to keep, those that hold codes, and the positive class.
+
+    Whatever the user has said about these comes first.
+    """
+    options = options.copy()
+    if "target" not in options and rule_file.target is not None:
+        options["target"] = rule_file.target
+    target = find_target(source, options)
+    target_name = source.names[target]
+
+    roles = Roles.from_options(source, target, options)
+    # An order that only the file declares gives way to a rule that lists categories.
+    given_orders = [column for column, order in roles.ordinal.items() if order or not source.fields[column].is_ordered]
+    has_other_role = {source.names[column] for column in (target, *roles.numeric, *given_orders)}
+    nominal = [name for name in rule_file.nominal_columns if name not in has_other_role]
+    options["nominal"] = [*as_texts(options.get("nominal")), *nominal]
+    options["keep"] = [*as_texts(options.get("keep")), *rule_file.tested_columns]
+
+    if "positive" not in options:
+        positives = positive_labels(rule_file, target_name, read_distinct_labels(source, target, options))
+        if positives:
+            options["positive"] = positives[0] if len(positives) == 1 else list(positives)
+    return options
+
+
+# The model
+
+
+def _build_scorecard(rule_file: RuleFile, training: TrainingData) -> tuple[Classifier, list[str]]:
+    """Return the scorecard with its scores and counts, and any warnings."""
+    lines, threshold = bind_scorecard(rule_file, training.schema)
+    data = training.data
     rows = np.arange(len(data))
-    totals = total_points(lines, data.values)
-    card = DraftScorecard.from_totals(lines, totals, balanced_weights(data, rows), rows).scorecard(threshold, data)
-    answers = card.predict(data.values)
-    warnings = _idle_warning(np.count_nonzero(answers.matched, axis=0), "line")
-    if not (answers.label == data.positive).any():
+    draft = DraftScorecard.from_totals(lines, total_points(lines, data.values), balanced_weights(data, rows), rows)
+    scorecard = draft.scorecard(threshold, data)
+    predictions = scorecard.predict(data.values)
+
+    warnings = _unreached_warnings(np.count_nonzero(predictions.matched, axis=0), "line")
+    if not (predictions.label == data.positive).any():
         warnings.append(f"No row has {count_noun(threshold, 'point')}, so none is flagged.")
-    return card.with_counts(answers, data.labels), warnings
+    return scorecard.with_counts(predictions, data.labels), warnings
 
 
-def _rule_list(text: str, name: str, training: TrainingData) -> tuple[Classifier, list[str]]:
-    rows, schema = training.data, training.schema
-    rules = [DraftRule(rule.label, rule.conditions) for rule in read_rules(text, name, schema)]
+def _build_rule_list(rule_file: RuleFile, training: TrainingData) -> tuple[Classifier, list[str]]:
+    """Return the rule list with its scores and counts, and any warnings."""
+    data = training.data
+    schema = training.schema
+    rules = [DraftRule(rule.label, rule.conditions) for rule in bind_rule_list(rule_file, schema)]
     has_default = not rules[-1].conditions
-    usual = int(rows.class_counts().argmax()) if schema.positive is None else 1 - schema.positive
-    default = rules.pop().label if has_default else usual
-    scored = score_rule_list(rules, default, rows, np.arange(len(rows)))
-    found = scored.with_counts(scored.predict(rows.values), rows.labels)
-    reached, warnings = found.outcomes.counts.sum(axis=1), []
-    if not has_default and reached[-1]:
-        outcome = f"{count_noun(int(reached[-1]), 'row')} that no rule holds for get {schema.classes[default]!r}"
+    if has_default:
+        default = rules.pop().label
+    elif schema.positive is None:
+        default = int(data.class_counts().argmax())
+    else:
+        default = 1 - schema.positive
+    scored = score_rule_list(rules, default, data, np.arange(len(data)))
+    rule_list = scored.with_counts(scored.predict(data.values), data.labels)
+
+    n_rows = rule_list.outcomes.counts.sum(axis=1)  # [rules + 1]. The last is the default's.
+    warnings = []
+    if not has_default and n_rows[-1]:
+        outcome = f"{count_noun(int(n_rows[-1]), 'row')} that no rule holds for get {schema.classes[default]!r}"
         warnings.append(f"There is no OTHERWISE line, so {outcome}.")
-    return found, [*warnings, *_idle_warning(reached[:-1], "rule")]
+    return rule_list, warnings + _unreached_warnings(n_rows[:-1], "rule")
 
 
-def _idle_warning(rows: Ints, noun: str) -> list[str]:
-    idle = (np.flatnonzero(rows == 0) + 1).tolist()
-    return (
-        [f"No row reaches {noun if len(idle) == 1 else noun + 's'} {', '.join(map(str, idle[:10]))}."] if idle else []
-    )
-
-
-def _implied(text: str, names: Sequence[str], options: Options) -> Options:
-    """The options with what the rules say of the columns: the target, those to keep, and those that hold codes."""
-
-    def named(before: str, after: str) -> list[str]:
-        present = [(name, [one for one in spellings(name) if one.lower() in lowered]) for name in names]
-        return [
-            name
-            for name, ways in present
-            if any(re.search(before + re.escape(one) + after, text, re.I) for one in ways)
-        ]
-
-    lowered = text.lower()
-    votes = {name: sum(lowered.count(f"then {one.lower()} =") for one in spellings(name)) for name in names}
-    targets = sorted(named(_VERDICT, r"\s*="), key=lambda name: (votes[name], len(name)))[-1:]
-    implied: Options = {"target": targets[0]} if targets else {}
-    rest = re.search(_VERDICT + r'.*= "?not (.+?)"?\s*(?:\[.*\])?$', text, re.MULTILINE)
-    if rest and re.search(rf'= "?{re.escape(rest[1])}"?\s*(?:\[.*\])?$', text, re.MULTILINE):  # One class of many.
-        implied["positive"] = rest[1]
-    tested = [name for name in named(r"(?<!\w)", r"\s*(?:[<>=!≤≥≠]|(?:is|in|not)\b)") if name not in targets]
-    told = {name for role in ("ordinal", "numeric") for name in as_texts(options.get(role))}  # type: ignore[arg-type]
-    codes = [name for name in named(r"(?<!\w)", r"\s*(?:!=|(?:not\s+)?in\s*\{[^}])") if name not in told]
-    more: Options = {
-        "keep": [*as_texts(options.get("keep")), *tested],
-        "nominal": [*as_texts(options.get("nominal")), *codes],
-    }
-    return implied | options | more
+def _unreached_warnings(n_rows: Ints, noun: str) -> list[str]:
+    """Return a warning that lists the rules or lines that have no rows, if there are any."""
+    numbers = (np.flatnonzero(n_rows == 0) + 1).tolist()
+    if not numbers:
+        return []
+    listed = ", ".join(map(str, numbers[:_MAX_LISTED_RULES]))
+    return [f"No row reaches {noun if len(numbers) == 1 else noun + 's'} {listed}."]

@@ -1,8 +1,8 @@
-"""This module matches the tokens of a written rule: keywords, symbols, numbers, names and values.
+"""This module matches the tokens of a written rule: keywords, symbols, names and values.
 
 A name or a value may contain any character, even a space, an operator or the word THEN. A line therefore cannot be
 split into tokens before it is parsed. Instead, the parser asks whether a certain kind of token starts at a certain
-position, and names and values are matched against those that the data has.
+position. Names are matched against those that the data has, and a value is offered with each end that it may have.
 """
 
 import json
@@ -12,22 +12,40 @@ from contextlib import suppress
 from typing import TypeAlias, TypeVar
 
 from auc45cli.errors import quoted, suggest_name
+from auc45cli.model.rule_syntax import Mistake, Token
 from auc45cli.model.wording import name_text, printable, value_text
 
 Value = TypeVar("Value")
 # Each item is one way to parse some text: the value that it stands for, and the position just after it.
 Parses: TypeAlias = Iterator[tuple[Value, int]]
 
+# A value with more of the words "and", "or" and "then" needs quotes, as auc45 gives to any that has one. Without a
+# limit, each value of a rule could run on to the end of every later condition, and parsing would take quadratic time.
+_MAX_KEYWORDS_IN_BARE_VALUE = 4
+
+_SPACES = re.compile(r"\s*")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+# A value may end before any of these. A keyword needs no space after a digit, as in `age>30and`.
+_END_OF_VALUE = re.compile(r"(?P<keyword>(?<![^\W\d])(?:and|or|then)\b)|[)<≤]|$", re.IGNORECASE)
+_LIST_ITEM = re.compile(rf"{_QUOTED.pattern}|[^,}}]*")
 # This guesses where an unknown name ends, so that an error can quote it. It matches either a quoted string or the text
 # up to the next operator, keyword or bracket.
-_UNKNOWN_NAME = re.compile(r'"(?:[^"\\]|\\.)*"|.*?(?=\s*(?:[<>=!,{})]|\s(?i:and|or|then|in|not|is)\b|\s\[|$))')
+_UNKNOWN_NAME = re.compile(rf"{_QUOTED.pattern}|.*?(?=\s*(?:[<>=!≤≥≠,{{}})]|\s(?i:and|or|then|in|not|is)\b|\s\[|$))")
 
 
 def spellings(text: str) -> list[str]:
     """Return the distinct ways in which a rule may write a name or a value: as printed, quoted or bare."""
     in_quotes = printable(json.dumps(text, ensure_ascii=False))
     bare = text.strip() or '""'
-    return list(dict.fromkeys([name_text(text), value_text(text), in_quotes, bare]))
+    return list(dict.fromkeys([name_text(text), value_text(text), in_quotes, bare, printable(bare)]))
+
+
+def unquoted(text: str) -> str:
+    """Return what a token stands for, as far as that can be told without a vocabulary."""
+    if _QUOTED.fullmatch(text):
+        with suppress(ValueError):
+            return str(json.loads(text))
+    return text
 
 
 class Vocabulary:
@@ -49,72 +67,88 @@ class Vocabulary:
         self._index_of_lower_case = {spelling.lower(): index for spelling, index in self._index_of.items()}
         self._lengths = sorted({len(spelling) for spelling in self._index_of}, reverse=True)
 
-    def matches(self, line: str, start: int) -> Parses[int]:
-        """Yield the index of each word that begins at `start`, the longest first.
+    def find(self, text: str) -> int | None:
+        """Return the index of the word that a text spells. Case matters only where it tells two words apart."""
+        return self._index_of.get(text, self._index_of_lower_case.get(text.lower()))
 
-        Case matters only where it tells two words apart. No match ends in the middle of a word of the line.
-        """
+    def matches(self, line: str, start: int) -> Parses[str]:
+        """Yield each word that begins at `start`, the longest first. None ends in the middle of a word of the line."""
         for length in self._lengths:
             end = start + length
-            if end > len(line):
-                continue
-            text = line[start:end]
-            index = self._index_of.get(text, self._index_of_lower_case.get(text.lower()))
+            index = self.find(line[start:end]) if end <= len(line) else None
             if index is None:
                 continue
-            ends_inside_word = text[-1].isalnum() and re.match(r"\w", line[end : end + 1])
+            ends_inside_word = line[end - 1].isalnum() and re.match(r"\w", line[end : end + 1])
             if not ends_inside_word:
-                yield index, end
+                yield self.words[index], end
+
+    def unknown(self, token: Token, expected: str) -> Mistake:
+        """Return the mistake of a token that is none of the words, and suggest the nearest."""
+        word = unquoted(token.text)
+        return Mistake(token.start, f"{quoted(word)} is not {expected}. {suggest_name(word, self.words)}")
+
+
+def unexpected(token: Token, expected: str) -> Mistake:
+    """Return the mistake of finding a token, or the end of the line, in place of something else."""
+    instead = f"found {quoted(token.text)}" if token.text else "the line ends"
+    return Mistake(token.start, f"expected {expected}, but {instead}.")
 
 
 class Scanner:
-    """A scanner matches tokens in one line, and keeps the error of the parse that got furthest.
+    """A scanner matches tokens in one line.
 
-    It has no current position, so a parser can backtrack by simply asking about an earlier one. Every match skips any
-    white space before the token.
+    It has no current position, so a parser can try an alternative by simply asking about an earlier one. Every match
+    skips any white space before the token.
     """
 
     def __init__(self, line: str) -> None:
         self.line = line
-        self.error = ""
-        self._error_position = -1
 
-    def pattern(self, pattern: str, start: int, expected: str | None = None) -> Parses[str]:
-        """Yield the first group of a regular expression if it matches at `start`, in any case.
+    def match(self, pattern: str, start: int) -> re.Match[str] | None:
+        """Match a regular expression at `start`, in any case."""
+        return re.compile(pattern, re.IGNORECASE).match(self.line, self._skip_spaces(start))
 
-        If it does not match, record an error that says what was `expected`. An optional token leaves that out.
-        """
+    def words(self, vocabulary: Vocabulary, start: int) -> Parses[str]:
+        """Yield each word of a vocabulary that begins at `start`, the longest first."""
+        return vocabulary.matches(self.line, self._skip_spaces(start))
+
+    def values(self, start: int) -> Parses[Token]:
+        """Yield each text from `start` on that could be a value, the shortest first."""
         start = self._skip_spaces(start)
-        match = re.compile(pattern, re.IGNORECASE).match(self.line, start)
-        if match:
-            yield match[1], match.end()
-        elif expected:
-            rest = self.line[start:]
-            instead = f"found {quoted(rest)}" if rest else "the line ends"
-            self.record_error(start, f"expected {expected}, but {instead}.")
+        if in_quotes := _QUOTED.match(self.line, start):
+            yield self.token(start, in_quotes.end()), in_quotes.end()
+            return
+        n_keywords = 0
+        for end in _END_OF_VALUE.finditer(self.line, start):
+            if end.start() > start:
+                yield self.token(start, end.start()), end.start()
+            n_keywords += bool(end["keyword"])
+            if n_keywords > _MAX_KEYWORDS_IN_BARE_VALUE:
+                return
 
-    def word(self, vocabulary: Vocabulary, start: int, expected: str | None = None) -> Parses[int]:
-        """Return an iterator over the index of each word of a vocabulary that begins at `start`.
+    def list_item(self, start: int) -> tuple[Token, int]:
+        """Return a category of a list, and its end. It has one parse, as one with a comma or a brace is quoted."""
+        item = _LIST_ITEM.match(self.line, self._skip_spaces(start))
+        assert item is not None
+        return self.token(*item.span()), item.end()
 
-        If there is none, record an error that says what was `expected`, and suggests the nearest word. An optional
-        token leaves that out.
-        """
+    def unknown_name(self, start: int) -> Token:
+        """Return the text at `start` that was probably meant as a name."""
+        name = _UNKNOWN_NAME.match(self.line, self._skip_spaces(start))
+        assert name is not None
+        return self.token(*name.span())
+
+    def token(self, start: int, end: int | None = None) -> Token:
+        """Return the text between two positions, or up to the end of the line, without the spaces around it."""
         start = self._skip_spaces(start)
-        matches = list(vocabulary.matches(self.line, start))
-        if not matches and expected and (unknown := _UNKNOWN_NAME.match(self.line, start)):
-            word = unknown[0]
-            if word.startswith('"'):
-                with suppress(ValueError):
-                    word = json.loads(word)
-            self.record_error(start, f"{quoted(word)} is not {expected}. {suggest_name(word, vocabulary.words)}")
-        return iter(matches)
+        return Token(self.line[start:end].rstrip(), start)
 
-    def record_error(self, position: int, message: str) -> None:
-        """Keep an error if it lies further along the line than any before it. It does not stop the parse."""
-        if position > self._error_position:
-            self.error = message
-            self._error_position = position
+    def expected(self, description: str, start: int) -> Mistake:
+        """Return the mistake of a line that does not go on as described."""
+        return unexpected(self.token(start), description)
 
     def _skip_spaces(self, start: int) -> int:
         """Return the first position from `start` on that holds no white space."""
-        return len(self.line) - len(self.line[start:].lstrip())
+        spaces = _SPACES.match(self.line, start)
+        assert spaces is not None
+        return spaces.end()

@@ -1,9 +1,11 @@
 """These tests check that `--from-rules` turns printed or hand-written rules into a model."""
 
+import io
 import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from tables import AWKWARD_TEXTS, DATASETS, edge_case_rows, mixed_frame
 
@@ -104,6 +106,16 @@ def test_hand_written_rules_work_in_every_command(cli, write):
             "'Safety' has categories with no order. Give them one, as in --ordinal",
         ),
         ("IF Safety = low or Doors = 2 THEN Acceptability = acc", "expected 'and' or THEN, but found 'or Doors"),
+        ("IF Safety = low and Dors = 2 THEN acc", "'Dors' is not a column that a rule can test. Did you mean 'Doors'"),
+        ("IF (Safety = low THEN acc", r"expected \), but found 'THEN acc'"),
+        ("IF Safety = low", "expected 'and' or THEN, but the line ends"),
+        ("IF Safety =", "expected a value, but the line ends"),
+        ("IF Safety low THEN acc", "expected a test such as"),
+        ("IF Safety in {low THEN acc", "expected a comma or }"),
+        ("IF Safety = low THEN", "expected a class, but the line ends"),
+        ("IF Safety = low THEN Acceptability =", "expected a class, but the line ends"),
+        ("IF Safety = low THEN Acceptable = acc", "'Acceptable' is not the target. Did you mean 'Acceptability'"),
+        ("IF Acceptability = acc THEN acc", "'Acceptability' is not a column that a rule can test"),
         ("Safety = low", "expected IF or OTHERWISE"),
     ],
 )
@@ -122,3 +134,102 @@ def test_unreachable_rules_and_a_missing_default_are_reported(write):
     ]
     with pytest.raises(auc45cli.DataError, match="line 2: this comes after the OTHERWISE line"):
         auc45cli.train(data, from_rules=write("OTHERWISE Acceptability = acc\n" + rule))
+
+
+def labelled_by_debt(labels, n_rows=400):
+    """Return a table in which each label has its own band of `debt`, and earlier labels have narrower bands."""
+    debt = np.random.default_rng(0).integers(0, 100, n_rows)
+    edges = 100 * (np.arange(1, len(labels)) / len(labels)) ** 2
+    return pd.DataFrame({"debt": debt, "status": np.array(labels)[np.searchsorted(edges, debt)]})
+
+
+@pytest.mark.parametrize("options", [{}, {"rule_list": True}, {"algorithm": "scorecard"}], ids=str)
+@pytest.mark.parametrize(
+    ("labels", "positive"),
+    [
+        (["not paid", "paid"], None),
+        (["not paid", "paid"], "paid"),
+        (["paid", "not paid"], "not paid"),
+        (["late", "not paid", "paid"], "not paid"),
+        (["late", "not paid", "paid"], "paid"),
+        (["this or that", "this", "that"], "this or that"),
+        (["x, y", "b [1]", "c # 2"], "x, y"),
+        (["a", "b", "c"], ["b", "a"]),
+        (["a", "b", "c", "d"], ["a", "b"]),
+        (["this or that", "not b", "c", "d"], ["not b", "this or that"]),
+    ],
+    ids=str,
+)
+def test_printed_rules_keep_their_positive_class(cli, write, labels, positive, options):
+    frame = labelled_by_debt(labels)
+    model = auc45cli.train(frame, positive=positive, estimate=False, **options)
+    model.save("model.json")
+    parsed = auc45cli.train(frame, from_rules=write(cli("rules", "-m", "model.json", "-f", "text").out))
+    assert parsed.schema.classes == model.schema.classes
+    assert parsed.schema.positive == model.schema.positive
+    assert parsed.predict(frame).prediction.equals(model.predict(frame).prediction)
+
+
+@pytest.mark.parametrize(
+    ("labels", "conclusions", "classes", "positive"),
+    [
+        (["not paid", "paid"], ["not paid", "paid"], ("not paid", "paid"), "not paid"),
+        (["late", "not paid", "paid"], ["not paid", "paid"], ("late", "not paid", "paid"), None),
+        (["late", "lost", "paid"], ["not paid", "paid"], ("not paid", "paid"), "paid"),
+        (["a or b", "a", "b"], ["a or b", "b"], ("a", "a or b", "b"), None),
+    ],
+)
+def test_the_real_labels_decide_what_a_conclusion_means(write, labels, conclusions, classes, positive):
+    rules = write("IF debt < 20 THEN {}\nOTHERWISE status = {}".format(*conclusions))
+    schema = auc45cli.train(labelled_by_debt(labels), from_rules=rules).schema
+    assert schema.classes == classes
+    assert schema.positive_label == positive
+
+
+def test_a_name_that_ends_another_or_is_in_a_comment_implies_nothing(write):
+    frame = mixed_frame(missing_share=0)[["n", "colour", "y"]].set_axis(["income", "other income", "y"], axis=1)
+    text = "# IF income != 3 THEN income = 1\n"
+    text += "IF income <= 4 and other income in {red, blue} THEN y = yes  # and income != 3 then 2 points"
+    model = auc45cli.train(frame.assign(last=frame.income), from_rules=write(text))
+    expected = (frame.income <= 4) & frame["other income"].isin(["red", "blue"])
+    assert (model.predict(frame).prediction == "yes").tolist() == expected.tolist()
+
+
+def test_a_parenthesis_is_not_taken_for_part_of_a_name(write):
+    frame = mixed_frame(missing_share=0).rename(columns={"n": "(colour"})
+    model = auc45cli.train(frame, from_rules=write("IF (colour != red or missing) and (colour > 3 THEN y = yes"))
+    assert model.rules[0].rows == ((frame.colour != "red") & (frame["(colour"] > 3)).sum()
+
+
+@pytest.mark.parametrize(
+    "value", ["Trinidad and Tobago", "x and", "and", "x then", "x or", "or missing", "a) b", "a < n", "n != 3", "<5"]
+)
+def test_the_categories_decide_where_a_bare_value_ends(write, value):
+    frame = mixed_frame(missing_share=0, colours=[value, "x", "Trinidad", "a"])
+    text = f"IF colour = {value} and 2 < n <= 7 and (colour = {value} or missing) and colour = {value} THEN y = yes"
+    model = auc45cli.train(frame, from_rules=write(text))
+    expected = (frame.colour == value) & frame.n.between(3, 7)
+    assert (model.predict(frame).prediction == "yes").tolist() == expected.tolist()
+
+
+def test_a_rule_may_have_any_number_of_conditions_but_not_of_parentheses(write):
+    frame = labelled_by_debt(["bad", "good"])
+    premise = " and ".join(f"debt <= {1210 - index}" for index in range(1201))
+    assert auc45cli.train(frame, from_rules=write(f"IF {premise} THEN bad")).rules[0].premise() == "debt <= 10"
+    nested = auc45cli.train(frame, from_rules=write(f"IF {'(' * 20}debt <= 10{')' * 20} THEN bad"))
+    assert nested.rules[0].premise() == "debt <= 10"
+    for depth in (21, 5000):
+        with pytest.raises(auc45cli.DataError, match=r"line 1: .*the limit is 20 pairs"):
+            auc45cli.train(frame, from_rules=write(f"IF {'(' * depth}debt <= 10{')' * depth} THEN bad"))
+
+
+def test_data_that_can_be_read_only_once_takes_rules(write, monkeypatch):
+    frame = labelled_by_debt(["a", "b", "c"])
+    rules = write("IF debt < 12 THEN status = a\nOTHERWISE status = not a")
+    assert auc45cli.train(pa.table(frame).to_reader(), from_rules=rules).schema.classes == ("not a", "a")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(frame.to_csv(index=False).encode())))
+    model = auc45cli.train("-", from_rules=rules)
+    assert model.schema.classes == ("not a", "a")
+    assert model.record.name == "standard input"
+    with pytest.raises(auc45cli.DataError, match=r"^standard input is empty"):
+        auc45cli.train("-", from_rules=rules)
