@@ -93,3 +93,76 @@ def test_it_uses_columns_that_train_would_ignore(column):
     estimator = AUC45Classifier().fit(frame, y)
     assert estimator.score(frame, y) == 1
     assert estimator.feature_importances_.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["NA", "?", ""],
+        ["Yes", "yes", " yes"],
+        ["1", "1.0", "01"],
+        [2.0, 1.0],
+        [True, False],
+        [10, -3, 2],
+        list(range(12)),
+        np.array(["2024-01-02", "2023-01-01"], "datetime64[D]"),
+    ],
+    ids=str,
+)
+def test_the_rules_show_the_real_labels(labels, tmp_path):
+    bands = np.arange(480) % len(labels)
+    frame = pd.DataFrame({"band": bands})
+    y = np.array(labels)[bands]
+    estimator = AUC45Classifier(na="1000").fit(frame, y)
+    assert estimator.classes_.tolist() == np.unique(y).tolist()
+    assert estimator.predict(frame).tolist() == y.tolist()
+    assert estimator.classes_[estimator.predict_proba(frame).argmax(axis=1)].tolist() == y.tolist()
+
+    estimator.model_.save(tmp_path / "model.json")
+    model = auc45cli.load(tmp_path / "model.json")
+    assert [model.all_rules[rule - 1].label for rule in model.predict(frame).rule] == list(map(str, y))
+    assert model.evaluate(frame.assign(y=y if y.dtype.kind != "M" else y.astype(str)))["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("name", "shown"), [("outcome", "outcome"), (None, "y"), ("x", "x_")])
+def test_the_target_has_the_name_of_y(name, shown):
+    frame = mixed_frame()
+    model = AUC45Classifier().fit(frame.drop(columns="y"), frame.y.rename(name)).model_
+    assert model.rules[0].text.endswith(f" THEN {shown} = yes")
+    assert "'yes'" in model.export("sql")
+    assert "auc45 class" not in model.export("python") + str(model)
+
+
+@pytest.mark.parametrize("positive", ["b", ["b"], ["c", "a"]], ids=str)
+def test_any_labels_can_be_positive(positive):
+    frame = mixed_frame(classes=3)
+    features = frame.drop(columns="y")
+    estimator = AUC45Classifier(positive=positive).fit(features, frame.y)
+    model = auc45cli.train(frame, "y", positive if len(positive) > 1 else positive[0], estimate=False)
+    assert [rule.text for rule in estimator.model_.rules] == [rule.text for rule in model.rules]
+
+    expected = model.predict(frame)
+    is_positive = np.isin(estimator.classes_, positive)
+    probabilities = estimator.predict_proba(features)
+    assert estimator.classes_.tolist() == ["a", "b", "c"]
+    assert probabilities[:, is_positive].sum(axis=1) == pytest.approx(expected.score)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    is_flagged = np.isin(estimator.predict(features), positive)
+    assert is_flagged.tolist() == (expected.prediction == model.schema.positive_label).tolist()
+
+
+def test_merged_labels_share_their_class_by_weight():
+    bands = np.arange(300) % 3
+    y = np.array(["a", "b", "c"])[bands]
+    estimator = AUC45Classifier(positive="a").fit(bands[:, None], y, sample_weight=np.array([1, 1, 3])[bands])
+    assert estimator.predict([[0], [1], [2]]).tolist() == ["a", "c", "c"]
+    _, b, c = estimator.predict_proba([[1]])[0]
+    assert c == pytest.approx(3 * b)
+
+
+def test_errors_name_the_real_labels():
+    frame = mixed_frame()
+    with pytest.raises(ValueError, match="labels 'no', 'yes', not 'maybe'"):
+        AUC45Classifier(positive="maybe").fit(frame.drop(columns="y"), frame.y)
+    with pytest.raises(ValueError, match="class 'yes' has weight 0"):
+        AUC45Classifier().fit(frame.drop(columns="y"), frame.y, sample_weight=frame.y == "no")
