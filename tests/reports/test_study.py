@@ -66,6 +66,8 @@ def test_a_variant_learns_with_its_own_costs_but_is_scored_with_the_shared_ones(
         ("auc45:max-leafs=3", "Did you mean 'max-leaves'"),
         ("auc45:max-leaves", "needs a value"),
         ("auc45:max-leaves=0", "--max-leaves must"),
+        ("auc45:max-leaves=4:max-leaves=8", "takes one value, but is given '4' and '8'"),
+        ("c45:no-prune:no-prune=false", "takes one value"),
         ("gini:confidence=0.1", "setting of c45"),
         ("c46:no-prune", "Did you mean 'c45'"),
     ],
@@ -154,3 +156,45 @@ def test_a_classifier_that_fails_is_reported_and_the_rest_go_on():
     assert len(errors) == 1 and "LogisticRegression failed: The 'C' parameter" in str(errors[0])
     with pytest.raises(auc45cli.UsageError, match="neither"):
         auc45cli.compare(mixed_frame(), {"it": 3})
+
+
+def test_a_variant_may_repeat_a_value():
+    results = auc45cli.compare(mixed_frame(), "auc45:max-leaves=2:max_leaves=02:cost-miss=2:cost-miss=2.0", cv=2)
+    assert results.leaves.max() == 2
+
+
+def test_every_file_of_a_folder_is_compared_or_named(cli, tmp_path):
+    folder = write_keel_partitions(tmp_path / "all", "keel", 0)
+    frame = mixed_frame(rows=80)
+    for name in ("sub", "sales/year=1", "sales/year=2", "stock", "_old"):
+        (folder / name).mkdir(parents=True)
+    for name in ("a.csv", "a.csv.gz", "sub/a.csv", "b.txt", "c.zip", "_old/d.csv", "keel.dat", "e.data"):
+        frame.to_csv(folder / name, index=False)
+    for name in ("f.parquet.gzip", "sales/year=1/0.parquet", "sales/year=2/0.parquet", "sales/year=2/1"):
+        frame.to_parquet(folder / name)
+    frame.to_parquet(folder / "stock/part-0.parquet")
+    for name in ("README", "notes.md", "e.names", "orphan.names", "sales/_SUCCESS"):
+        (folder / name).write_text("Not a table.")
+    (folder / "keel-3-1tra.txt.csv").write_text("")
+    (folder / "keel-3-2tra.dat.gz").write_text("")
+    (folder / "broken.csv").symlink_to("nowhere")
+    (folder / "sub/loop").symlink_to(folder)
+
+    run = cli("compare", "all", "-a", "gini", "--cv", 3, "--json", status=1)
+    rows = {name: facts["rows"] for name, facts in json.loads(run.out)["sets"].items()}
+    plain = ["all/a.csv", "a.csv.gz", "all/sub/a.csv", "e", "f.parquet", "stock"]
+    assert rows == dict.fromkeys(plain, 80) | {"keel": 240, "sales": 160}
+    left_out = ["b.txt", "c.zip", "_old/d.csv", "keel.dat", "orphan.names", "sales/year=2/1", "keel-3-2tra.dat.gz"]
+    for name in (*left_out, "sub/loop", "broken.csv", "keel-3-1tra.txt.csv"):
+        assert f"all/{name}" in run.err
+    for name in ("README", "notes.md", "e.names", "_SUCCESS"):
+        assert name not in run.err
+
+
+def test_a_file_that_a_folder_leaves_out_can_be_given_by_name(cli, write):
+    for name in ("one.csv", "two.txt"):
+        write(mixed_frame(rows=80).to_csv(index=False), name)
+    assert "Left out 'two.txt'" in cli("compare", ".", "-a", "gini", "--cv", 2).err
+    run = cli("compare", ".", "two.txt", "-a", "gini", "--cv", 2, "--json")
+    assert list(json.loads(run.out)["sets"]) == ["one", "two"]
+    assert "Left out" not in run.err

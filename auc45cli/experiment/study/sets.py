@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from typing import Any, TypeAlias
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.streams.compression import split_compression
 from auc45cli.errors import UsageError
-from auc45cli.files import PARQUET_SUFFIXES, files_below
+from auc45cli.experiment.study.folders import scan_folder
 from auc45cli.options import flag_name
 
 # An option for the data sets can be one value for all, a list of values in order, or a mapping from names to values.
@@ -21,9 +22,6 @@ PerSet: TypeAlias = str | int | Sequence[str | int | None] | Mapping[str, str | 
 # KEEL stores each fold as a training file ("tra") and a test file ("tst"). This matches their names, such as
 # ecoli1-5-1tra.dat, ecoli1-5dobscv-1tst.dat and ecoli1-5x2-10tra.dat.
 _PARTITION_FILE = re.compile(r"(?P<name>.+)-(?P<scheme>\d+(?:x\d+|[a-z]*))-(?P<fold>\d+)(?P<part>tra|tst)\.\w+")
-# This matches the paths that Parquet writers give to the files of a single table, such as year=2024/part-0.parquet.
-_PARQUET_PART = re.compile(r"=|^(part|data)[-_.]\d|^[0-9a-f]{32}")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".arff", ".dat", ".data", ".xlsx", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
 
 
 @dataclass
@@ -56,14 +54,17 @@ class StudySet:
 def named_sets(data: Any) -> dict[str, StudySet]:
     """Return the data sets by name, given one input, a sequence of inputs, or a mapping from names to inputs.
 
-    A file is named by its stem, or by as much of its path as tells it apart from the others.
+    A file is named by its stem, or by as much of its path as tells it apart from the others. A warning names any
+    file that is left out.
     """
+    left_out: dict[Path, str] = {}
     if isinstance(data, Mapping):
-        sets = _sets_in_mapping(data)
+        sets = _sets_in_mapping(data, left_out)
     else:
         # An Arrow stream is an iterator too, but it is a single table.
         is_several = isinstance(data, list | tuple | Iterator) and not hasattr(data, "__arrow_c_stream__")
-        sets = _sets_in_inputs(list(enumerate(data if is_several else [data])))
+        sets = _sets_in_inputs(list(enumerate(data if is_several else [data])), left_out)
+    _warn_of_left_out(left_out, sets)
 
     name_counts = Counter(name for study_set in sets for name in set(study_set.names))
     names = []
@@ -77,20 +78,34 @@ def named_sets(data: Any) -> dict[str, StudySet]:
     return by_name
 
 
-def _sets_in_mapping(inputs_by_name: Mapping[str, Any]) -> list[StudySet]:
+def _warn_of_left_out(left_out: Mapping[Path, str], sets: Sequence[StudySet]) -> None:
+    """Issue one warning for each reason, which names all its files but those that were also given by name."""
+    compared = {Path(path) for study_set in sets for path in study_set.paths}
+    paths_by_reason: dict[str, list[str]] = {}
+    for path, reason in left_out.items():
+        if path not in compared:
+            paths_by_reason.setdefault(reason, []).append(repr(str(path)))
+    for reason, paths in paths_by_reason.items():
+        warnings.warn(f"Left out {', '.join(paths)}: {reason}.", stacklevel=1)
+
+
+def _sets_in_mapping(inputs_by_name: Mapping[str, Any], left_out: dict[Path, str]) -> list[StudySet]:
     """Return the data sets of a mapping. A key names its value only if that value holds exactly one data set."""
     sets = []
     for index, (name, value) in enumerate(inputs_by_name.items()):
         inputs = value if isinstance(value, list | tuple) else [value]
-        sets_of_value = _sets_in_inputs([(index, given) for given in inputs])
+        sets_of_value = _sets_in_inputs([(index, given) for given in inputs], left_out)
         if len(sets_of_value) == 1:
             sets_of_value[0].names = (name,)
         sets += sets_of_value
     return sets
 
 
-def _sets_in_inputs(inputs: list[tuple[int, Any]]) -> list[StudySet]:
-    """Return the data sets in some (index, input) pairs. The partition files of one data set are gathered together."""
+def _sets_in_inputs(inputs: list[tuple[int, Any]], left_out: dict[Path, str]) -> list[StudySet]:
+    """Return the data sets in some (index, input) pairs. The partition files of one data set are gathered together.
+
+    Each file that is not used is added to `left_out`, with the reason.
+    """
     sets: list[StudySet] = []
     partitioned_sets: dict[Path, StudySet] = {}
     for index, given in inputs:
@@ -98,7 +113,7 @@ def _sets_in_inputs(inputs: list[tuple[int, Any]]) -> list[StudySet]:
             sets.append(StudySet(given, (f"set {index + 1}",), {index: None}))
             continue
         given_path = os.fspath(given)
-        for file in _expand_path(given_path):
+        for file in _expand_path(given_path, left_out):
             path = _without_compression_suffix(file)
             match = _PARTITION_FILE.fullmatch(path.name)
             if match is None or not os.path.isfile(file):
@@ -112,7 +127,9 @@ def _sets_in_inputs(inputs: list[tuple[int, Any]]) -> list[StudySet]:
             study_set = partitioned_sets[shared_path]
             assert isinstance(study_set.data, Partitions)
             fold_files = study_set.data.files.setdefault(int(match["fold"]), {})
-            fold_files[match["part"]] = Path(file)
+            first_file = fold_files.setdefault(match["part"], Path(file))
+            if first_file != Path(file):
+                left_out[Path(file)] = f"{first_file} is the same part of the same fold"
             study_set.inputs[index] = given_path
     return [_single_partition_as_table(study_set) for study_set in sets]
 
@@ -125,27 +142,33 @@ def _single_partition_as_table(study_set: StudySet) -> StudySet:
     return study_set
 
 
-def _expand_path(given: str) -> list[str]:
-    """Return the paths that a file name, a pattern or a folder stands for.
+def _expand_path(given: str, left_out: dict[Path, str]) -> list[str]:
+    """Return the paths that a file name, a pattern or a folder stands for, and add any others to `left_out`.
 
-    Patterns are expanded here because the shells of Windows do not expand them. A folder stands for its partition
-    files, or for its tables if it has no partitions. A folder that holds a single Parquet table stands for itself.
+    Patterns are expanded here because the shells of Windows do not expand them.
     """
-    if not os.path.exists(given):
-        matches = sorted(glob.glob(given))
-        if matches:
-            return [file for match in matches for file in _expand_path(match)]
-    if not os.path.isdir(given):
+    paths = [given] if os.path.exists(given) else sorted(glob.glob(given)) or [given]
+    return [file for path in paths for file in (_tables_in_folder(path, left_out) if os.path.isdir(path) else [path])]
+
+
+def _tables_in_folder(given: str, left_out: dict[Path, str]) -> list[str]:
+    """Return a folder's tables. A folder that has none stands for itself, so that reading it gives an error."""
+    contents = scan_folder(Path(given))
+    left_out |= contents.left_out
+    if contents.tables in ([], [Path(given)]):
         return [given]
-    tables = [
-        path
-        for path in files_below(Path(given))
-        if _without_compression_suffix(path.name).suffix.lower() in _TABLE_SUFFIXES
-    ]
-    if all(path.suffix in PARQUET_SUFFIXES and _PARQUET_PART.search(str(path.relative_to(given))) for path in tables):
-        return [given]
-    partitions = [path for path in tables if _PARTITION_FILE.fullmatch(_without_compression_suffix(path.name).name)]
-    return [str(path) for path in partitions or tables]
+
+    # KEEL offers a data set both whole and in folds. To compare both would count the set twice.
+    uncompressed = {path: _without_compression_suffix(str(path)) for path in contents.tables}
+    matches = [_PARTITION_FILE.fullmatch(plain.name) for plain in uncompressed.values()]
+    partitioned = {match["name"] for match in matches if match}
+    tables = []
+    for path, plain in uncompressed.items():
+        if plain.stem in partitioned:
+            left_out[path] = "the partition files of the same name are compared in its place"
+        else:
+            tables.append(str(path))
+    return tables
 
 
 def _without_compression_suffix(path: str) -> Path:

@@ -87,6 +87,10 @@ def _parse_variant(variant: str) -> dict[str, Any]:
         value = value.strip() if equals_sign else "true"
         if OPTIONS[name].is_repeatable:
             options.setdefault(name, []).append(value)
-        else:
-            options[name] = value
+        elif OPTIONS[name].check(options.setdefault(name, value)) != OPTIONS[name].check(value):
+            values = f"{quoted(options[name])} and {quoted(value)}"
+            raise UsageError(
+                f"In {quoted(variant)}, {typed_name} takes one value, but is given {values}. "
+                "To compare them, give each its own variant, with a comma between the two."
+            )
     return options
