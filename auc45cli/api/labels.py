@@ -31,8 +31,6 @@ class LabelCodes:
         """Return the codes of one label or of a collection of labels. Raise UsageError unless all are known."""
         is_several = isinstance(positive, set | frozenset) or np.ndim(positive) > 0
         given = list(positive) if is_several else [positive]
-        if isinstance(positive, set | frozenset):
-            given.sort(key=str)  # The order of a set varies between runs, and the class is named in this order.
         labels = list(self._labels)
         if not given or any(label not in labels for label in given):
             raise UsageError(

@@ -109,14 +109,15 @@ def _split_at_or(text: str, quote: str, labels: Vocabulary) -> tuple[str, ...]:
 
     If the text was in quotes, it still has its escapes, so each part is looked up with the same `quote` around it.
     """
-    pieces = text.split(" or ")
-    splits: dict[int, tuple[str, ...]] = {0: ()}  # The best split of the first pieces, by their number.
-    for end in range(1, len(pieces) + 1):
+    words = text.split(" ")
+    ends = [*(index for index, word in enumerate(words) if word == "or"), len(words)]
+    splits: dict[int, tuple[str, ...]] = {0: ()}  # The best split so far, by the word at which the next label starts.
+    for end in ends:
         candidates = []
         for start, earlier in splits.items():
-            index = labels.find(quote + " or ".join(pieces[start:end]) + quote)
-            if index is not None:
+            index = labels.find(quote + " ".join(words[start:end]) + quote)
+            if start < end and index is not None:
                 candidates.append((*earlier, labels.words[index]))
         if candidates:
-            splits[end] = min(candidates, key=len)
-    return splits.get(len(pieces), ())
+            splits[end + 1] = min(candidates, key=len)
+    return splits.get(len(words) + 1, ())

@@ -95,8 +95,13 @@ class Choice:
 
     @property
     def likeliest_test(self) -> Test | None:
-        """Return the first test after which the line can go on."""
-        return next((step.test for step in self.steps if not isinstance(step.sequel, Mistake)), None)
+        """Return the first test after which the line can go on, preferring one whose values close no parenthesis."""
+
+        def closes_parenthesis(test: Test) -> bool:
+            return any(")" in value.text.partition("(")[0] for value in test.values)
+
+        tests = [step.test for step in self.steps if not isinstance(step.sequel, Mistake)]
+        return min(tests, key=closes_parenthesis, default=None)
 
 
 @dataclass(frozen=True)

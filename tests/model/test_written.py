@@ -155,6 +155,7 @@ def labelled_by_debt(labels, n_rows=400):
         (["this or that", "this", "that"], "this or that"),
         (["x, y", "b [1]", "c # 2"], "x, y"),
         (["a", "b", "c"], ["b", "a"]),
+        (["a or", "b", "c"], ["a or", "b"]),
         (["a", "b", "c", "d"], ["a", "b"]),
         (["this or that", "not b", "c", "d"], ["not b", "this or that"]),
     ],
