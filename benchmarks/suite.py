@@ -92,7 +92,7 @@ def score_set(name, path, folds, learner, args):
         is_positive = data.labels[held] == data.positive
         scores = predictions.scores[:, data.positive]
         base_rate = np.mean(data.labels[~held] == data.positive)
-        rules = fitted.classifier.rules(fitted.classifier.formatter(training.schema), data.class_counts())
+        rules = fitted.classifier.rules(fitted.classifier.formatter(training.schema), data.class_counts().astype(float))
         rows.append(
             {key: figures[key] for key in ("auc", "roc_auc", "tpr", "fpr", "accuracy")}
             | {

@@ -7,10 +7,8 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
-
-import numpy as np
 
 from auc45cli.errors import DataError
 from auc45cli.keywords import check_options, with_option_keywords
@@ -18,6 +16,7 @@ from auc45cli.model.rules import Rule
 from auc45cli.model.trained import TrainedModel
 from auc45cli.options import (
     Dialect,
+    DriftOptions,
     ExportFormat,
     PredictOptions,
     RecountOptions,
@@ -131,14 +130,13 @@ class Model(TrainedModel):
     def with_counts_from(self, data: "Data", options: Mapping[str, object]) -> "Model":
         """Return a copy of the model that predicts the same, but whose row counts come from other labelled rows."""
         with self.open_predictor(data, options) as predictor:
-            labels, predictions, _ = predictor.predict_labelled_rows()
-        warn(*predictor.warnings())
-        class_counts = np.bincount(labels, minlength=len(self.schema.classes))
-        return replace(self, classifier=self.classifier.with_counts(predictions, labels), class_counts=class_counts)
+            rows = predictor.predict_labelled_rows()
+        warn(*predictor.warnings(), *predictor.unused_amount_warnings())
+        return self.counted_on(rows.predictions, rows.labels, rows.weights)
 
     @with_option_keywords
     def drift(
-        self, data: "Data", *, progress: Progress = ignore_progress, **options: Unpack[PredictOptions]
+        self, data: "Data", *, progress: Progress = ignore_progress, **options: Unpack[DriftOptions]
     ) -> dict[str, Any]:
         """Measure how far new rows have drifted from the training rows. The rows need no labels.
 
@@ -148,10 +146,13 @@ class Model(TrainedModel):
         progress: A function that is called with a line of text as the work goes on.
         """
         with self.open_predictor(data, options, progress) as predictor:
-            n_rows = sum(predictor.run(lambda predicted: len(predicted.batch)))
-            if not n_rows:
-                raise DataError(f"{predictor.source.name} has no rows.")
-        return predictor.drift.figures() | {"warnings": predictor.warnings()}
+            for _ in predictor.run(lambda _: None):
+                pass  # The predictor counts the rows for drift as it goes.
+            if not predictor.drift.bin_shift.new.any():
+                raise DataError(
+                    f"{predictor.source.name} has no rows{' with a weight above 0' if predictor.drift.rows else ''}."
+                )
+        return predictor.drift.figures() | {"warnings": [*predictor.warnings(), *predictor.unused_amount_warnings()]}
 
     def export(self, format: ExportFormat, *, table: str = "data", dialect: Dialect = "standard") -> str:
         """Return the model as `sql`, `python`, `dot` or `svg`. The SQL reads from `table`, in the given `dialect`."""

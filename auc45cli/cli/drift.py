@@ -5,7 +5,7 @@ from typing import Annotated, Unpack
 from auc45cli.cli import streams
 from auc45cli.cli.options import Data, Json, RequiredModel, output_option, with_options
 from auc45cli.metrics.names import DRIFT_METRICS, Requirement
-from auc45cli.options import PredictOptions
+from auc45cli.options import DriftOptions
 
 
 @with_options
@@ -20,7 +20,7 @@ def drift(
         ),
     ] = None,
     as_json: Json = False,
-    **options: Unpack[PredictOptions],
+    **options: Unpack[DriftOptions],
 ) -> None:
     """Check whether new rows differ from the training rows. No labels are needed.
 

@@ -116,3 +116,15 @@ class Dataset:
             costs=None if self.costs is None else self.costs[rows],
             population_weights=None if self.population_weights is None else self.population_weights[rows],
         )
+
+
+def effective_weights(weights: Floats | None) -> Floats | None:
+    """Scale weights so that they add up to their effective sample size, or return None if they are all equal.
+
+    Sums of the result have the population's proportions, and are about as precise as counts of that size would be.
+    """
+    if weights is None or weights.min() == weights.max():
+        return None
+    relative = weights / weights.max()
+    scaled: Floats = relative * (relative.sum() / (relative**2).sum())
+    return scaled

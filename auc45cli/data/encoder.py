@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_stop
 from auc45cli.data.column import Cells
-from auc45cli.data.costs import costs_in, row_costs
+from auc45cli.data.costs import ROW_AMOUNT_REASONS, check_total_count, check_weights, costs_in, row_costs, whole_counts
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.kinds.conventions import Convention, Interpretations, infer_convention
 from auc45cli.data.kinds.date import DATE_ORDER
@@ -19,7 +20,7 @@ from auc45cli.data.kinds.number import DECIMAL, Number
 from auc45cli.data.kinds.predictor import GetCells, Predictor, ReadContext
 from auc45cli.data.schema import Schema
 from auc45cli.data.source import Batch, ReadRequest, Source
-from auc45cli.errors import DataError, map_collecting_errors, quoted, quoted_list, suggest_name
+from auc45cli.errors import DataError, UsageError, map_collecting_errors, quoted, quoted_list, suggest_name
 from auc45cli.options import Options, as_texts
 
 
@@ -29,6 +30,20 @@ class Encoded:
 
     values: Floats  # [columns, rows], indexed like the schema's columns. Only the used columns are filled in.
     unseen: Counter[str]  # For each predictor's name, the number of rows whose category did not occur in training.
+    weights: Floats | None = None  # [rows]. The weights from --weight, or else from the file format.
+    counts: Ints | None = None  # [rows]. Under --count, this is how many times each row is repeated.
+
+    def without_values(self) -> "Encoded":
+        """Return a copy that keeps the rows' weights and counts, and frees the memory of their values."""
+        weights = None if self.weights is None else self.weights.copy()
+        return Encoded(np.empty((0, self.values.shape[1])), self.unseen, weights, self.counts)
+
+    @property
+    def total_weights(self) -> Floats | None:
+        """Return the weight of each row together with all its repeats, or None if every row counts once."""
+        if self.counts is None:
+            return self.weights
+        return self.counts.astype(float) if self.weights is None else self.counts * self.weights
 
 
 class Encoder:
@@ -41,7 +56,7 @@ class Encoder:
     def __init__(
         self, schema: Schema, used: Collection[int], source: Source, options: Options, costs: Sequence[float | str] = ()
     ) -> None:
-        """Find the input columns of the `used` predictors, and any columns that `costs` names."""
+        """Find the input columns of the `used` predictors, and any columns of costs, weights or counts."""
         self.schema = schema
         self.source = source
         self.options = options
@@ -55,9 +70,14 @@ class Encoder:
         self._predictors: dict[int, Predictor] = {index: schema.columns[index] for index in sorted(used)}
         purposes = dict.fromkeys(self._input_names(), "the model needs")
         # Each cost is an int if it is an index in `Encoded.values`, and a float if it is a fixed amount.
-        self._costs = [self._add_cost_column(cost) if isinstance(cost, str) else float(cost) for cost in costs]
+        self._costs = [self._add_number_column(cost) if isinstance(cost, str) else float(cost) for cost in costs]
         for name in self._input_names():
             purposes.setdefault(name, "holds the costs")
+        self._weight_index = self._add_column_of_option("weight")
+        self._count_index = self._add_column_of_option("count")
+        if self._weight_index is not None and self._weight_index == self._count_index:
+            raise UsageError("One column cannot be given to both --weight and --count.")
+        purposes = dict.fromkeys(self._input_names(), "an option names") | purposes
         positions = map_collecting_errors(purposes, lambda name: self._find_column(name, purposes[name]))
         self._positions = dict(zip(purposes, positions, strict=True))
 
@@ -65,8 +85,15 @@ class Encoder:
         """Return the names of the input columns that must be read."""
         return [name for predictor in self._predictors.values() for name in predictor.input_columns]
 
-    def _add_cost_column(self, name: str) -> int:
-        """Add a column of costs to those that are read, and return its index in `Encoded.values`.
+    def _add_column_of_option(self, option: Literal["weight", "count"]) -> int | None:
+        """Add the column that an option names, if it is given, and return its index in `Encoded.values`."""
+        positions = self.source.locate(as_texts(self.options.get(option)), option)
+        if len(positions) > 1:
+            raise UsageError(f"--{option} takes one column.")
+        return self._add_number_column(self.source.names[positions[0]]) if positions else None
+
+    def _add_number_column(self, name: str) -> int:
+        """Add a column of numbers to those that are read, and return its index in `Encoded.values`.
 
         A numeric predictor keeps its own index and definition. Any other column comes after the schema's columns.
         """
@@ -75,6 +102,9 @@ class Encoder:
         if index is not None and isinstance(columns[index], Number) and not columns[index].is_derived:
             self._predictors[index] = columns[index]
             return index
+        for index, predictor in self._predictors.items():
+            if index >= len(columns) and predictor.name == name:
+                return index
         index = max(len(columns) - 1, *self._predictors, 0) + 1
         self._predictors[index] = Number(name=name)
         return index
@@ -198,7 +228,45 @@ class Encoder:
 
         if len(batch):
             map_collecting_errors(self._predictors, read_predictor)
-        return Encoded(values, unseen)
+        return Encoded(values, unseen, self._weights(batch, values), self._counts(batch, values))
+
+    def _weights(self, batch: Batch, values: Floats) -> Floats | None:
+        """Return the weights of a batch's rows, or raise DataError if one is missing or negative."""
+        weights: Floats | None = batch.weights if self._weight_index is None else values[self._weight_index]
+        if weights is not None:
+            check_weights(weights, lambda row: self.source.where(batch.lines[row]))
+        return weights
+
+    def _counts(self, batch: Batch, values: Floats) -> Ints | None:
+        """Return how many times each of a batch's rows is repeated, or None without --count."""
+        if self._count_index is None:
+            return None
+        name = self._predictors[self._count_index].name
+        return whole_counts(
+            values[self._count_index], name, lambda row: self.source.where(batch.lines[row], self._positions[name])
+        )
+
+    def expand(self, parts: Sequence[Encoded], labels: Ints, n_columns: int) -> tuple[Ints, Floats | None]:
+        """Return the rows of some batches that have a label, each as often as its count says, and their weights.
+
+        `n_columns` is the number of values that the caller will keep for each of those rows.
+        """
+        rows = np.flatnonzero(labels >= 0)
+        if not len(rows):
+            raise DataError(f"{self.source.name} has no {'rows with a label' if len(labels) else 'rows'}.")
+        if self._count_index is not None:
+            counts = np.concatenate([part.counts for part in parts if part.counts is not None])[rows]
+            check_total_count(counts, self._predictors[self._count_index].name, self.source.name, n_columns)
+            rows = np.repeat(rows, counts)
+        if all(part.weights is None for part in parts):
+            return rows, None
+        # An ARFF file may give weights in some of its batches only.
+        weights = np.concatenate(
+            [np.ones(part.values.shape[1]) if part.weights is None else part.weights for part in parts]
+        )
+        if not weights[rows].any():
+            raise DataError(f"{self.source.name}: every row has weight 0.")
+        return rows, weights[rows]
 
     def labels(self, batch: Batch) -> Ints:
         """Return each row's class, or -1 for a row with no label."""
@@ -238,15 +306,39 @@ def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:
     if not batches:
         raise DataError(f"{source.name} has no rows.")
     encoder.infer_conventions(batches[0], request)
-    parts = []
-    for batch in batches:
-        values = encoder.encode(batch).values
-        labels = encoder.labels(batch)
-        costs = encoder.costs(batch, values, labels)
-        rows = Dataset(
-            values[:n_columns], schema.n_categories, labels, len(schema.classes), schema.positive, costs=costs
-        )
-        parts.append(rows.take(np.flatnonzero(labels >= 0)))
-    if not any(map(len, parts)):
-        raise DataError(f"{source.name} has no rows with a label.")
-    return reduce(Dataset.with_test_rows, parts)
+    parts = [encoder.encode(batch) for batch in batches]
+    batch_labels = [encoder.labels(batch) for batch in batches]
+    batch_costs = [
+        encoder.costs(*arguments)
+        for arguments in zip(batches, (part.values for part in parts), batch_labels, strict=True)
+    ]
+    labels = np.concatenate(batch_labels)
+    rows, weights = encoder.expand(parts, labels, n_columns)
+    return Dataset(
+        values=np.hstack([part.values[:n_columns] for part in parts]).take(rows, axis=1),
+        n_categories=schema.n_categories,
+        labels=labels[rows],
+        n_classes=len(schema.classes),
+        positive=schema.positive,
+        weights=weights,
+        costs=np.concatenate([costs for costs in batch_costs if costs is not None])[rows]
+        if costs_in(options)
+        else None,
+    )
+
+
+def options_for_test_rows(options: Options, schema: Schema, source: Source) -> tuple[Options, list[str]]:
+    """Adapt the options of a training to its test file, and return a note on each one that does not apply there.
+
+    The target, the weights and the counts are found by the names that they had in training. A test file without a
+    column of weights or counts is taken to be the population itself.
+    """
+    adapted: Options = options | {"target": None}
+    notes = []
+    for option, reason in ROW_AMOUNT_REASONS.items():
+        name = next((name for name, why in schema.ignored.items() if why == reason), None)
+        if name is not None and Matcher(source.names).find(name) is None:
+            notes.append(f"{source.name} has no column {quoted(name)}, so each of its rows counts once.")
+            name = None
+        adapted[option] = name
+    return adapted, notes

@@ -6,6 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from auc45cli.arrays import sum_by
+from auc45cli.data.dataset import effective_weights
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.training import TrainingData
 from auc45cli.experiment.resampling import evaluate_folds
@@ -76,7 +78,7 @@ def written_model(data: Data, options: Options, progress: Callable[[str], None])
     training, classifier, warnings = load_written(data, options, progress)
     record = _record_for(classifier, "written", training, options, progress)
     predictions = HeldOutPredictions.from_classifier(classifier, training.data, np.arange(len(training.data)))
-    predictions = replace(predictions, groups=None, method=f"the rows of {training.name}")
+    predictions = replace(predictions, method=f"the rows of {training.name}")
     schema = training.schema
     recount = Evaluation(schema.classes, schema.positive, predictions, options.get("beta"), notes=[_NOT_UNSEEN_NOTE])
     return replace(record, recount=recount, warnings=[*record.warnings, *warnings])
@@ -88,8 +90,9 @@ def _record_for(
     """Return the parts of a record that do not depend on whether the classifier was learnt or written."""
     data = training.data
     policy = policy_for(options)
+    weights = effective_weights(data.weights)
     profiles = [
-        Profile.from_values(column, data.values[column], is_nominal=bool(data.n_categories[column]))
+        Profile.from_values(column, data.values[column], weights, is_nominal=bool(data.n_categories[column]))
         for column in sorted(classifier.used_columns())
     ]
     model = TrainedModel(
@@ -100,14 +103,14 @@ def _record_for(
         classifier=classifier,
         class_counts=data.class_counts(),
         profiles=tuple(profiles),
+        class_weight_sums=None if weights is None else sum_by(data.labels, weights, data.n_classes),
     )
     test_figures = None
     warnings = list(training.warnings)
     if "test" in options:
         from auc45cli.experiment.scoring import score
 
-        # The test file's target is found by its name, even if the option gave a position.
-        test_figures = score(model, cast(Data, options["test"]), options | {"target": None}, progress)
+        test_figures = score(model, cast(Data, options["test"]), options, progress, is_test_file=True)
         warnings += test_figures.warnings
     return TrainingRecord(
         model=model,

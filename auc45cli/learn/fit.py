@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from auc45cli.arrays import Ints
-from auc45cli.data.dataset import Dataset
+from auc45cli.data.dataset import Dataset, effective_weights
 from auc45cli.errors import UsageError
 from auc45cli.learn.calibrate import calibrated_scores
 from auc45cli.learn.folds import Fold, FoldSplitter, Plan
@@ -182,7 +182,7 @@ def _count_and_calibrate(
 ) -> Classifier:
     """Count the rows at each outcome of the final model and, if the learner asks, calibrate its scores."""
     predictions = classifier.predict(data.values)
-    classifier = classifier.with_counts(predictions, data.labels)
+    classifier = classifier.with_counts(predictions, data.labels, effective_weights(data.weights))
     if not learner.calibrate:
         return classifier
     scores = calibrated_scores(classifier.outcomes.scores, predictions.outcome, data, held_out, learner.refine_scores)

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, sum_by
+from auc45cli.arrays import Floats, normalize, sum_by
+from auc45cli.data.encoder import Encoded
 from auc45cli.data.schema import Column
 from auc45cli.errors import count_noun, quoted
 from auc45cli.model.forms.classifier import Predictions
-from auc45cli.model.profile import Profile, Shift, shares_of
+from auc45cli.model.profile import Profile, Shift
 from auc45cli.model.trained import TrainedModel
 
 _MAX_NAMED_COLUMNS = 3
@@ -18,36 +19,47 @@ _NOTABLE_RATIO = 2  # If anything else has drifted, a change of this factor in t
 
 
 class DriftCounts(NamedTuple):
-    """This class holds the histograms of some new rows."""
+    """This class holds the histograms of some new rows, in which each row counts by its weight."""
 
-    by_bin: Ints  # The rows in each of the classifier's drift bins.
-    by_class: Ints  # The rows that were predicted to have each class.
-    by_matched_rule: Ints  # The sums of `Predictions.matched`.
-    by_profile: list[Ints]  # The histogram of each profiled column.
+    sizes: Floats  # These three sums are of the rows, of their weights, and of their squared weights.
+    by_bin: Floats  # The rows in each of the classifier's drift bins.
+    by_class: Floats  # The rows that were predicted to have each class.
+    by_matched_rule: Floats  # The sums of `Predictions.matched`.
+    by_profile: list[Floats]  # The histogram of each profiled column.
 
-    def arrays(self) -> list[Ints]:
-        """Return all the histograms in one flat list."""
-        return [self.by_bin, self.by_class, self.by_matched_rule, *self.by_profile]
+    def arrays(self) -> list[Floats]:
+        """Return all the arrays in one flat list."""
+        return [self.sizes, self.by_bin, self.by_class, self.by_matched_rule, *self.by_profile]
 
 
 class Drift:
-    """This class counts new rows, a batch at a time, and compares them with the training rows."""
+    """This class counts new rows, a batch at a time, and compares them with the population of the training rows."""
 
     def __init__(self, model: TrainedModel) -> None:
         self.model = model
         self.unseen: Counter[str] = Counter()  # For each column name, the rows with a category that training lacked.
         self._bin_of_outcome = model.classifier.drift_bins(model.schema.positive)
         self._n_bins = int(self._bin_of_outcome.max()) + 1
-        no_rows = np.empty((len(model.schema.columns), 0))
-        self._counts = self.count(no_rows, model.classifier.predict(no_rows))
+        no_rows = Encoded(np.empty((len(model.schema.columns), 0)), Counter())
+        self._counts = self.count(no_rows, model.classifier.predict(no_rows.values))
 
-    def count(self, values: Floats, predictions: Predictions) -> DriftCounts:
+    def count(self, encoded: Encoded, predictions: Predictions) -> DriftCounts:
         """Return the histograms of one batch, to be passed to `add`. Several threads may call this at once."""
+        weights = encoded.total_weights
+        if weights is None:
+            sizes = np.full(3, float(len(predictions.label)))
+            by_matched_rule = np.count_nonzero(predictions.matched, axis=0).astype(float)
+        else:
+            n_rows = len(weights) if encoded.counts is None else encoded.counts.sum()
+            squares = weights if encoded.weights is None else weights * encoded.weights
+            sizes = np.array([n_rows, weights.sum(), squares.sum()])
+            by_matched_rule = weights @ predictions.matched
         return DriftCounts(
-            by_bin=np.bincount(self._bin_of_outcome.take(predictions.outcome), minlength=self._n_bins),
-            by_class=np.bincount(predictions.label, minlength=len(self.model.schema.classes)),
-            by_matched_rule=np.count_nonzero(predictions.matched, axis=0),
-            by_profile=[profile.count(values[profile.column]) for profile in self.model.profiles],
+            sizes=sizes,
+            by_bin=sum_by(self._bin_of_outcome.take(predictions.outcome), weights, self._n_bins),
+            by_class=sum_by(predictions.label, weights, len(self.model.schema.classes)),
+            by_matched_rule=by_matched_rule,
+            by_profile=[profile.count(encoded.values[profile.column], weights) for profile in self.model.profiles],
         )
 
     def add(self, counts: DriftCounts, unseen: Counter[str]) -> None:
@@ -59,33 +71,41 @@ class Drift:
     @property
     def rows(self) -> int:
         """Return the number of new rows so far."""
-        return int(self._counts.by_bin.sum())
+        return int(self._counts.sizes[0])
+
+    def _effective(self, histogram: Floats) -> Floats:
+        """Scale a histogram of the new rows to their effective sample size, as `effective_weights` would."""
+        _, total_weight, total_squared_weight = self._counts.sizes.tolist()
+        scaled: Floats = histogram * (total_weight / total_squared_weight if total_squared_weight else 0)
+        return scaled
 
     @cached_property
     def _training_rows(self) -> Floats:
-        """Return the number of training rows that ended at each outcome, which is 0 at a tree's inner nodes."""
+        """Return the training rows that ended at each outcome, which are none at a tree's inner nodes."""
         has_bin = self._bin_of_outcome[:-1] > 0
-        rows: Floats = np.where(has_bin, self.model.classifier.outcomes.counts.sum(axis=1), 0.0)
+        rows: Floats = np.where(has_bin, self.model.classifier.outcomes.population.sum(axis=1), 0.0)
         return rows
 
     @property
     def bin_shift(self) -> Shift:
         """Return the shift over the classifier's drift bins. Bin 0 holds the rows that were blended."""
-        training = sum_by(self._bin_of_outcome[:-1], self._training_rows, self._n_bins).astype(np.intp)
-        training[0] = max(self.model.class_counts.sum() - training.sum(), 0)
-        return Shift(training, self._counts.by_bin)
+        training = sum_by(self._bin_of_outcome[:-1], self._training_rows, self._n_bins)
+        n_unblended = self.model.classifier.outcomes.counts[self._bin_of_outcome[:-1] > 0].sum()
+        if n_unblended < self.model.class_counts.sum():
+            training[0] = max(self.model.class_totals.sum() - training.sum(), 0)
+        return Shift(training, self._effective(self._counts.by_bin))
 
     @property
     def class_shift(self) -> Shift:
         """Return the shift in the predicted classes. The training side leaves out any rows that were blended."""
         training = sum_by(self.model.classifier.outcomes.label, self._training_rows, len(self.model.schema.classes))
-        return Shift(training.astype(np.intp), self._counts.by_class)
+        return Shift(training, self._effective(self._counts.by_class))
 
     @property
     def column_shifts(self) -> list[tuple[Profile, Shift]]:
         """Return the shift of each profiled column, the largest first."""
         shifts = [
-            (profile, Shift(np.array(profile.counts), new_counts))
+            (profile, Shift(np.array(profile.counts, float), self._effective(new_counts)))
             for profile, new_counts in zip(self.model.profiles, self._counts.by_profile, strict=True)
         ]
         return sorted(shifts, key=lambda pair: -(pair[1].psi or 0))
@@ -140,7 +160,7 @@ class Drift:
             "flagged": flagged,
             "flagged_in_training": flagged_in_training,
             "moved": self.changes(),
-            **classifier.drift_figures(self.bin_shift, self._counts.by_matched_rule),
+            **classifier.drift_figures(self.bin_shift, self._effective(self._counts.by_matched_rule)),
             "columns": columns,
         }
 
@@ -184,8 +204,8 @@ def _largest_change(column: Column, profile: Profile, shift: Shift) -> str:
 
 def _largest_tail_change(column: Column, edges: tuple[float, ...], shift: Shift) -> str:
     """Describe the tail that has grown, cut where the two cumulative distributions of known values differ most."""
-    training_cumulative = shares_of(shift.training[:-1]).cumsum()[:-1]
-    new_cumulative = shares_of(shift.new[:-1]).cumsum()[:-1]
+    training_cumulative = normalize(shift.training[:-1]).cumsum()[:-1]
+    new_cumulative = normalize(shift.new[:-1]).cumsum()[:-1]
     edge = int(np.abs(new_cumulative - training_cumulative).argmax())
     threshold = column.threshold_text(edges[edge])
     if new_cumulative[edge] > training_cumulative[edge]:

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats, Ints
-from auc45cli.data.encoder import Encoder
+from auc45cli.arrays import Floats, Ints
+from auc45cli.data.costs import ROW_AMOUNT_REASONS
+from auc45cli.data.encoder import Encoded, Encoder
 from auc45cli.data.source import Batch, ReadRequest, Source
-from auc45cli.errors import DataError, count_noun, quoted
+from auc45cli.errors import DataError, count_noun, quoted, shell_flag
 from auc45cli.model.drift import Drift, DriftCounts
 from auc45cli.model.forms.classifier import Predictions
 from auc45cli.model.trained import TrainedModel
@@ -26,8 +27,18 @@ class PredictedBatch:
     """This class holds one batch of rows together with the model's predictions for them."""
 
     batch: Batch
-    values: Floats  # Shape [columns, rows]. The encoded values that the model was given.
+    encoded: Encoded  # The values that the model was given.
     predictions: Predictions
+
+
+@dataclass(frozen=True)
+class LabelledPredictions:
+    """This class holds a model's predictions for labelled rows. Each array has an entry for each row."""
+
+    labels: Ints  # The true classes.
+    predictions: Predictions
+    weights: Floats | None
+    costs: Floats | None  # The cost of a mistake on each row, if costs were given.
 
 
 class BatchPredictor:
@@ -78,8 +89,8 @@ class BatchPredictor:
             batch = parse()
             encoded = self.encoder.encode(batch)
             predictions = self.model.classifier.predict(encoded.values)
-            drift_counts = self.drift.count(encoded.values, predictions)
-            result = process(PredictedBatch(batch, encoded.values, predictions))
+            drift_counts = self.drift.count(encoded, predictions)
+            result = process(PredictedBatch(batch, encoded, predictions))
             # Only the batch's row counts are still needed, so its cells can be freed while the result waits its turn.
             batch_without_cells = replace(batch, columns={}, typed=None)
             return batch_without_cells, encoded.unseen, drift_counts, result
@@ -114,32 +125,36 @@ class BatchPredictor:
                 break
         yield from parsers
 
-    def predict_labelled_rows(self) -> tuple[Ints, Predictions, Floats | None]:
-        """Return the true class, the prediction and the cost of a mistake for every row that has a label.
+    def predict_labelled_rows(self) -> LabelledPredictions:
+        """Predict every row that has a label, as often as its count says. Raise DataError if no row has a label."""
 
-        The costs are None if the predictor was given none. Raise DataError if no row has a label.
-        """
-
-        def add_labels(predicted: PredictedBatch) -> tuple[Ints, Predictions, Floats | None]:
+        def add_labels(predicted: PredictedBatch) -> tuple[Ints, Predictions, Encoded, Floats | None]:
             labels = self.encoder.labels(predicted.batch)
-            return labels, predicted.predictions, self.encoder.costs(predicted.batch, predicted.values, labels)
+            costs = self.encoder.costs(predicted.batch, predicted.encoded.values, labels)
+            return labels, predicted.predictions, predicted.encoded.without_values(), costs
 
-        label_parts: list[Ints] = [np.empty(0, np.intp)]  # The empty array covers a source with no batches.
-        prediction_parts = []
-        cost_parts = []
-        for labels, predictions, costs in self.run(add_labels, target=True):
-            label_parts.append(labels)
-            prediction_parts.append(predictions)
-            if costs is not None:
-                cost_parts.append(costs)
-
+        results = list(self.run(add_labels, target=True))
+        if not results:
+            raise DataError(f"{self.source.name} has no rows.")
+        label_parts, prediction_parts, encoded_parts, cost_parts = zip(*results, strict=True)
         labels = np.concatenate(label_parts)
-        has_label = labels >= 0
-        self.unlabelled = int((~has_label).sum())
-        if not has_label.any():
-            raise DataError(f"{self.source.name} has no {'rows with a label' if len(labels) else 'rows'}.")
-        costs = np.concatenate(cost_parts)[has_label] if cost_parts else None
-        return labels[has_label], _concatenate(prediction_parts, has_label), costs
+        self.unlabelled = int((labels < 0).sum())
+        rows, weights = self.encoder.expand(encoded_parts, labels, n_columns=len(self.model.schema.classes))
+        costs = None if cost_parts[0] is None else np.concatenate(cost_parts)[rows]
+        return LabelledPredictions(labels[rows], _concatenate(prediction_parts, rows), weights, costs)
+
+    def unused_amount_warnings(self) -> list[str]:
+        """Warn if the source has the column that held the weights or counts in training, and no option names it."""
+        warnings = []
+        for option, reason in ROW_AMOUNT_REASONS.items():
+            for name, why in self.model.schema.ignored.items():
+                is_unused = not any(self.encoder.options.get(other) for other in ROW_AMOUNT_REASONS)
+                if why == reason and name in self.source.names and is_unused:
+                    flag = shell_flag(f"--{option}", name)
+                    warnings.append(
+                        f"Each row counted once, although {quoted(name)} held {reason} in training. {flag} uses them."
+                    )
+        return warnings
 
     def warnings(self) -> list[str]:
         """Return warnings about the rows that have been read. `self.drift` has the warning about drift."""
@@ -165,9 +180,9 @@ class BatchPredictor:
         return warnings
 
 
-def _concatenate(parts: Sequence[Predictions], is_kept: Bools) -> Predictions:
-    """Join the predictions of several batches, and return those of the rows that `is_kept` marks."""
+def _concatenate(parts: Sequence[Predictions], rows: Ints) -> Predictions:
+    """Join the predictions of several batches, and return those of the given rows."""
     arrays = {}
     for field in fields(Predictions):
-        arrays[field.name] = np.concatenate([getattr(part, field.name) for part in parts])[is_kept]
+        arrays[field.name] = np.concatenate([getattr(part, field.name) for part in parts])[rows]
     return Predictions(**arrays)

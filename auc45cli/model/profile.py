@@ -6,7 +6,7 @@ from math import sqrt
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, normalize
+from auc45cli.arrays import Floats, normalize, sum_by
 from auc45cli.errors import require
 
 _N_QUANTILE_BINS = 10
@@ -34,7 +34,7 @@ class Profile:
     column: int
     edges: tuple[float, ...] = ()
     categories: tuple[int, ...] | None = None
-    counts: tuple[int, ...]  # The number of training rows in each bin.
+    counts: tuple[int, ...]  # The number of training rows in each bin, or the rounded sum of their `effective_weights`.
 
     def __post_init__(self) -> None:
         require(len(self.counts) == len(self.categories or self.edges) + 2, "a profile's bins are miscounted")
@@ -43,16 +43,17 @@ class Profile:
             require(list(bounds) == sorted(set(bounds)), "a profile is out of order")
 
     @staticmethod
-    def from_values(column: int, values: Floats, *, is_nominal: bool) -> "Profile":
-        """Return the profile of a column's encoded training values."""
+    def from_values(column: int, values: Floats, weights: Floats | None, *, is_nominal: bool) -> "Profile":
+        """Return the profile of a column's encoded training values. `weights` come from `effective_weights`."""
         edges = () if is_nominal else _quantile_edges(values)
         categories = _common_categories(values) if is_nominal else None
-        counts = _histogram(values, edges, categories)
+        histogram = _histogram(values, weights, edges, categories)
+        counts = np.diff(np.rint(histogram.cumsum()), prepend=0).astype(np.intp)  # This rounding keeps the total.
         return Profile(column=column, edges=edges, categories=categories, counts=tuple(counts.tolist()))
 
-    def count(self, values: Floats) -> Ints:
-        """Return how many of the values fall in each of this profile's bins."""
-        return _histogram(values, self.edges, self.categories)
+    def count(self, values: Floats, weights: Floats | None) -> Floats:
+        """Return the weight of the values that fall in each of this profile's bins."""
+        return _histogram(values, weights, self.edges, self.categories)
 
 
 def _quantile_edges(values: Floats) -> tuple[float, ...]:
@@ -73,22 +74,33 @@ def _common_categories(values: Floats) -> tuple[int, ...]:
     return tuple(sorted(commonest[counts[commonest] >= _MIN_ROWS_PER_CATEGORY].tolist()))
 
 
-def _histogram(values: Floats, edges: tuple[float, ...], categories: tuple[int, ...] | None) -> Ints:
-    """Count the values in the bins that `Profile` describes."""
-    n_known = len(values) - np.count_nonzero(np.isnan(values))
+def _histogram(
+    values: Floats, weights: Floats | None, edges: tuple[float, ...], categories: tuple[int, ...] | None
+) -> Floats:
+    """Return the weight of the values in each of the bins that `Profile` describes."""
+    is_missing = np.isnan(values)
+    n_bins = len(categories or edges) + 2
+    if weights is not None:
+        if categories is None:
+            bins = np.searchsorted(edges, values)
+        else:
+            bins = np.where(np.isin(values, categories), np.searchsorted(categories, values), len(categories))
+        return sum_by(np.where(is_missing, n_bins - 1, bins), weights, n_bins)
+
+    # Without weights, a few comparisons of the whole column are faster than finding each value's bin.
     if categories is None:
         cumulative = [np.count_nonzero(values <= edge) for edge in edges]
     else:
         cumulative = np.cumsum([np.count_nonzero(values == code) for code in categories], dtype=np.intp).tolist()
-    return np.diff([0, *cumulative, n_known, len(values)])
+    return np.diff([0, *cumulative, len(values) - np.count_nonzero(is_missing), len(values)]).astype(float)
 
 
 @dataclass(frozen=True)
 class Shift:
-    """A shift compares two histograms that have the same bins."""
+    """A shift compares two histograms that have the same bins. Weighted rows count by their `effective_weights`."""
 
-    training: Ints  # Shape [bins]. The number of training rows in each bin.
-    new: Ints  # Shape [bins]. The number of new rows in each bin.
+    training: Floats  # Shape [bins]. The number of training rows in each bin.
+    new: Floats  # Shape [bins]. The number of new rows in each bin.
 
     @cached_property
     def psi(self) -> float | None:
@@ -99,7 +111,7 @@ class Shift:
         if not self.new.any() or not self.training.any():
             return None
         is_used = self.training + self.new > 0
-        mean_shares = normalize(shares_of(self.training[is_used]) + shares_of(self.new[is_used]))
+        mean_shares = normalize(normalize(self.training[is_used]) + normalize(self.new[is_used]))
         prior = _PRIOR_ROWS_PER_BIN * is_used.sum() * mean_shares
         training_shares = normalize(self.training[is_used] + prior)
         new_shares = normalize(self.new[is_used] + prior)
@@ -122,7 +134,7 @@ class Shift:
     def shares(self, bins: int | slice) -> tuple[float | None, float | None]:
         """Return the share of the training rows, and of the new rows, that fall in the given bins."""
 
-        def share(counts: Ints) -> float | None:
+        def share(counts: Floats) -> float | None:
             return float(np.sum(counts[bins]) / counts.sum()) if counts.any() else None
 
         return share(self.training), share(self.new)
@@ -135,9 +147,4 @@ class Shift:
     @property
     def most_grown_bin(self) -> int:
         """Return the bin whose share of the rows has grown the most."""
-        return int((shares_of(self.new) - shares_of(self.training)).argmax())
-
-
-def shares_of(counts: Ints) -> Floats:
-    """Return each bin's share of a histogram."""
-    return normalize(counts.astype(float))
+        return int((normalize(self.new) - normalize(self.training)).argmax())

@@ -13,7 +13,8 @@ from auc45cli.model.wording import ConditionFormatter, condition_record, conjunc
 class Rule(ABC):
     """A rule is a leaf of a tree, a rule of a list, or a line of a scorecard.
 
-    Its figures count real rows, without weights. A figure that is undefined is None.
+    `rows` and `correct` count real rows. If the rows have weights, the other figures describe the population. A figure
+    that is undefined is None.
     """
 
     formatter: ConditionFormatter = field(compare=False)
@@ -22,14 +23,10 @@ class Rule(ABC):
     label: str  # The class that the rule speaks for.
     rows: int  # The number of rows that the rule covers.
     correct: int  # The number of those rows that have the rule's class.
+    precision: float | None  # The share of the covered rows that have the rule's class.
     lift: float | None  # The precision divided by the base rate of the rule's class.
 
     figure_names: ClassVar[tuple[str, ...]]  # The attributes that the CSV and JSON formats list, in their order.
-
-    @property
-    def precision(self) -> float | None:
-        """Return the share of the covered rows that have the rule's class."""
-        return self.correct / self.rows if self.rows else None
 
     def premise(self, *, plain: bool = False) -> str:
         """Return the conditions in words. `ConditionFormatter.text` explains `plain`."""
@@ -76,8 +73,14 @@ class ClassRule(Rule):
         return f"IF {self.premise()} THEN {conclusion}"
 
 
-def lift_of(label: int, counts: Sequence[int], class_totals: Sequence[int]) -> float | None:
+def share_of(label: int, class_weights: Sequence[float]) -> float | None:
+    """Return one class's share of some rows, given the weight of each class among them."""
+    return class_weights[label] / sum(class_weights) if any(class_weights) else None
+
+
+def lift_of(label: int, class_weights: Sequence[float], class_totals: Sequence[float]) -> float | None:
     """Return how many times more common a class is among a rule's rows than among all rows."""
-    if not sum(counts) or not class_totals[label]:
+    share = share_of(label, class_weights)
+    if share is None or not class_totals[label]:
         return None
-    return counts[label] / sum(counts) * sum(class_totals) / class_totals[label]
+    return share * sum(class_totals) / class_totals[label]

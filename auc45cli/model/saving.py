@@ -16,7 +16,7 @@ from auc45cli.errors import ModelError, require
 from auc45cli.files import atomic_write
 from auc45cli.limits import MAX_MODEL_BYTES
 from auc45cli.model.forms.classifier import Outcomes, classifier_type
-from auc45cli.model.forms.records import Index, Record, RowCount
+from auc45cli.model.forms.records import Index, Record, RowCount, Weight
 from auc45cli.model.migrations import migrate
 from auc45cli.model.profile import Profile
 from auc45cli.model.trained import TrainedModel
@@ -35,13 +35,18 @@ class _OutcomesRecord(Record):
     label: Annotated[list[Index], Field(min_length=1)]
     scores: list[list[Annotated[float, Field(ge=0, le=1)]]]
     counts: list[list[RowCount]]
+    weights: list[list[Weight]] | None = None
 
     def to_outcomes(self, n_classes: int) -> Outcomes:
         """Return the stored outcomes. Raise ValueError if they are inconsistent."""
         require(len(self.label) == len(self.scores) == len(self.counts), "the outcomes' arrays differ in length")
         require({*map(len, self.scores), *map(len, self.counts)} == {n_classes}, "an outcome lacks a class")
         require(max(self.label) < n_classes, "an outcome has an unknown class")
-        outcomes = Outcomes(np.array(self.label), np.array(self.scores, float), np.array(self.counts))
+        weights = None
+        if self.weights is not None:
+            require(list(map(len, self.weights)) == list(map(len, self.counts)), "the weights do not match the counts")
+            weights = np.array(self.weights, float)
+        outcomes = Outcomes(np.array(self.label), np.array(self.scores, float), np.array(self.counts), weights)
         largest_error = np.abs(outcomes.scores.sum(axis=1) - 1).max()
         require(largest_error < _SCORE_SUM_TOLERANCE, "an outcome's scores do not add up to 1")
         return outcomes
@@ -57,6 +62,7 @@ class _ModelRecord(Record):
     policy: dict[str, float | str]
     data_schema: Schema = Field(alias="schema")  # pydantic reserves the name `schema` for itself.
     class_counts: list[RowCount]
+    class_weight_sums: list[Weight] | None = None
     outcomes: _OutcomesRecord
     profiles: tuple[Profile, ...] = ()
 
@@ -78,20 +84,26 @@ def save_model(model: TrainedModel, path: str | os.PathLike[str]) -> None:
         settings=model.settings,
         policy=model.policy,
         schema=model.schema,
-        class_counts=model.class_counts.tolist(),
-        outcomes=_OutcomesRecord(**{name: array.tolist() for name, array in vars(classifier.outcomes).items()}),
+        **_lists(class_counts=model.class_counts, class_weight_sums=model.class_weight_sums),
+        outcomes=_OutcomesRecord(**_lists(**vars(classifier.outcomes))),
         profiles=model.profiles,
         **{FORMS[classifier.form].file_key: classifier.to_record()},
     )
     _to_model(record, classifier.form)  # This makes sure that a file is never written that could not be loaded.
     lines = [
-        f'"{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in record.model_dump(mode="json").items()
+        f'"{key}": {json.dumps(value, ensure_ascii=False)}'
+        for key, value in record.model_dump(mode="json", exclude_unset=True).items()
     ]
     content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     if len(content) > MAX_MODEL_BYTES:
         raise ModelError(f"The model is over the limit of {MAX_MODEL_BYTES >> 20} MB. Try --max-leaves or --min-leaf.")
     with atomic_write(path) as stream:
         stream.write(content)
+
+
+def _lists(**arrays: Any) -> dict[str, Any]:
+    """Return the arrays as lists, and leave out those that are None."""
+    return {name: array.tolist() for name, array in arrays.items() if array is not None}
 
 
 def load_model(path: str | os.PathLike[str]) -> TrainedModel:
@@ -152,6 +164,9 @@ def _to_model(record: _ModelRecord, form: str) -> TrainedModel:
     schema = record.data_schema
     require(len(record.class_counts) == len(schema.classes), "the class counts lack a class")
     outcomes = record.outcomes.to_outcomes(len(schema.classes))
+    weight_sums = record.class_weight_sums
+    require((weight_sums is None) == (outcomes.weights is None), "some weights are absent")
+    require(weight_sums is None or len(weight_sums) == len(schema.classes), "the class weights lack a class")
     classifier = classifier_type(form).from_record(getattr(record, FORMS[form].file_key), outcomes, schema)
     used_columns = classifier.used_columns()
     for profile in record.profiles:
@@ -167,4 +182,5 @@ def _to_model(record: _ModelRecord, form: str) -> TrainedModel:
         classifier=classifier,
         class_counts=np.array(record.class_counts),
         profiles=record.profiles,
+        class_weight_sums=None if weight_sums is None else np.array(weight_sums, float),
     )

@@ -1,15 +1,16 @@
 """This module joins a classifier to the schema that names its columns. Together they are what a model file holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from auc45cli.arrays import Ints, normalize
+from auc45cli.arrays import Floats, Ints, normalize, sum_by
+from auc45cli.data.dataset import effective_weights
 from auc45cli.data.schema import Schema
-from auc45cli.model.forms.classifier import Classifier
+from auc45cli.model.forms.classifier import Classifier, Predictions
 from auc45cli.model.profile import Profile
 from auc45cli.model.rules import Rule
 from auc45cli.model.wording import ConditionFormatter
@@ -26,6 +27,24 @@ class TrainedModel:
     classifier: Classifier
     class_counts: Ints  # Shape [classes]. The rows on which the classifier's outcomes were counted.
     profiles: tuple[Profile, ...] = ()  # One for each used column. A model file of format 1 has none.
+    # Shape [classes]. If those rows had unequal weights, these are their sums, on the scale of `effective_weights`.
+    class_weight_sums: Floats | None = None
+
+    @property
+    def class_totals(self) -> Floats:
+        """Return the size of each class in the population: its weight or, without weights, its number of rows."""
+        return self.class_counts.astype(float) if self.class_weight_sums is None else self.class_weight_sums
+
+    def counted_on(self, predictions: Predictions, labels: Ints, weights: Floats | None) -> Self:
+        """Return a copy that predicts the same, but whose counts and rates are those of the given rows."""
+        n_classes = len(self.schema.classes)
+        weights = effective_weights(weights)
+        return replace(
+            self,
+            classifier=self.classifier.with_counts(predictions, labels, weights),
+            class_counts=np.bincount(labels, minlength=n_classes),
+            class_weight_sums=None if weights is None else sum_by(labels, weights, n_classes),
+        )
 
     @property
     def leaves(self) -> int:
@@ -66,7 +85,7 @@ class TrainedModel:
     @cached_property
     def all_rules(self) -> list[Rule]:
         """Return the rules in the order of their ids. A rule list's default is the last."""
-        return self.classifier.rules(self.formatter, self.class_counts)
+        return self.classifier.rules(self.formatter, self.class_totals)
 
     @property
     def rules(self) -> list[Rule]:
@@ -89,7 +108,7 @@ class TrainedModel:
 
     def importance(self) -> dict[str, float]:
         """Return the importance of each used column, the largest first. The importances add up to 1."""
-        importances = self.classifier.importances(len(self.schema.columns), self.class_counts)
+        importances = self.classifier.importances(len(self.schema.columns), self.class_totals)
         columns = sorted(self.classifier.used_columns(), key=lambda column: (-importances[column], column))
         shares = normalize(importances)
         return {self.schema.columns[column].name: float(shares[column]) for column in columns}

@@ -27,6 +27,7 @@ def _as_json(model: TrainedModel, counted_on: str) -> str:
         "positive": model.schema.positive_label,
         "ordered": model.classifier.has_default_rule,
         "counted_on": counted_on,
+        "weighted": model.class_weight_sums is not None,
         "rules": [rule.to_dict() for rule in model.rules],
         "default": model.default.to_dict() if model.default else None,
     }

@@ -9,6 +9,7 @@ from tables import DATASETS, load, mixed_frame
 
 import auc45cli
 from auc45cli import DataError, UsageError
+from auc45cli.learn import fit
 from auc45cli.learn.configure import configure
 from auc45cli.learn.folds import FoldSplitter
 from auc45cli.learn.plan import plan_training
@@ -239,3 +240,76 @@ def test_a_test_file_gives_the_estimate_and_does_not_change_the_model(cli, write
     assert "not both" in cli("evaluate", train, "--test", test, "--cv", 3, status=2).err
     assert "other rows" in cli("train", train, "--test", train, status=2).err
     assert "also an input" in cli("train", DATASETS / "pima.csv", "--test", test, "-m", test, status=2).err
+
+
+def one_informative_column(rows=1500, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
+    return table.assign(y=rng.random(rows) < np.where(table.a > 0.5, 0.3, 0.04))
+
+
+@pytest.mark.parametrize("options", [{}, {"max_fpr": 0.05}, {"algorithm": "gini"}, {"max_rules": 3}], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_reported_counts_are_the_inner_folds_own_predictions(options, seed, monkeypatch):
+    built = []
+    build_models = fit.build_models
+    monkeypatch.setattr(fit, "build_models", lambda *arguments: built.append(build_models(*arguments)) or built[-1])
+    table = one_informative_column(400, seed)
+    estimate = auc45cli.train(table, **options).estimate
+    held_out = built[0].held_out
+    matrix = np.zeros((2, 2), int)
+    for classifier, rows in zip(built[0].of_reported_folds, np.array_split(held_out.rows, 5), strict=True):
+        predicted = classifier.predict(table[["a", "b", "c"]].to_numpy().T.copy(), rows).label
+        np.add.at(matrix, (table.y.to_numpy(int)[rows], predicted), 1)
+    assert [[estimate.tn, estimate.fp], [estimate.fn, estimate.tp]] == matrix.tolist()
+
+
+@pytest.mark.parametrize("algorithm", ["auc45", "auc45-paper", "gini", "scorecard"])
+@pytest.mark.parametrize(
+    ("options", "fallback", "has_estimate"),
+    [
+        ({"time": "one_day"}, "ignores the times", False),
+        ({"time": "positives_first"}, "ignores the times", True),
+        ({"group": "one_group"}, "ignores the groups", False),
+    ],
+    ids=str,
+)
+def test_the_size_is_chosen_even_if_the_folds_cannot_be_made_as_asked(algorithm, options, fallback, has_estimate):
+    table = one_informative_column()
+    columns = {
+        "one_day": 1,
+        "positives_first": np.where(table.y, table.index % 100, table.index),
+        "one_group": np.where(table.y, -1, table.index),
+    }
+    (column,) = options.values()
+    model = auc45cli.train(table.assign(**{column: columns[column]}), "y", algorithm=algorithm, **options)
+    unpruned = auc45cli.train(table, "y", algorithm="gini", no_prune=True, estimate=False)
+    assert model.leaves < unpruned.leaves / 5
+    assert (model.estimate is not None) == has_estimate
+    if algorithm != "auc45-paper" or column != "positives_first":  # Its holdout of the latest rows can still be made.
+        assert fallback in model.record.sizing.summary
+
+
+def test_two_times_choose_the_size_as_no_times_do_and_test_on_the_later(cli, write):
+    table = one_informative_column().assign(year=[2023, 2024] * 750)[["year", "a", "b", "c", "y"]]
+    path = write(table.to_csv(index=False))
+    result = json.loads(cli("train", path, "--time", "year", "--json").out)
+    assert result["leaves"] == auc45cli.train(path, ignore="year").leaves
+    earlier_model = auc45cli.train(table[table.year == 2023], ignore="year")
+    assert result["estimate"]["confusion"] == earlier_model.evaluate(table[table.year == 2024]).confusion
+    explanation = "by 5-fold cross-validation that ignores the times, because the times give too few periods"
+    assert result["size_chosen"] == explanation
+    assert explanation in cli("train", path, "--time", "year").out
+
+
+def test_groups_that_go_on_over_time_are_held_out_together_with_the_later_rows():
+    table = one_informative_column().assign(day=np.arange(1500), customer=np.arange(1500) % 100)
+    data = load(table, target="y", time="day", group="customer").data
+    folds = FoldSplitter(data, seed=0).cross_validation(5).folds
+    assert sorted(np.concatenate([fold.held for fold in folds])) == list(range(1000, 1500))
+    for fold in folds:
+        assert data.times[fold.train].max() < data.times[fold.held].min()
+        assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.held])
+    model = auc45cli.train(table, "y", time="day", group="customer")
+    assert model.leaves <= 10
+    assert [(period["from"], period["rows"]) for period in model.estimate.periods] == [("1000", 500)]

@@ -125,3 +125,50 @@ def test_the_variation_between_trainings_widens_an_interval():
     extra = 1.96 * 0.1414 / 2
     expected = [0.8 - np.hypot(0.8 - 0.4902, extra), 0.8 + np.hypot(0.9433 - 0.8, extra)]
     assert figures.intervals["tpr"] == pytest.approx(expected, abs=2e-4)
+
+
+def test_the_fpr_interval_reaches_to_the_final_models_rate():
+    """The folds flag 10% of the negatives. The final model flags 15 points more of its own than they do of theirs."""
+    rows = from_counts(tp=40, fn=10, fp=100, tn=900).held_out
+    fold_recalls = np.array([[0.9, 0.8], [0.9, 0.8]])
+
+    def figures(final_specificity):
+        final = np.array([final_specificity, 0.8])
+        return evaluation(
+            rows.labels, rows.predicted, rows.scores, training_recalls=fold_recalls, final_training_recalls=final
+        )
+
+    assert figures(0.9).intervals["fpr"] == pytest.approx(wilson(0.1, 1000 / 1.5))
+    low, high = figures(0.75).intervals["fpr"]
+    assert low < 0.1 and high > wilson(0.25, 1000 / 1.5)[1]
+    assert (figures(0.75).fp, figures(0.75).fpr) == (100, 0.1)
+
+
+def test_the_intervals_include_the_variation_between_periods():
+    """The oracle is the prediction interval for a further period, less the variance that sampling explains."""
+
+    def tpr_interval(found_by_period, with_periods=True):
+        predicted = np.concatenate([np.arange(1000) < found for found in found_by_period]).astype(int)
+        periods = np.repeat(np.arange(5), 1000) if with_periods else None
+        return evaluation(np.ones(5000, int), predicted, np.eye(2)[predicted], periods=periods).intervals["tpr"]
+
+    assert tpr_interval([700] * 5) == tpr_interval([700] * 5, with_periods=False)
+    rates = np.array([0.62, 0.66, 0.7, 0.74, 0.78])
+    margin = stats.t.ppf(0.975, 4) * np.sqrt((rates.var(ddof=1) - 0.7 * 0.3 / 1000) * (1 + 1 / 5))
+    low, high = wilson(0.7, 5000)
+    expected = [0.7 - np.hypot(0.7 - low, margin), 0.7 + np.hypot(high - 0.7, margin)]
+    assert tpr_interval(np.rint(rates * 1000)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_precision_interval_is_close_to_wilsons_on_the_flagged_rows():
+    figures = from_counts(tp=120, fn=80, fp=280, tn=9520)
+    assert figures.intervals["precision"] == pytest.approx(wilson(0.3, 400), abs=0.005)
+
+
+@pytest.mark.parametrize(("tp", "fp"), [(0, 5), (5, 0), (10, 5), (1, 90)])
+def test_the_precision_interval_holds_the_precision_at_the_extremes(tp, fp):
+    figures = from_counts(tp=tp, fn=10 - tp, fp=fp, tn=90 - fp)
+    low, high = figures.intervals["precision"]
+    assert 0 <= low <= figures.precision <= high <= 1
+    assert low < high
+    assert from_counts(tp=0, fn=10, fp=0, tn=90).intervals["precision"] is None

@@ -9,12 +9,11 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data.column import Cells
-from auc45cli.data.costs import is_valid_amount, row_costs
+from auc45cli.data.costs import check_total_count, check_weights, row_costs, whole_counts
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import Convention, infer_convention
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberCandidate
 from auc45cli.data.kinds.predictor import Spelling
-from auc45cli.data.loading.counts import check_counts
 from auc45cli.data.loading.positive import default_positive
 from auc45cli.data.loading.predictors import Predictors, define_predictors
 from auc45cli.data.loading.recognise import DefinedColumn, Recogniser
@@ -89,8 +88,10 @@ class LabelledTable:
         decimal = self._infer_decimal_from([] if is_plain else self._new_recogniser().number_candidates.values())
         values = Number(name=cells.name).parse(cells, self.spelling, decimal)
 
+        row_counts = whole_counts(values, cells.name, lambda row: self.source.where(cells.lines[row], cells.position))
+        check_total_count(row_counts, cells.name, self.source.name, len(self.table.chunks))
         counts = np.zeros(len(self.table.lines), np.intp)
-        counts[slice(None) if self.rows is None else self.rows] = check_counts(values, cells, len(self.table.chunks))
+        counts[slice(None) if self.rows is None else self.rows] = row_counts
         self.counts = counts
         self.rows = np.repeat(np.arange(len(counts)), counts)
         if self._decimal_example:
@@ -136,10 +137,7 @@ class LabelledTable:
             weights = self.table.weights if self.rows is None else self.table.weights[self.rows]
         else:
             return None
-        is_invalid = ~is_valid_amount(weights)
-        if is_invalid.any():
-            location = self._describe_row(int(is_invalid.argmax()))
-            raise DataError(f"{location}: a row's weight must be a number, 0 or more.")
+        check_weights(weights, self._describe_row)
         class_totals = np.bincount(self._target.labels, weights)
         if not class_totals.all():
             weightless_class = self._target.classes[int(class_totals.argmin())]

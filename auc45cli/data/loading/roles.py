@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any, cast
 
 from auc45cli.data.cells.spelling import Matcher
-from auc45cli.data.costs import costs_in
+from auc45cli.data.costs import ROW_AMOUNT_REASONS, costs_in
 from auc45cli.data.source import Source
 from auc45cli.errors import UsageError, map_collecting_errors, quoted
 from auc45cli.options import Options, as_texts
@@ -106,8 +106,8 @@ class Roles:
         }
         reasons |= dict.fromkeys(self.ignore, "--ignore")
         reasons |= dict.fromkeys(self.group, "the groups of rows")
-        reasons |= dict.fromkeys(self.weight, "the row weights")
-        reasons |= dict.fromkeys(self.count, "the row counts")
+        reasons |= dict.fromkeys(self.weight, ROW_AMOUNT_REASONS["weight"])
+        reasons |= dict.fromkeys(self.count, ROW_AMOUNT_REASONS["count"])
         return reasons
 
 

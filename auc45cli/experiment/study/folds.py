@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from auc45cli.data.encoder import labelled_rows
+from auc45cli.data.encoder import labelled_rows, options_for_test_rows
 from auc45cli.data.formats.opening import open_source
 from auc45cli.data.training import TrainingData, load_training
 from auc45cli.errors import DataError
@@ -88,7 +88,8 @@ def _read_partitions(partitions: Partitions, options: Options, repeats: int) -> 
 def _round_with_test_file(number: int, training: TrainingData, test_file: Path, options: Options) -> Round:
     """Return a fold whose test rows are read with the training file's schema, as `train --test` reads them."""
     with open_source(test_file, options, training.schema.expected()) as source:
-        test_rows = labelled_rows(training.schema, source, options | {"target": None})
+        test_options, _ = options_for_test_rows(options, training.schema, source)
+        test_rows = labelled_rows(training.schema, source, test_options)
     part_of_row = np.repeat([0, 1], [len(training.data), len(test_rows)])
     fold = Fold(part_of_row, (0,), 1)  # It trains on part 0, and tests on part 1.
     return Round(1, number, replace(training, data=training.data.with_test_rows(test_rows)), fold)

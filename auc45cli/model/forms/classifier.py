@@ -38,6 +38,12 @@ class Outcomes:
     label: Ints  # Shape [outcomes]. The predicted class.
     scores: Floats  # Shape [outcomes, classes]. The probability of each class, at the training data's base rate.
     counts: Ints  # Shape [outcomes, classes]. The unweighted number of rows of each class.
+    weights: Floats | None = None  # Shape [outcomes, classes]. If those rows had unequal weights, these are their sums.
+
+    @property
+    def population(self) -> Floats:
+        """Return the weights or, if there are none, the counts. Every rate and share is computed from this."""
+        return self.counts.astype(float) if self.weights is None else self.weights
 
     @staticmethod
     def uncounted(label: Ints, scores: Floats) -> "Outcomes":
@@ -46,7 +52,8 @@ class Outcomes:
 
     def take(self, index: Ints) -> "Outcomes":
         """Return the outcomes at these positions."""
-        return Outcomes(self.label[index], self.scores[index], self.counts[index])
+        weights = None if self.weights is None else self.weights[index]
+        return Outcomes(self.label[index], self.scores[index], self.counts[index], weights)
 
     def predictions_for(self, outcome: Ints, matched: Bools | None = None) -> Predictions:
         """Return the predictions for rows that have reached the given outcomes."""
@@ -99,17 +106,22 @@ class Classifier(ABC):
         """Return any columns of whole numbers that `auc45 predict` adds for this form, given each row's outcome."""
         return {}
 
-    def with_counts(self, predictions: Predictions, labels: Ints) -> Self:
-        """Return a copy whose counts are those of the given rows. A blended row is counted at no outcome."""
+    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None = None) -> Self:
+        """Return a copy whose counts are those of the given rows. A blended row is counted at no outcome.
+
+        `weights` must come from `effective_weights`.
+        """
         has_outcome = predictions.outcome != BLEND
-        counts = crosstab(predictions.outcome[has_outcome], labels[has_outcome], self.outcomes.scores.shape)
-        return replace(self, outcomes=replace(self.outcomes, counts=counts.astype(np.intp)))
+        cells = (predictions.outcome[has_outcome], labels[has_outcome], self.outcomes.scores.shape)
+        counts = crosstab(*cells).astype(np.intp)
+        sums = None if weights is None else crosstab(*cells, weights[has_outcome])
+        return replace(self, outcomes=replace(self.outcomes, counts=counts, weights=sums))
 
     # Rules
 
     @abstractmethod
-    def rules(self, formatter: ConditionFormatter, class_counts: Ints) -> list[Rule]:
-        """Return the rules in the order of their ids. `class_counts` are of all the rows that were counted."""
+    def rules(self, formatter: ConditionFormatter, class_totals: Floats) -> list[Rule]:
+        """Return the rules in the order of their ids. `class_totals` is the `population` of all the counted rows."""
 
     @abstractmethod
     def rule_ids(self, positive: int | None) -> Ints:
@@ -127,7 +139,7 @@ class Classifier(ABC):
         """Return the classes that the model ever predicts."""
 
     @abstractmethod
-    def importances(self, n_columns: int, class_counts: Ints) -> Floats:
+    def importances(self, n_columns: int, class_totals: Floats) -> Floats:
         """Return the importance of each column, on any scale."""
 
     def extra_figures(self, schema: Schema) -> dict[str, Any]:
@@ -145,7 +157,7 @@ class Classifier(ABC):
         """Return the words for a bin that go before a share such as "12% of the rows"."""
 
     @abstractmethod
-    def drift_figures(self, bins: Shift, matched_counts: Ints) -> dict[str, Any]:
+    def drift_figures(self, bins: Shift, matched_counts: Floats) -> dict[str, Any]:
         """Return this form's keys of `auc45 drift --json`.
 
         `bins` holds the rows in each of the `drift_bins`. `matched_counts` is `Predictions.matched`, summed over the

@@ -10,10 +10,14 @@ from auc45cli.model.conditions import Condition
 
 Index = Annotated[int, Field(ge=0, lt=2**31)]
 RowCount = Annotated[int, Field(ge=0, lt=2**40)]
+Weight = Annotated[float, Field(ge=0, le=1e150)]
 
 
 class Record(BaseModel):
-    """A record is one JSON object in the model file. It refuses unknown keys, and converts no types."""
+    """A record is one JSON object in the model file. It refuses unknown keys, and converts no types.
+
+    An optional key that was never set is left out of the file, so that earlier releases can open a model without it.
+    """
 
     model_config = ConfigDict(
         strict=True, extra="forbid", allow_inf_nan=False, defer_build=True, serialize_by_alias=True

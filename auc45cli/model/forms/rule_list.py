@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints
+from auc45cli.arrays import TINY, Floats, Ints
 from auc45cli.data.schema import Schema
 from auc45cli.errors import require
 from auc45cli.model.conditions import Conditions
@@ -46,10 +46,10 @@ class RuleList(SingleRuleClassifier):
     def rule_order(self, positive: int | None) -> Ints:
         return np.arange(self.leaves)
 
-    def importances(self, n_columns: int, class_counts: Ints) -> Floats:
+    def importances(self, n_columns: int, class_totals: Floats) -> Floats:
         """Divide each rule's class-balanced share of the rows equally among the columns that it tests."""
         importances = np.zeros(n_columns)
-        balanced_shares = (self.outcomes.counts / np.maximum(class_counts, 1)).sum(axis=1)
+        balanced_shares = (self.outcomes.population / np.maximum(class_totals, TINY)).sum(axis=1)
         for rule, share in zip(self.conditions, balanced_shares, strict=True):
             importances[[condition.column for condition in rule]] += share / max(len(rule), 1)
         return importances

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
-from auc45cli.arrays import Bools, Floats, Ints
+from auc45cli.arrays import TINY, Bools, Floats, Ints
 from auc45cli.data.schema import Schema
 from auc45cli.errors import count_noun, require
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.classifier import Classifier, Outcomes, Predictions
-from auc45cli.model.forms.records import ConditionRecord, Index, Record, RowCount
+from auc45cli.model.forms.records import ConditionRecord, Index, Record, RowCount, Weight
 from auc45cli.model.profile import Shift
-from auc45cli.model.rules import Rule, lift_of
+from auc45cli.model.rules import Rule, lift_of, share_of
 from auc45cli.model.wording import ConditionFormatter
 
 MAX_POINTS_PER_LINE = 99  # This limit matters only for a scorecard that a person has written or edited.
@@ -28,6 +28,7 @@ class _LineRecord(Record):
     condition: ConditionRecord
     points: Annotated[int, Field(ge=1, le=MAX_POINTS_PER_LINE)]
     counts: Annotated[list[RowCount], Field(min_length=2, max_length=2)]
+    weights: Annotated[list[Weight], Field(min_length=2, max_length=2)] | None = None
 
 
 class _ScorecardRecord(Record):
@@ -71,12 +72,18 @@ class Scorecard(Classifier):
     threshold: int  # The lowest total that is predicted positive.
     positive: int  # The positive class.
     line_counts: Ints  # Shape [lines, classes]. The unweighted number of rows that match each line.
+    line_weights: Floats | None = None  # Shape [lines, classes]. If the rows had unequal weights, these are their sums.
 
     form = "scorecard"
     noun = "scorecard"
     trivial_description = "has no lines"
     rule_type = PointsRule
     record_type = _ScorecardRecord
+
+    @property
+    def line_population(self) -> Floats:
+        """Return what `Outcomes.population` is for the totals, but for the lines."""
+        return self.line_counts.astype(float) if self.line_weights is None else self.line_weights
 
     @property
     def leaves(self) -> int:
@@ -96,13 +103,23 @@ class Scorecard(Classifier):
     def added_columns(self, outcome: Ints) -> dict[str, list[int]]:
         return {"points": outcome.tolist()}
 
-    def with_counts(self, predictions: Predictions, labels: Ints) -> Self:
+    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None = None) -> Self:
         """Count the rows at each total, and those that match each line."""
-        line_counts = [np.bincount(labels[matches], minlength=2) for matches in predictions.matched.T]
-        counted = super().with_counts(predictions, labels)
-        return replace(counted, line_counts=np.array(line_counts, np.intp).reshape(-1, 2))
 
-    def rules(self, formatter: ConditionFormatter, class_counts: Ints) -> list[Rule]:
+        def sums_by_line(row_weights: Floats | None) -> Floats:
+            sums = [
+                np.bincount(labels[matches], None if row_weights is None else row_weights[matches], minlength=2)
+                for matches in predictions.matched.T
+            ]
+            return np.array(sums, float).reshape(-1, 2)
+
+        return replace(
+            super().with_counts(predictions, labels, weights),
+            line_counts=sums_by_line(None).astype(np.intp),
+            line_weights=None if weights is None else sums_by_line(weights),
+        )
+
+    def rules(self, formatter: ConditionFormatter, class_totals: Floats) -> list[Rule]:
         return [
             PointsRule(
                 formatter=formatter,
@@ -111,10 +128,13 @@ class Scorecard(Classifier):
                 label=formatter.schema.classes[self.positive],
                 rows=sum(counts),
                 correct=counts[self.positive],
-                lift=lift_of(self.positive, counts, class_counts.tolist()),
+                precision=share_of(self.positive, population),
+                lift=lift_of(self.positive, population, class_totals.tolist()),
                 points=line.points,
             )
-            for position, (line, counts) in enumerate(zip(self.lines, self.line_counts.tolist(), strict=True))
+            for position, (line, counts, population) in enumerate(
+                zip(self.lines, self.line_counts.tolist(), self.line_population.tolist(), strict=True)
+            )
         ]
 
     def rule_ids(self, positive: int | None) -> Ints:
@@ -129,16 +149,17 @@ class Scorecard(Classifier):
         """Return the classes of the totals that some counted row reached."""
         return set(self.outcomes.label[self.outcomes.counts.any(axis=1)].tolist())
 
-    def importances(self, n_columns: int, class_counts: Ints) -> Floats:
+    def importances(self, n_columns: int, class_totals: Floats) -> Floats:
         """Add up how many points each of a column's lines puts between the mean totals of the two classes."""
         importances = np.zeros(n_columns)
-        match_rates = self.line_counts / np.maximum(class_counts, 1)
+        match_rates = self.line_population / np.maximum(class_totals, TINY)
         for line, rates in zip(self.lines, match_rates, strict=True):
             importances[line.condition.column] += line.points * abs(rates[1] - rates[0])
         return importances
 
     def extra_figures(self, schema: Schema) -> dict[str, Any]:
         """Return the threshold, and the figures of each total."""
+        population = self.outcomes.population.tolist()
         totals = [
             {
                 "points": total,
@@ -146,7 +167,7 @@ class Scorecard(Classifier):
                 "score": float(self.outcomes.scores[total, self.positive]),
                 "rows": sum(counts),
                 "positives": counts[self.positive],
-                "rate": counts[self.positive] / sum(counts) if any(counts) else None,
+                "rate": share_of(self.positive, population[total]),
             }
             for total, counts in enumerate(self.outcomes.counts.tolist())
         ]
@@ -178,11 +199,11 @@ class Scorecard(Classifier):
 
     def _band_starts(self) -> Ints:
         """Return totals that rows have reached, and that divide the class-balanced rows into nearly equal parts."""
-        counts = self.outcomes.counts
-        reached = np.flatnonzero(counts.any(axis=1))
+        population = self.outcomes.population
+        reached = np.flatnonzero(population.any(axis=1))
         if len(reached) <= _MAX_BANDS:
             return reached
-        share = (counts / np.maximum(counts.sum(axis=0), 1)).mean(axis=1)
+        share = (population / np.maximum(population.sum(axis=0), TINY)).mean(axis=1)
         share_below = np.cumsum(share) - share
         unflagged_share = share_below[min(self.threshold, len(share_below) - 1)]
         n_unflagged_bands = int(np.clip(round(unflagged_share * _MAX_BANDS), 1, _MAX_BANDS - 1))
@@ -201,11 +222,11 @@ class Scorecard(Classifier):
     def describe_drift_bin(self, number: int) -> str:
         return f"the total is {band_text(self.bands[number - 1])} in"
 
-    def drift_figures(self, bins: Shift, matched_counts: Ints) -> dict[str, Any]:
+    def drift_figures(self, bins: Shift, matched_counts: Floats) -> dict[str, Any]:
         """Return the share of the rows that match each line, and the share in each band."""
         lines = []
         for number, (in_training, in_new) in enumerate(
-            zip(self.line_counts.sum(axis=1), matched_counts, strict=True), 1
+            zip(self.line_population.sum(axis=1), matched_counts, strict=True), 1
         ):
             matching_and_other_rows = Shift(
                 training=np.array([in_training, bins.training.sum() - in_training]),
@@ -222,6 +243,9 @@ class Scorecard(Classifier):
             _LineRecord(condition=ConditionRecord.from_condition(line.condition), points=line.points, counts=counts)
             for line, counts in zip(self.lines, self.line_counts.tolist(), strict=True)
         ]
+        if self.line_weights is not None:
+            weights = self.line_weights.tolist()
+            lines = [line.model_copy(update={"weights": sums}) for line, sums in zip(lines, weights, strict=True)]
         return _ScorecardRecord(lines=lines, threshold=self.threshold)
 
     @classmethod
@@ -230,12 +254,17 @@ class Scorecard(Classifier):
         require(len(outcomes.label) == sum(line.points for line in record.lines) + 1, "the totals are miscounted")
         is_flagged = np.arange(len(outcomes.label)) >= record.threshold
         require(np.array_equal(outcomes.label == schema.positive, is_flagged), "the labels do not follow the threshold")
+        is_weighted = outcomes.weights is not None
+        require(all((line.weights is not None) == is_weighted for line in record.lines), "some weights are absent")
         return cls(
             lines=tuple(Line(line.condition.to_condition(schema), line.points) for line in record.lines),
             threshold=record.threshold,
             positive=schema.positive or 0,
             outcomes=outcomes,
             line_counts=np.array([line.counts for line in record.lines], np.intp).reshape(-1, 2),
+            line_weights=np.array([line.weights for line in record.lines], float).reshape(-1, 2)
+            if is_weighted
+            else None,
         )
 
 

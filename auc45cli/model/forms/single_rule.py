@@ -9,7 +9,7 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.model.conditions import Conditions
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.profile import Shift
-from auc45cli.model.rules import ClassRule, Rule, lift_of
+from auc45cli.model.rules import ClassRule, Rule, lift_of, share_of
 from auc45cli.model.wording import ConditionFormatter
 
 
@@ -26,18 +26,21 @@ class SingleRuleClassifier(Classifier):
     def rule_order(self, positive: int | None) -> Ints:
         """Return the outcomes that are rules, in the order in which they are numbered and shown."""
 
-    def rules(self, formatter: ConditionFormatter, class_counts: Ints) -> list[Rule]:
+    def rules(self, formatter: ConditionFormatter, class_totals: Floats) -> list[Rule]:
         schema = formatter.schema
         order = self.rule_order(schema.positive)
         conditions = self.rule_conditions()
         labels = self.outcomes.label[order].tolist()
         scores = reported_scores(self.outcomes.label, self.outcomes.scores, schema.positive)[order].tolist()
         counts = self.outcomes.counts[order].tolist()
-        cumulative_counts = self.outcomes.counts[order].cumsum(axis=0).tolist()
-        class_totals = class_counts.tolist()
+        population = self.outcomes.population[order]
+        by_rule = population.tolist()
+        cumulative = population.cumsum(axis=0).tolist()
+        totals = class_totals.tolist()
 
         def cumulative_rate(position: int, label: int) -> float | None:
-            return cumulative_counts[position][label] / class_totals[label] if class_totals[label] else None
+            # Weights that are added in another order can come to a little more than their total.
+            return min(cumulative[position][label] / totals[label], 1.0) if totals[label] else None
 
         return [
             ClassRule(
@@ -47,7 +50,8 @@ class SingleRuleClassifier(Classifier):
                 label=schema.classes[label],
                 rows=sum(counts[position]),
                 correct=counts[position][label],
-                lift=lift_of(label, counts[position], class_totals),
+                precision=share_of(label, by_rule[position]),
+                lift=lift_of(label, by_rule[position], totals),
                 score=scores[position],
                 tpr=None if schema.positive is None else cumulative_rate(position, schema.positive),
                 fpr=None if schema.positive is None else cumulative_rate(position, 1 - schema.positive),
@@ -71,7 +75,7 @@ class SingleRuleClassifier(Classifier):
     def describe_drift_bin(self, number: int) -> str:
         return f"rule {number} covers" if number else "a blend of leaves covers"
 
-    def drift_figures(self, bins: Shift, matched_counts: Ints) -> dict[str, Any]:
+    def drift_figures(self, bins: Shift, matched_counts: Floats) -> dict[str, Any]:
         has_blended_rows = bins.training[0] or bins.new[0]
         numbers = range(0 if has_blended_rows else 1, len(bins.new))
         return {"rules": [{"id": number or None, **bins.share_figures(number)} for number in numbers]}

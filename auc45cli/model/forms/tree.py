@@ -12,7 +12,7 @@ from auc45cli.data.schema import Schema
 from auc45cli.errors import require
 from auc45cli.model.conditions import Conditions, walk_paths
 from auc45cli.model.forms.classifier import Outcomes, Predictions
-from auc45cli.model.forms.records import Index, Record
+from auc45cli.model.forms.records import Index, Record, Weight
 from auc45cli.model.forms.single_rule import SingleRuleClassifier, reported_scores
 from auc45cli.model.tree import BLEND, LEAF, Splits, Tree, at_root
 
@@ -20,7 +20,6 @@ _TIE_TOLERANCE = 1e-9  # Class shares that differ by less than this are tied, an
 _INTEGER_ARRAYS = [name for name in Splits.__annotations__ if name != "threshold"]
 
 _IndexOrMinusOne = Annotated[int, Field(ge=-1, lt=2**31)]  # LEAF and BLEND are both -1.
-_Weight = Annotated[float, Field(ge=0, le=1e150)]
 
 
 class _TreeRecord(Record):
@@ -34,8 +33,8 @@ class _TreeRecord(Record):
     n_listed: list[Index]
     listed: list[Index]
     listed_branch: list[Index]
-    weights: list[list[_Weight]]
-    class_weights: list[Annotated[_Weight, Field(ge=1e-150)]]
+    weights: list[list[Weight]]
+    class_weights: list[Annotated[Weight, Field(ge=1e-150)]]
     cutoff: Annotated[float, Field(gt=0, lt=1)] | None = None
 
 
@@ -103,11 +102,12 @@ class TreeClassifier(SingleRuleClassifier):
     def blends(self) -> bool:
         return bool((self.tree.splits.missing == BLEND).any())
 
-    def with_counts(self, predictions: Predictions, labels: Ints) -> Self:
+    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None = None) -> Self:
         """Count the rows at the leaves, and give each inner node the sum of the leaves below it."""
-        at_leaves = super().with_counts(predictions, labels).outcomes
+        at_leaves = super().with_counts(predictions, labels, weights).outcomes
         counts = self.tree.subtree_sums(at_leaves.counts.astype(float)).astype(np.intp)
-        return replace(self, outcomes=replace(at_leaves, counts=counts))
+        sums = None if at_leaves.weights is None else self.tree.subtree_sums(at_leaves.weights)
+        return replace(self, outcomes=replace(at_leaves, counts=counts, weights=sums))
 
     def rule_conditions(self) -> dict[int, Conditions]:
         return {node: conditions for node, _, conditions in walk_paths(self.tree) if self.tree.is_leaf[node]}
@@ -124,7 +124,7 @@ class TreeClassifier(SingleRuleClassifier):
         class_order = labels if positive is None else labels != positive
         return leaves[np.lexsort((-scores, is_empty, class_order))]
 
-    def importances(self, n_columns: int, class_counts: Ints) -> Floats:
+    def importances(self, n_columns: int, class_totals: Floats) -> Floats:
         """Add up the decrease in class-balanced Gini impurity over each column's tests."""
         tree = self.tree
         balanced_weights = tree.weights / np.maximum(tree.weights[0], TINY)

@@ -31,7 +31,7 @@ def added_columns(model: TrainedModel, batch: PredictedBatch, explain: bool, *, 
     if explain:
         from auc45cli.render.views.view import view_of
 
-        reasons, group = view_of(model).reasons(batch.values, predictions)
+        reasons, group = view_of(model).reasons(batch.encoded.values, predictions)
         n_groups = len(reasons)
     examples, index = _example_rows(group, n_groups, is_alone=predictions.outcome == BLEND)
 

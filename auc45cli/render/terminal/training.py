@@ -128,10 +128,11 @@ def _classes_text(model: TrainedModel) -> str:
         return f"{len(counts)} classes, from {min(counts):,} to {max(counts):,} rows; --positive picks one"
     negative = 1 - schema.positive
     n_positives = counts[schema.positive]
-    percentage = 100 * n_positives / sum(counts)
+    percentage = 100 * model.class_totals[schema.positive] / model.class_totals.sum()
+    by_weight = "" if model.class_weight_sums is None else " by weight"
     return (
         f"positive is {class_text(schema.classes[schema.positive])} ({count_noun(n_positives, 'row')}, "
-        f"{percentage:.3g}%), against {class_text(schema.classes[negative])} ({counts[negative]:,})"
+        f"{percentage:.3g}%{by_weight}), against {class_text(schema.classes[negative])} ({counts[negative]:,})"
     )
 
 

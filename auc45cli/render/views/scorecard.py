@@ -9,6 +9,7 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.errors import count_noun
 from auc45cli.model.forms.classifier import Predictions
 from auc45cli.model.forms.scorecard import PointsRule, Scorecard, band_text
+from auc45cli.model.rules import share_of
 from auc45cli.model.wording import class_text, printable, value_text
 from auc45cli.render.figures import TextTable, format_rate
 from auc45cli.render.views.view import Box, CodeWriter, Section, View, rule_figures_text, score_range_text
@@ -179,7 +180,7 @@ class ScorecardView(View[Scorecard]):
                 class_text(self.schema.classes[outcomes.label[band[0]]]),
                 f"{n_rows:,}",
                 f"{n_positives:,}",
-                format_rate(n_positives / n_rows if n_rows else None, 2),
+                format_rate(share_of(scorecard.positive, outcomes.population[band].sum(axis=0).tolist()), 2),
                 score_range_text(outcomes.scores[band, scorecard.positive]),
             ]
             rows.append(row)

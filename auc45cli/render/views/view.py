@@ -118,11 +118,13 @@ class View(ABC, Generic[ClassifierType]):
         """Return a sentence on what happens to missing and unseen values, if plain wording does not show it."""
 
     def wording_notes(self) -> list[str]:
-        """Return sentences that state what plain wording leaves out."""
+        """Return sentences that state what plain wording leaves out, and whether the rates are weighted."""
         note = self.missing_value_note()
         notes = [note] if note else []
         if any(self.schema.columns[index].kind == "ordinal" for index in self.classifier.used_columns()):
             notes.append("An unseen value of an ordered column counts as missing.")
+        if self.model.class_weight_sums is not None:
+            notes.append("The rules count real rows, but their rates are weighted.")
         return notes
 
     # Other outputs

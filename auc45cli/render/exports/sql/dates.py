@@ -4,6 +4,7 @@ Engines differ in their date functions, and those depend on the session's time z
 text in ISO form, checks that text, and computes the days since 1970 by arithmetic.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import product
 
@@ -26,6 +27,10 @@ def date_sql(column: Date, steps: Steps, spelling: Spelling) -> str:
     """Return SQL for the cell as days since 1970, or NULL if it is missing."""
     if column.pattern and mimics_iso(column.pattern):
         raise ModelError(f"SQL cannot tell dates like {column.pattern} in {quoted(column.name)} from ISO dates.")
+    if column.pattern and "k" in re.sub("'[^']*'", "", column.pattern):
+        raise ModelError(
+            f"SQL cannot read hours from 1 to 24, as the pattern {column.pattern} of {quoted(column.name)} has them."
+        )
     engine = steps.engine
     # This text is `yyyy-MM-dd HH:mm:ss+zz`, so the month begins at position 6, the day at 9 and the hour at 12.
     iso = _add_iso_steps(column, steps)
@@ -88,6 +93,8 @@ def _is_iso(engine: Engine, iso: str, shape: str, end: str) -> str:
         f"{date_shape} = '9999-99-99'",
         f"{engine.substring(iso, 6, 2)} BETWEEN '01' AND '12'",
         f"{engine.substring(iso, 9, 2)} BETWEEN '01' AND '31'",
+        # The hour 24 is valid only as 24:00, which is the end of the day.
+        f"({engine.substring(iso, 12, 2)} < '24' OR {engine.substring(iso, 12, 5)} = '24:00')",
         f"({time_shape} IN ('', ' 99:99', ' 99:99:99') OR ({has_fraction}))",
     ]
     return " AND ".join(conditions)
