@@ -384,3 +384,39 @@ def test_importance_is_the_difference_between_the_classes_in_mean_points(write):
     points = pd.DataFrame({"x": 5 * (frame.x > 0) + (frame.x > 1), "n": 2 * (frame.n <= 5)})
     lead = points[frame.y == "yes"].mean() - points[frame.y == "no"].mean()
     assert auc45cli.train(frame, from_rules=write(text)).importance() == pytest.approx(dict(lead / lead.sum()))
+
+
+def two_step_risk(frame):
+    """Return a risk that two lines describe fully, and whose highest value a quarter of the rows share."""
+    return 1 / (1 + np.exp(5 - 2 * (frame.a > 0) - 2 * (frame.b > 0)))
+
+
+@pytest.mark.parametrize(("limit", "figure"), [("max_flagged", "flagged"), ("max_fpr", "fpr")])
+@pytest.mark.parametrize("has_categories", [False, True])
+def test_a_budget_is_filled_when_the_highest_total_has_too_many_rows(limit, figure, has_categories):
+    def rows(n_rows, seed):
+        frame = random_frame(two_step_risk, rows=n_rows, seed=seed)
+        if has_categories:
+            frame[["a", "b"]] = frame[["a", "b"]] > 0
+            frame[list("cde")] = (frame[list("cde")] * 3).round().clip(-5, 5).map("level {:.0f}".format)
+        return frame
+
+    model = train_scorecard(rows(6000, 0), **{limit: 0.05})
+    on_new_rows = model.evaluate(rows(40_000, 1))
+    assert 0.04 <= on_new_rows[figure] <= 0.056
+    assert on_new_rows.precision == pytest.approx(1 / (1 + np.e), abs=0.03)
+
+
+@pytest.mark.parametrize("max_rules", [1, 3])
+def test_filling_a_budget_keeps_to_the_number_of_lines_and_to_monotonic_constraints(max_rules):
+    frame = random_frame(two_step_risk)
+    model = train_scorecard(frame, max_flagged=0.05, max_rules=max_rules, increasing=list("abcde"))
+    assert 0.035 <= model.evaluate(frame).flagged <= 0.05
+    assert len(model.rules) <= max_rules and all(1 <= rule.points <= 9 for rule in model.rules)
+    assert {rule.to_dict()["conditions"][0]["operator"] for rule in model.rules} == {">"}
+
+
+def test_a_budget_is_not_filled_with_rows_that_add_no_positives():
+    frame = random_frame(lambda rows: rows.a > 2)
+    model = train_scorecard(frame, max_flagged=0.1)
+    assert (model.leaves, model.evaluate(frame).precision, model.evaluate(frame).tpr) == (1, 1, 1)

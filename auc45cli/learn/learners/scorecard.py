@@ -19,8 +19,10 @@ from auc45cli.learn.learners.learner import (
 from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.scorecards.choose import choose_scorecards
 from auc45cli.learn.scorecards.points import DraftScorecard, threshold_finder
+from auc45cli.learn.scorecards.ties import fill_budget
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
+from auc45cli.model.forms.scorecard import Scorecard
 from auc45cli.options import Options
 
 _SIZE_PENALTY = 0.0003  # A scorecard's validation score loses this much for each line.
@@ -74,8 +76,11 @@ class ScorecardLearner(Learner[DraftScorecard]):
         )
 
     def builders(self, draft: DraftScorecard, data: Dataset) -> Sequence[Builder]:
-        find_threshold = threshold_finder(draft, data, self.policy)
-        return [lambda multiplier: draft.scorecard(find_threshold(multiplier), data)]
+        def build(multiplier: float) -> Scorecard:
+            filled = fill_budget(draft, data, self.policy, self.scorecard, multiplier) if self.policy else draft
+            return filled.scorecard(threshold_finder(filled, data, self.policy)(multiplier), data)
+
+        return [build]
 
     def refine_scores(self, scores: Floats, outcome: Ints, data: Dataset) -> Floats:
         """Move each total's score towards its observed rate, and then restore the mean score to the base rate."""

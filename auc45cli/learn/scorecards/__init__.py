@@ -7,4 +7,5 @@ The modules are best read in this order:
 3. `lines` selects the conditions, by forward selection in a logistic regression.
 4. `logistic` fits that regression.
 5. `points` rounds its coefficients to points, and turns totals into scores and a threshold.
+6. `ties` adds any lines that the scorecard needs in order to fill a budget.
 """

@@ -20,10 +20,10 @@ from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.classifier import Outcomes
 from auc45cli.model.forms.scorecard import Line, Scorecard, total_points
 
-_MAX_POINTS = 9  # Single digits are easy to add up by hand.
+MAX_POINTS = 9  # Single digits are easy to add up by hand.
 # The largest coefficient is scaled to each of these values in turn. Those above the maximum are clipped, so that one
 # huge coefficient does not round all the others to 0.
-_LARGEST_SCALED_COEFFICIENTS = np.arange(1, 3 * _MAX_POINTS, 0.125)
+_LARGEST_SCALED_COEFFICIENTS = np.arange(1, 3 * MAX_POINTS, 0.125)
 # New positives get lower totals than those in training, so positives get this class weight in choosing the threshold.
 _POSITIVE_WEIGHT_FOR_THRESHOLD = 1.15
 
@@ -117,7 +117,7 @@ def draft_scorecard(
             lines.append(Line(split.sides[0], -points))
     totals = total_points(tuple(lines), examples.ranks.data.values)
     table_lines = [replace(line, condition=_condition_on_table(line.condition, examples)) for line in lines]
-    return DraftScorecard.from_totals(_sort_for_reading(table_lines), totals, examples.weights, rows)
+    return DraftScorecard.from_totals(sort_for_reading(table_lines), totals, examples.weights, rows)
 
 
 def _round_to_points(fit: LogisticFit, max_rounding_loss: float) -> Ints:
@@ -132,7 +132,7 @@ def _round_to_points(fit: LogisticFit, max_rounding_loss: float) -> Ints:
     intercept_row = fit.hessian[0, 1:]
     hessian = fit.hessian[1:, 1:] - np.outer(intercept_row, intercept_row) / fit.hessian[0, 0]
     scales = _LARGEST_SCALED_COEFFICIENTS / np.abs(coefficients).max()
-    points = np.rint(np.outer(scales, coefficients)).clip(-_MAX_POINTS, _MAX_POINTS)  # Shape [scales, features].
+    points = np.rint(np.outer(scales, coefficients)).clip(-MAX_POINTS, MAX_POINTS)  # Shape [scales, features].
     # This is the loss that each scale's points save, in a quadratic approximation, at the best log odds per point.
     gains = (points @ hessian @ coefficients) ** 2 / ((points @ hessian) * points).sum(axis=1) / 2
     smallest_good_scale = (gains >= gains.max() - max_rounding_loss).argmax()
@@ -162,7 +162,7 @@ def _condition_on_table(condition: Condition, examples: Examples) -> Condition:
     return replace(condition.with_shorter_list(n_categories), column=table_column, missing=missing)
 
 
-def _sort_for_reading(lines: list[Line]) -> tuple[Line, ...]:
+def sort_for_reading(lines: list[Line]) -> tuple[Line, ...]:
     """Group the lines by column, with the column that has the most points first.
 
     Within a column, upper bounds come first and then lower bounds, each from the least extreme on. Other lines follow.
