@@ -8,9 +8,11 @@ from auc45cli.arrays import TINY, Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.weights import scale_for_fitting
 from auc45cli.metrics.held_out import HeldOutPredictions
+from auc45cli.model.forms.classifier import Outcomes
 
 _POWERS = 2.0 ** np.linspace(-2, 2, 13)  # A power above 1 makes the scores more extreme, and one below 1 less so.
 _POWER_PENALTY = 2.0  # Doubling or halving the power must save this much log loss, so with few rows it stays near 1.
+_OFFSET_PENALTY = 10.0  # This is the precision of a normal prior on an error in log odds, so few rows move it little.
 _MAX_ROWS_TO_FIT_POWER = 20_000
 _MAX_SCALING_STEPS = 30
 _SCALING_TOLERANCE = 1e-4  # The mean scores must match the base rates to within this fraction of the smallest.
@@ -21,17 +23,20 @@ _MIN_SHARE_OF_FITTED_SCORE = 0.05  # Keeping this share of the fitted score ensu
 
 
 def calibrated_scores(
-    scores: Floats,
+    outcomes: Outcomes,
     outcome: Ints,
     data: Dataset,
     held_out: HeldOutPredictions | None,
     refine: Callable[[Floats, Ints, Dataset], Floats],
+    *,
+    has_policy: bool,
 ) -> Floats:
     """Return the scores of a model's outcomes after temperature scaling on held-out rows, and then `refine`.
 
     `outcome` is the outcome that each row of `data` reaches. Both steps weigh the evidence of the rows against a prior,
     so they work at the class shares of the real rows. Bayes' rule then moves the result to the population's.
     """
+    scores = outcomes.scores
     all_rows = np.arange(len(data))
     sample = scale_for_fitting(data, "per-class")
     factors = sample.population_factors(all_rows)
@@ -41,11 +46,20 @@ def calibrated_scores(
 
     prior = normalize(sample.class_totals(all_rows))
     power = 1.0
+    odds_factor = 1.0
     if held_out is not None:
         held_out_scores = normalize(held_out.scores / factors) if is_resampled else held_out.scores
         weights = None if sample.weights is None else sample.weights[held_out.rows]
         power = best_power(held_out_scores, held_out.labels, prior, weights)
-    scores = rescale_scores(scores, sum_by(outcome, sample.weights, len(scores)), prior, power)
+        if has_policy:
+            row_weights = np.ones(len(held_out)) if weights is None else weights
+            rescaled = rescale_scores(held_out_scores, row_weights, prior, power)
+            odds_factor = _odds_factor_of_flagged(held_out, rescaled, row_weights, data.positive or 0)
+    sample_weights = sum_by(outcome, sample.weights, len(scores))
+    scores = rescale_scores(scores, sample_weights, prior, power)
+    if odds_factor != 1:
+        scores[outcomes.label == data.positive, data.positive] *= odds_factor
+        scores = rescale_scores(normalize(scores), sample_weights, prior, power=1)
     scores = refine(scores, outcome, sample)
     if not is_resampled:
         return scores
@@ -53,6 +67,20 @@ def calibrated_scores(
     population_prior = normalize(population.class_totals(all_rows))
     outcome_weights = sum_by(outcome, population.weights, len(scores))
     return rescale_scores(normalize(scores * factors), outcome_weights, population_prior, power=1)
+
+
+def _odds_factor_of_flagged(held_out: HeldOutPredictions, scores: Floats, weights: Floats, positive: int) -> float:
+    """Return the factor by which the scores understate the odds of flagged rows, relative to those of the others.
+
+    Under a policy, a few small leaves are flagged and the rest are merged into large ones. Small leaves are shrunk
+    more, so no single power suits both. Each side's error in log odds is estimated by one Newton step.
+    """
+    probability = scores[:, positive]
+    side = (held_out.predicted == positive).astype(np.intp)
+    residuals = sum_by(side, weights * ((held_out.labels == positive) - probability), 2)
+    variances = sum_by(side, weights * probability * (1 - probability), 2)
+    unflagged_error, flagged_error = residuals / (variances + _OFFSET_PENALTY)
+    return float(np.exp(flagged_error - unflagged_error))
 
 
 def rescale_scores(scores: Floats, weights: Floats, prior: Floats, power: float) -> Floats:

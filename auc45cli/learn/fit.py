@@ -185,5 +185,12 @@ def _count_and_calibrate(
     classifier = classifier.with_counts(predictions, data.labels, effective_weights(data.weights))
     if not learner.calibrate:
         return classifier
-    scores = calibrated_scores(classifier.outcomes.scores, predictions.outcome, data, held_out, learner.refine_scores)
+    scores = calibrated_scores(
+        classifier.outcomes,
+        predictions.outcome,
+        data,
+        held_out,
+        learner.refine_scores,
+        has_policy=learner.policy is not None,
+    )
     return replace(classifier, outcomes=replace(classifier.outcomes, scores=scores))

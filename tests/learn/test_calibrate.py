@@ -35,3 +35,20 @@ def test_a_models_scores_are_its_leaves_true_rates():
     model = auc45cli.train(frame)
     assert [rule.score for rule in model.rules] == pytest.approx([36 / 40, 2 / 160], abs=0.03)
     assert model.predict(frame).score.mean() == pytest.approx(38 / 200, abs=1e-3)
+
+
+def test_under_a_budget_the_flagged_rows_scores_match_their_rate():
+    """The flagged leaves are small, so they are shrunk more than the large leaf of unflagged rows."""
+
+    def table(seed, rows):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
+        return frame.assign(y=rng.random(rows) < 1 / (1 + np.exp(4 - 1.5 * frame.a - frame.b)))
+
+    population = table(99, 40_000)
+    errors = []
+    for seed in range(6):
+        predictions = auc45cli.train(table(seed, 4000), cost_miss=5, estimate=False).predict(population)
+        is_flagged = predictions.prediction.astype(bool)
+        errors.append(predictions.score[is_flagged].mean() - population.y[is_flagged].mean())
+    assert np.abs(errors).mean() < 0.04
