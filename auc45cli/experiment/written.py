@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from auc45cli.arrays import Ints
+from auc45cli.data.dataset import effective_weights
 from auc45cli.data.formats.opening import Data, open_source
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.target import find_target
@@ -20,6 +21,7 @@ from auc45cli.learn.rules.bitmaps import DraftRule
 from auc45cli.learn.rules.build import score_rule_list
 from auc45cli.learn.scorecards.examples import balanced_weights
 from auc45cli.learn.scorecards.points import DraftScorecard
+from auc45cli.learn.weights import scale_for_fitting
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.forms.scorecard import total_points
 from auc45cli.model.reading import bind_rule_list, bind_scorecard, check_complete
@@ -122,23 +124,24 @@ def _build_scorecard(rule_file: RuleFile, training: TrainingData) -> tuple[Class
     warnings = _unreached_warnings(np.count_nonzero(predictions.matched, axis=0), "line")
     if not (predictions.label == data.positive).any():
         warnings.append(f"No row has {count_noun(threshold, 'point')}, so none is flagged.")
-    return scorecard.with_counts(predictions, data.labels), warnings
+    return scorecard.with_counts(predictions, data.labels, effective_weights(data.weights)), warnings
 
 
 def _build_rule_list(rule_file: RuleFile, training: TrainingData) -> tuple[Classifier, list[str]]:
     """Return the rule list with its scores and counts, and any warnings."""
     data = training.data
     schema = training.schema
+    rows = np.arange(len(data))
     rules = [DraftRule(rule.label, rule.conditions) for rule in bind_rule_list(rule_file, schema)]
     has_default = not rules[-1].conditions
     if has_default:
         default = rules.pop().label
     elif schema.positive is None:
-        default = int(data.class_counts().argmax())
+        default = int(data.class_totals(rows).argmax())
     else:
         default = 1 - schema.positive
-    scored = score_rule_list(rules, default, data, np.arange(len(data)))
-    rule_list = scored.with_counts(scored.predict(data.values), data.labels)
+    scored = score_rule_list(rules, default, scale_for_fitting(data, "per-class"), rows)
+    rule_list = scored.with_counts(scored.predict(data.values), data.labels, effective_weights(data.weights))
 
     n_rows = rule_list.outcomes.counts.sum(axis=1)  # [rules + 1]. The last is the default's.
     warnings = []

@@ -185,3 +185,16 @@ def test_the_weights_in_an_arff_file_are_used_by_a_saved_model(write):
 def test_bad_weights_for_a_saved_model_are_refused(weights, message):
     with pytest.raises(auc45cli.DataError, match=message):
         trained("tree").evaluate(weighted_table(1).head(2).assign(w=weights), weight="w")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_written_rules_are_scored_and_recounted_on_the_population(form, cli, write):
+    table = weighted_table(0)
+    trained(form).save("model.json")
+    rules = write(cli("rules", "-m", "model.json", "-f", "text").out, "rules.txt")
+    weighted = auc45cli.train(table, weight="w", from_rules=rules)
+    population = auc45cli.train(repeated(table), from_rules=rules)
+    assert rule_rates(weighted.all_rules) == list(map(pytest.approx, rule_rates(population.all_rules)))
+    assert weighted.record.recount.precision == pytest.approx(population.record.recount.precision)
+    mean_score = np.average(weighted.predict(table).score, weights=table.w)
+    assert mean_score == pytest.approx(np.average(table.y == "bad", weights=table.w), rel=0.15)

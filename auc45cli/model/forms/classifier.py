@@ -106,7 +106,7 @@ class Classifier(ABC):
         """Return any columns of whole numbers that `auc45 predict` adds for this form, given each row's outcome."""
         return {}
 
-    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None = None) -> Self:
+    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None) -> Self:
         """Return a copy whose counts are those of the given rows. A blended row is counted at no outcome.
 
         `weights` must come from `effective_weights`.

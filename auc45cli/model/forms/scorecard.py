@@ -103,7 +103,7 @@ class Scorecard(Classifier):
     def added_columns(self, outcome: Ints) -> dict[str, list[int]]:
         return {"points": outcome.tolist()}
 
-    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None = None) -> Self:
+    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None) -> Self:
         """Count the rows at each total, and those that match each line."""
 
         def sums_by_line(row_weights: Floats | None) -> Floats:

@@ -102,7 +102,7 @@ class TreeClassifier(SingleRuleClassifier):
     def blends(self) -> bool:
         return bool((self.tree.splits.missing == BLEND).any())
 
-    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None = None) -> Self:
+    def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None) -> Self:
         """Count the rows at the leaves, and give each inner node the sum of the leaves below it."""
         at_leaves = super().with_counts(predictions, labels, weights).outcomes
         counts = self.tree.subtree_sums(at_leaves.counts.astype(float)).astype(np.intp)
