@@ -242,6 +242,21 @@ def test_dates_are_read_with_the_pattern_that_an_arff_header_declares(engine, wr
     assert_sql_predicts(engine, model, expected, {"c": list(days.strftime("%F"))}, ["DATE"])
 
 
+def test_the_hour_24_is_the_end_of_the_day_or_is_refused(engine, write):
+    def trained(pattern):
+        header = f"@relation r\n@attribute c date {pattern}\n@attribute y {{a,b}}\n@data\n"
+        return auc45cli.train(write(header + "'2024-03-01 12:00',a\n'2024-03-02 06:00',b\n"), keep="c", algorithm="id3")
+
+    model = trained("'yyyy-MM-dd HH:mm'")
+    next_day = expected_predictions(write, model, {"c": ["2024-03-02 00:00"]})
+    assert_sql_predicts(engine, model, next_day, {"c": ["2024-03-01 24:00"]}, ["TEXT"])
+    engine.load({"c": ["2024-03-01 24:30"]}, ["TEXT"])
+    with pytest.raises(QueryError):
+        engine.predict(model.export("sql", dialect=engine.dialects[0]))
+    with pytest.raises(auc45cli.ModelError, match="hours from 1 to 24"):
+        trained("'yyyy-MM-dd kk:mm'").export("sql")
+
+
 def test_similar_categories_stay_distinct_if_an_arff_header_declares_them(engine, write):
     header = "@relation r\n@attribute c {A,a,'no ',no,'?',b}\n@attribute y {p,q,r,s,t,u}\n@data\n"
     model = auc45cli.train(write(header + "A,p\na,q\n'no ',r\nno,s\n'?',t\nb,u\n" * 2), algorithm="id3")
