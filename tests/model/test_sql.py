@@ -250,7 +250,7 @@ def test_the_hour_24_is_the_end_of_the_day_or_is_refused(engine, write):
     model = trained("'yyyy-MM-dd HH:mm'")
     next_day = expected_predictions(write, model, {"c": ["2024-03-02 00:00"]})
     assert_sql_predicts(engine, model, next_day, {"c": ["2024-03-01 24:00"]}, ["TEXT"])
-    engine.load({"c": ["2024-03-01 24:30"]}, ["TEXT"])
+    engine.load({"c": "TEXT"}, [["2024-03-01 24:30"]])
     with pytest.raises(QueryError):
         engine.predict(model.export("sql", dialect=engine.dialects[0]))
     with pytest.raises(auc45cli.ModelError, match="hours from 1 to 24"):
