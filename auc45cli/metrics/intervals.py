@@ -16,7 +16,7 @@ _Z = 1.959964  # This is the 97.5th percentile of the standard normal distributi
 # next two constants, the intervals contain a saved model's true rates about as often as they claim to, which
 # benchmarks/intervals.py measures.
 _VARIANCE_INFLATION = 1.5
-_UNEXPLAINED_SHARE = 0.5  # The estimate does not follow this share of the standard deviation between trainings.
+_UNEXPLAINED_SHARE = 0.7  # The estimate does not follow this share of the standard deviation between trainings.
 # These are the 97.5th percentiles of Student's t for 2 to 9 degrees of freedom. The first stands in for 1 too,
 # where the true value of 12.7 would make every interval reach from 0 to 1. The last stands in for more.
 _STUDENT_T = (4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
@@ -93,18 +93,18 @@ class RecallIntervals:
         margin = hypot(self._margin_between_trainings(labels), self._margin_between_periods(labels))
         return widen(sum(rates) / len(rates), interval, margin) if margin else interval
 
-    def reaching_final_model(self, label: int) -> Interval:
-        """Return the interval for one recall, extended to hold that of the final model too.
+    def reaching_final_model(self, labels: list[int]) -> Interval:
+        """Return the interval for the mean recall of some classes, extended to hold that of the final model too.
 
-        The final model was tested on no row. But if it gets more, or fewer, of its own training rows of a common class
-        right than the folds' models do of theirs, it will differ by about as much on new rows.
+        The final model was tested on no row. But if it gets more, or fewer, of its own training rows right than the
+        folds' models do of theirs, it may differ by as much on new rows.
         """
-        interval = self.of_mean([label])
+        interval = self.of_mean(labels)
         held_out = self.held_out
         if held_out.final_training_recalls is None or held_out.training_recalls is None:
             return interval
-        offset = float(held_out.final_training_recalls[label] - held_out.training_recalls[:, label].mean())
-        final_low, final_high = self.of_mean([label], offset)
+        offsets = held_out.final_training_recalls - held_out.training_recalls.mean(axis=0)
+        final_low, final_high = self.of_mean(labels, float(offsets[labels].mean()))
         return min(interval[0], final_low), max(interval[1], final_high)
 
     def _margin_between_trainings(self, labels: list[int]) -> float:
@@ -155,13 +155,13 @@ def rate_intervals(held_out: HeldOutPredictions, positive: int | None) -> dict[s
     present = list(recalls.recalls)
     intervals: dict[str, Interval | None] = dict.fromkeys(("tpr", "fpr", "auc", "precision"))
     if len(present) > 1:
-        intervals["tpr" if positive is None else "auc"] = recalls.of_mean(present)
+        intervals["tpr" if positive is None else "auc"] = recalls.reaching_final_model(present)
     if positive is not None:
         negative = 1 - positive
         if positive in present:
-            intervals["tpr"] = recalls.of_mean([positive])
+            intervals["tpr"] = recalls.reaching_final_model([positive])
         if negative in present:
-            lowest_specificity, highest_specificity = recalls.reaching_final_model(negative)
+            lowest_specificity, highest_specificity = recalls.reaching_final_model([negative])
             intervals["fpr"] = (1 - highest_specificity, 1 - lowest_specificity)
         if intervals["tpr"] and intervals["fpr"] and (held_out.predicted == positive).any():
             intervals["precision"] = _precision_interval(recalls, positive, intervals["tpr"], intervals["fpr"])

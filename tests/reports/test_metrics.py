@@ -122,8 +122,8 @@ def test_the_variation_between_trainings_widens_an_interval():
         held_out.scores,
         training_recalls=np.array([[0.9, 0.7], [0.9, 0.9]]),
     )
-    extra = 1.96 * 0.1414 / 2
-    expected = [0.8 - np.hypot(0.8 - 0.4902, extra), 0.8 + np.hypot(0.9433 - 0.8, extra)]
+    extra = 1.96 * 0.1414 * 0.7
+    expected = [0.8 - np.hypot(0.8 - 0.4902, extra), min(0.8 + np.hypot(0.9433 - 0.8, extra), 1)]
     assert figures.intervals["tpr"] == pytest.approx(expected, abs=2e-4)
 
 
