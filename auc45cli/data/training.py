@@ -1,6 +1,7 @@
 """This module loads a training file: it infers the schema, and builds the arrays to learn from."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -10,7 +11,7 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.costs import costs_in, row_costs
 from auc45cli.data.dataset import Dataset
-from auc45cli.data.formats.opening import Data, open_repeatedly
+from auc45cli.data.formats.opening import Data, Opener, open_repeatedly
 from auc45cli.data.kinds.conventions import Convention
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.copies import find_originals
@@ -97,37 +98,36 @@ class TrainingData:
         return tuple(signs.get(column.name, 0) for column in schema.columns)
 
 
-def load_training(
-    data: Data,
-    options: Options,
-    progress: Callable[[str], None] = lambda _: None,
-    *,
-    complete: Callable[[Sequence[str]], Options] | None = None,
-) -> TrainingData:
-    """Read a file or a table, and infer its target and its predictors.
+def load_training(data: Data, options: Options, progress: Callable[[str], None] = lambda _: None) -> TrainingData:
+    """Read a file or a table, and infer its target and its predictors."""
+    with open_for_training(data, options) as open_source:
+        return load_opened(open_source, options, progress)
 
-    If the options depend on the file's column names, pass `complete`, which takes the names and returns the options.
-    """
-    with open_repeatedly(data, options, ExpectedColumns(as_texts(options.get("target")))) as open_source:
-        with open_source() as source:
-            if complete:
-                options = complete(source.names)
-            roles = Roles.from_options(source, find_target(source, options), options)
-            table = _read_needed_columns(source, roles, options, progress)
 
-        def reread_as_text(positions: Sequence[int]) -> None:
-            if positions:
-                with open_source() as reopened:
-                    table.replace_columns(read_table(reopened, positions, positions, options, progress))
+def open_for_training(data: Data, options: Options) -> AbstractContextManager[Opener]:
+    """Return a context manager that gives a function to open training data, as often as is needed."""
+    return open_repeatedly(data, options, ExpectedColumns(as_texts(options.get("target"))))
 
-        reread_as_text(table.columns_needing_text())
-        progress("Reading: deciding what each column is")
+
+def load_opened(open_source: Opener, options: Options, progress: Callable[[str], None]) -> TrainingData:
+    """Do the work of `load_training`, for a caller that has looked at the data first in order to choose the options."""
+    with open_source() as source:
+        roles = Roles.from_options(source, find_target(source, options), options)
+        table = _read_needed_columns(source, roles, options, progress)
+
+    def reread_as_text(positions: Sequence[int]) -> None:
+        if positions:
+            with open_source() as reopened:
+                table.replace_columns(read_table(reopened, positions, positions, options, progress))
+
+    reread_as_text(table.columns_needing_text())
+    progress("Reading: deciding what each column is")
+    labelled = LabelledTable(table, roles, options)
+    decimal = labelled.confirm_guessed_decimal()
+    if decimal is None:  # The float columns may have been parsed under the wrong decimal mark.
+        reread_as_text(sorted(table.float_columns))
         labelled = LabelledTable(table, roles, options)
-        decimal = labelled.confirm_guessed_decimal()
-        if decimal is None:  # The float columns may have been parsed under the wrong decimal mark.
-            reread_as_text(sorted(table.float_columns))
-            labelled = LabelledTable(table, roles, options)
-            decimal = labelled.infer_decimal()
+        decimal = labelled.infer_decimal()
     return _build_training_data(labelled, decimal)
 
 

@@ -2,19 +2,17 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from auc45cli.arrays import Ints
 from auc45cli.data.dataset import effective_weights
-from auc45cli.data.formats.opening import Data, open_source
+from auc45cli.data.formats.opening import Data
 from auc45cli.data.loading.roles import Roles
-from auc45cli.data.loading.target import find_target
-from auc45cli.data.rereading import read_distinct_labels, rereadable
-from auc45cli.data.source import ExpectedColumns, Source
-from auc45cli.data.training import TrainingData, load_training
+from auc45cli.data.loading.target import find_target, read_distinct_labels
+from auc45cli.data.source import Source
+from auc45cli.data.training import TrainingData, load_opened, open_for_training
 from auc45cli.errors import DataError, UsageError, count_noun
 from auc45cli.learn.configure import LEARNING_OPTIONS
 from auc45cli.learn.rules.bitmaps import DraftRule
@@ -43,15 +41,13 @@ def load_written(
         raise UsageError("from_rules takes the path of a file.")
     text = _read_text(path)
 
-    with rereadable(data) as (data, restore_name):
-        with open_source(data, options, ExpectedColumns(as_texts(options.get("target")))) as source:
+    with open_for_training(data, options) as open_source:
+        with open_source() as source:
             rule_file = parse_rules(text, str(path), source.names)
             _check_algorithm(rule_file, options)
             check_complete(rule_file)
             full_options = _with_implied_options(options, rule_file, source)
-        # The file is opened under the user's own options again, so that it has the same sheet and the same header.
-        training = load_training(data, options, progress, complete=lambda _: full_options)
-    training = replace(training, name=restore_name(training.name), warnings=list(map(restore_name, training.warnings)))
+        training = load_opened(open_source, full_options, progress)
 
     build = _build_scorecard if rule_file.is_scorecard else _build_rule_list
     classifier, warnings = build(rule_file, training)

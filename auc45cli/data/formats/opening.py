@@ -33,7 +33,7 @@ class ArrowTable(Protocol):
 
 
 Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowTable"
-_Opener: TypeAlias = Callable[[], AbstractContextManager[Source]]
+Opener: TypeAlias = Callable[[], AbstractContextManager[Source]]
 
 _STDIN_PATH = "-"
 # This matches the start of a JSON object. It allows an array around it, so that the JSON reader can explain the fix.
@@ -50,7 +50,7 @@ def open_source(data: Data, options: Options, expected: ExpectedColumns) -> Iter
         yield source
 
 
-def open_repeatedly(data: Data, options: Options, expected: ExpectedColumns) -> AbstractContextManager[_Opener]:
+def open_repeatedly(data: Data, options: Options, expected: ExpectedColumns) -> AbstractContextManager[Opener]:
     """Return a context manager that gives a function to open the data, which may be called more than once.
 
     Each call reads a file from its start. To make that possible, a pipe is first copied to a temporary file.
@@ -59,12 +59,14 @@ def open_repeatedly(data: Data, options: Options, expected: ExpectedColumns) -> 
 
 
 @contextmanager
-def _make_opener(data: Data, options: Options, expected: ExpectedColumns, *, can_reopen: bool) -> Iterator[_Opener]:
+def _make_opener(data: Data, options: Options, expected: ExpectedColumns, *, can_reopen: bool) -> Iterator[Opener]:
     """Yield a function that opens the data as a Source, and keep any underlying file open in the meantime."""
     if not isinstance(data, str | os.PathLike):
         from auc45cli.data.formats.typed import open_table
 
-        yield lambda: nullcontext(open_table(data, expected))
+        # A RecordBatchReader can be read only once, so its batches are kept if it will be opened again.
+        table = data.read_all() if can_reopen and hasattr(data, "read_next_batch") else data  # type: ignore[union-attr]
+        yield lambda: nullcontext(open_table(table, expected))
         return
 
     path = None if data == _STDIN_PATH else Path(data)

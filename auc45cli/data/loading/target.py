@@ -136,6 +136,18 @@ def read_target(cells: Cells, positive_labels: Sequence[str], spelling: Spelling
     )
 
 
+def read_distinct_labels(source: Source, target: int, options: Options) -> list[str]:
+    """Read the target column alone, and return the labels that some row has, spelt as training spells them."""
+    table = read_table(source, [target], [target], options)
+    cells = table.cells(target)
+    if source.total_line:
+        cells = cells.take(np.flatnonzero(table.lines != source.total_line))
+    spelling = Spelling(na=as_texts(options.get("na")), case_sensitive=bool(options.get("case_sensitive")))
+    # Whether the column can be a target at all is checked when the data is loaded.
+    column, codes = _read_labels(cells, spelling, is_nominal=True, has_positive=True)
+    return [column.values[int(code)] for code in np.unique(codes[~np.isnan(codes)])]
+
+
 def _read_labels(cells: Cells, spelling: Spelling, *, is_nominal: bool, has_positive: bool) -> tuple[Category, Floats]:
     """Return the target as categories, and each row's code. Raise DataError if it does not look like classes."""
     if cells.field.kind == "nominal":
