@@ -86,3 +86,9 @@ def diagram_of(model):
     parents = {child: numbers.index(parent) for parent, child in re.findall(r"n(\d+) -> n(\d+)", dot)}
     texts = [" ".join(text.replace(r"\l", " ").split()) for text in boxes.values()]
     return texts, [parents[number] for number in numbers[1:]]
+
+
+def svg_columns(model):
+    """Return the column in which a model's SVG diagram draws each box, counting from the left."""
+    lefts = [float(left) for left in re.findall(r'<rect x="([\d.]+)"', model.export("svg"))]
+    return [sorted(set(lefts)).index(left) for left in lefts]

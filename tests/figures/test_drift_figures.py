@@ -166,6 +166,12 @@ def test_the_report_shows_every_figure(cli, write, n_rows, verdict):
     assert "Columns those that the model uses, the most moved first" in lines_of(report)
     assert "Rules each one's share of the rows, the most moved first" in lines_of(report)
     assert "profile" not in report
+    lines = report.splitlines()
+    titles = lines_of(report).index("# If Training Now")
+    # The conditions are aligned left and the shares right, so every line of the table is as long as its titles.
+    for line in lines[titles + 2 : titles + 4]:
+        assert (line[3] != " ", len(line)) == (True, len(lines[titles]))
+    assert lines[titles].index("If") == 3
 
 
 @pytest.mark.parametrize(("n_rules", "ending"), [(10, []), (12, ["... and 2 more rules, which --json lists."])])

@@ -288,3 +288,8 @@ def test_copies_within_a_group_do_not_narrow_the_interval_of_a_perfect_rate(pred
         return Evaluation(["no", "yes"], 1, held_out).intervals
 
     assert intervals(5) == {name: pytest.approx(bounds) for name, bounds in intervals(1).items()}
+
+
+def test_a_missing_cost_is_refused_at_its_line(evaluate, write):
+    write("grade,amount,y\na,5,yes\nb,,no\nf,,yes\n", "rows.csv")
+    assert "line 4: --cost-miss needs a number" in evaluate("--cost-miss", "amount", status=1).err

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from printed import bold_in, diagram_of, html_tables, html_text, lines_of, rounded, table_in, use_terminal
+from printed import bold_in, diagram_of, html_tables, html_text, lines_of, rounded, svg_columns, table_in, use_terminal
 from tables import mixed_frame
 
 import auc45cli
@@ -184,6 +184,7 @@ def test_the_html_report_has_a_worksheet_and_the_same_tables(cli, folder, model,
     assert [TOTAL_TITLES.split(), *totals] in tables
     assert [LINE_TITLES.split(), *line_cells(ROWS)] in tables
     text = html_text(Path("r.html").read_text("utf-8"))
+    assert Path("r.html").read_text("utf-8").count('<section class="form">') == 1
     instruction = "Write in the points of each line that holds, and add them up. Flag as yes at 4 points or more."
     assert f" Scorecard: y {instruction} " in text
     assert f" {MISSING_NOTE} " in text
@@ -201,6 +202,7 @@ def test_the_diagram_counts_the_flagged_rows(model):
         f"4 points or more flag as yes: {flagged.sum():,} of {len(flagged):,} yes",
     ]
     assert parents == [0, 0, 0, 0]
+    assert svg_columns(model) == [0, 1, 1, 1, 1]
 
 
 def test_importance_is_the_points_that_a_column_puts_between_the_classes(model):

@@ -7,7 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from printed import bold_in, diagram_of, html_tables, html_text, in_ascii, lines_of, rounded, table_in, use_terminal
+from printed import (
+    bold_in,
+    diagram_of,
+    html_tables,
+    html_text,
+    in_ascii,
+    lines_of,
+    rounded,
+    svg_columns,
+    table_in,
+    use_terminal,
+)
 from tables import WORKED_EXAMPLE, matching_rules, mixed_frame
 
 import auc45cli
@@ -223,6 +234,7 @@ def test_every_output_of_a_rule_list(cli, write):
         ],
         [0, 0, 0],
     )
+    assert svg_columns(model) == [0, 1, 1, 1]
     document = json.loads(cli("rules", "-m", "m.json", "--format", "json").out)
     assert (document["ordered"], document["default"]["id"], document["default"]["rows"]) == (True, 3, 29)
     assert [rule["text"] for rule in [*document["rules"], document["default"]]] == LIST.splitlines()
