@@ -28,6 +28,8 @@ class Dataset:
 
     # [rows]. If a learner has changed `weights` for fitting, this keeps the weights that describe the population.
     population_weights: Floats | None = None
+    # [classes]. How much each class counts once the classes are balanced, with a mean of 1. None means equally.
+    class_importance: Floats | None = None
 
     @property
     def population(self) -> "Dataset":
@@ -69,12 +71,17 @@ class Dataset:
     def balanced_class_weights(self, rows: Ints) -> Floats:
         """Return the class weights that make all classes equally heavy among some rows, and keep the total weight.
 
-        A class that none of the rows has gets a weight of 0.
+        With `class_importance`, the classes are as heavy as that says. A class that none of the rows has gets a weight
+        of 0.
         """
         totals = self.class_totals(rows)
-        balanced_total = totals.sum() / np.count_nonzero(totals)
-        weights: Floats = balanced_total / np.maximum(totals, TINY) * (totals > 0)
+        importance = self.importance() * (totals > 0)
+        weights: Floats = totals.sum() / importance.sum() / np.maximum(totals, TINY) * importance
         return weights
+
+    def importance(self) -> Floats:
+        """Return how much each class counts once the classes are balanced, which is 1 unless a learner has set it."""
+        return np.ones(self.n_classes) if self.class_importance is None else self.class_importance
 
     def subsample(self, rows: Ints, max_per_class: int) -> Ints:
         """Return those of `rows` that are in a systematic sample of the whole table.

@@ -14,6 +14,7 @@ class GrowthSettings:
 
     # The rows
     balance_classes: bool = False  # Whether rows are weighted so that every class has the same total weight.
+    discount_tiny_classes: bool = False  # Whether a tiny class among many counts less, unless it is separable.
     distil: bool = False  # Whether the tree is grown on synthetic rows that a random forest has labelled.
 
     # The choice of a split

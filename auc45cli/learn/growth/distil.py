@@ -74,7 +74,8 @@ def _transfer_set(ranks: RankedColumns, rows: Ints, rng: np.random.Generator) ->
     values, probabilities = synthetic_rows(ranks, rows, _N_SYNTHETIC_ROWS, rng)
     row, label = np.nonzero(probabilities > _MIN_PROBABILITY)
     weights = probabilities[row, label]
-    return Dataset(values.take(row, axis=1), data.n_categories, label, data.n_classes, data.positive, weights)
+    transfer_set = Dataset(values.take(row, axis=1), data.n_categories, label, data.n_classes, data.positive, weights)
+    return replace(transfer_set, class_importance=data.class_importance)
 
 
 def screen_columns(ranks: RankedColumns, rows: Ints) -> Ints:
@@ -92,18 +93,26 @@ def screen_columns(ranks: RankedColumns, rows: Ints) -> Ints:
 def synthetic_rows(
     ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Return synthetic rows that resemble the given rows, equally many for each class, and a teacher's predictions.
+    """Return synthetic rows that resemble the given rows, and a teacher's predictions.
 
-    The values have the shape [columns, synthetic rows], and the probabilities the shape [synthetic rows, classes].
+    The classes get equally many rows, or as many as their importance says. The values have the shape
+    [columns, synthetic rows], and the probabilities the shape [synthetic rows, classes].
     """
     data = ranks.data
-    rows_by_class = [rows[data.labels[rows] == label] for label in range(data.n_classes)]
-    rows_by_class = [class_rows for class_rows in rows_by_class if len(class_rows)]
-    teacher = _grow_teacher(ranks, rows_by_class, rng)
-    n_per_class = n_synthetic // len(rows_by_class)
-    codes = np.hstack([_synthesise_codes(ranks, class_rows, n_per_class, rng) for class_rows in rows_by_class])
+    present = np.flatnonzero(np.bincount(data.labels[rows]))
+    rows_by_class = [rows[data.labels[rows] == label] for label in present]
+    importance = data.importance()[present]
+    importance = importance / importance.max()
+    teacher = _grow_teacher(ranks, rows_by_class, importance, rng)
+    sizes = zip(rows_by_class, _scaled_counts(int(n_synthetic / importance.sum()), importance), strict=True)
+    codes = np.hstack([_synthesise_codes(ranks, class_rows, size, rng) for class_rows, size in sizes])
     values = _decode_rows(ranks, codes)
     return values, _predict_probabilities(teacher, values)
+
+
+def _scaled_counts(full_count: int, importance: Floats) -> list[int]:
+    """Return a number of rows for each class, which is `full_count` at an importance of 1, and never 0."""
+    return [max(1, round(full_count * share)) for share in importance.tolist()]
 
 
 def _draw_rows(data: Dataset, rows: Ints, shape: int | tuple[int, int], rng: np.random.Generator) -> Ints:
@@ -111,13 +120,18 @@ def _draw_rows(data: Dataset, rows: Ints, shape: int | tuple[int, int], rng: np.
     return rng.choice(rows, shape, p=None if data.weights is None else normalize(data.weights[rows]))
 
 
-def _grow_teacher(ranks: RankedColumns, rows_by_class: list[Ints], rng: np.random.Generator) -> Tree:
-    """Grow a balanced random forest, in which each tree draws equally many rows of every class."""
-    n_classes = len(rows_by_class)
-    median_class_size = sorted(map(len, rows_by_class))[(n_classes - 1) // 2]  # Of two classes, this is the rare one.
-    draws_per_class = min(int(_DRAWS_PER_RARE_ROW * median_class_size), _MAX_DRAWS_PER_TREE // n_classes)
+def _grow_teacher(
+    ranks: RankedColumns, rows_by_class: list[Ints], importance: Floats, rng: np.random.Generator
+) -> Tree:
+    """Grow a balanced random forest, in which each tree draws rows of every class in proportion to its importance."""
+    # The median is weighted by importance. Of two classes, it is the size of the rare one.
+    class_sizes = np.array([len(class_rows) for class_rows in rows_by_class])
+    by_size = class_sizes.argsort(kind="stable")
+    median_class_size = class_sizes[by_size[importance[by_size].cumsum().searchsorted(importance.sum() / 2)]]
+    draws_per_class = int(min(_DRAWS_PER_RARE_ROW * median_class_size, _MAX_DRAWS_PER_TREE / importance.sum()))
     draws_per_class = max(draws_per_class, _MIN_DRAWS_PER_CLASS)
-    draws = [_draw_rows(ranks.data, class_rows, (_N_TREES, draws_per_class), rng) for class_rows in rows_by_class]
+    sizes = zip(rows_by_class, _scaled_counts(draws_per_class, importance), strict=True)
+    draws = [_draw_rows(ranks.data, class_rows, (_N_TREES, size), rng) for class_rows, size in sizes]
     rows = np.hstack(draws)  # This has the shape [trees, rows of a tree].
     routed = RoutedRows(np.repeat(np.arange(_N_TREES), rows.shape[1]), rows.ravel())
     return grow_tree(ranks, routed, replace(_TEACHER_SETTINGS, seed=int(rng.integers(2**31))))

@@ -69,7 +69,8 @@ def grow_tree(
         labels = data.labels.take(routed.row, mode="wrap")
         weights = crosstab(routed.node, labels, (len(root), data.n_classes), routed.weight)
         weights_by_level.append(weights)
-        root_weights = weights_by_level[0][root]
+        # Dividing a node's weights by these balances the classes, so that each weighs its importance at the root.
+        root_weights = (weights_by_level[0] / data.importance())[root]
         in_frontier = _may_split(weights, root_weights, settings)
         if depth == settings.max_depth or not has_columns or not in_frontier.any():
             splits_by_level.append(_leaves(len(root)))

@@ -80,7 +80,8 @@ class Criterion:
 
     name: str  # This is "auc", "entropy" or "gini".
     node_weights: Floats  # Shape [classes, nodes]. The weight of each class at each node.
-    root_weights: Floats  # Shape [classes, nodes]. The weight of each class at the root of each node's tree.
+    # Shape [classes, nodes]. The weight of each class at the root of each node's tree, divided by its importance.
+    root_weights: Floats
 
     @cached_property
     def node_size(self) -> Floats:
@@ -90,7 +91,7 @@ class Criterion:
 
     @cached_property
     def inverse_root_weights(self) -> Floats:
-        """Return the factors that make every class weigh 1 at the root, in the shape [classes, nodes]."""
+        """Return the factors that make every class weigh its importance at the root, in the shape [classes, nodes]."""
         return _inverse(self.root_weights)
 
     @cached_property

@@ -84,7 +84,7 @@ class SplitScorer:
 
     @cached_property
     def inverse_root_weights(self) -> Floats:
-        """Return the factors that make every class weigh 1 at the root, in the shape [classes, segments]."""
+        """Return the factors that make each class weigh its importance at the root, as [classes, segments]."""
         return self.criterion.inverse_root_weights.take(self.node, axis=1)
 
     def is_large_enough(self, segment: Ints, branch_weights: Floats) -> Bools:
