@@ -20,7 +20,7 @@ class LabelledTree:
     """A labelled tree has a prediction at every node, so any pruned version of it is a classifier.
 
     If the algorithm aims at AUC, `probabilities` and `shares` are class-balanced: they describe a population in which
-    all classes are equally common.
+    all classes are equally common, or as common as `importance` says.
     """
 
     tree: Tree
@@ -29,6 +29,7 @@ class LabelledTree:
     shares: Floats  # Shape [nodes, classes]. The training weights, scaled so that those of the root sum to 1.
     prior: Floats  # Shape [classes]. Each class's share of the population.
     positive: int  # The positive class. It has no meaning if there are more than two classes.
+    importance: Floats | None = None  # Shape [classes]. This is the `class_importance` of the training rows.
 
     @cached_property
     def population_weights(self) -> Floats:
@@ -69,7 +70,9 @@ class PrunedTree:
     rows: Ints  # The rows that the tree was grown on.
 
 
-def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str, shrinkage: float) -> LabelledTree:
+def label_nodes(
+    tree: Tree, prior: Floats, positive: int | None, labelling: str, shrinkage: float, importance: Floats | None = None
+) -> LabelledTree:
     """Give every node a label and class probabilities. `PruningSettings` explains `labelling` and `shrinkage`."""
     weights = tree.weights
     if labelling == "majority":
@@ -78,6 +81,8 @@ def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str,
         return LabelledTree(tree, majority_class(probabilities), probabilities, shares, prior, positive or 0)
 
     shares = weights / np.maximum(weights[0], TINY)
+    if importance is not None:
+        shares *= importance
     shares /= shares[0].sum()
     size = weights.sum(axis=1)
     probabilities = _shrink_towards_ancestors(tree, normalize(shares), size, shrinkage)
@@ -93,7 +98,7 @@ def label_nodes(tree: Tree, prior: Floats, positive: int | None, labelling: str,
         is_tied = np.ptp(weights / np.maximum(weights[tree.parent], TINY), axis=1) < 1e-12
         label = np.where(is_tied, weights[0].argmax(), label)
         label = np.where(size > 0, label, label[tree.parent])  # An empty node takes the label of its parent.
-    return LabelledTree(tree, label, probabilities, shares, prior, positive or 0)
+    return LabelledTree(tree, label, probabilities, shares, prior, positive or 0, importance)
 
 
 def _shrink_towards_ancestors(tree: Tree, observed: Floats, size: Floats, shrinkage: float) -> Floats:

@@ -102,8 +102,9 @@ def pruning_paths(
             if growth.threshold_placement == "value":  # This is done after pruning, which leaves fewer thresholds.
                 tree = replace(tree, splits=lower_to_training_values(tree.splits, data.values, sample.grow))
             prior = normalize(data.population.class_totals(sample.grow))
-            paths[sample] = [
-                PruningPath(label_nodes(tree, prior, data.positive, pruning.labelling, shrinkage), pruning, policy)
+            labelled_trees = [
+                label_nodes(tree, prior, data.positive, pruning.labelling, shrinkage, data.class_importance)
                 for shrinkage in pruning.shrinkages
             ]
+            paths[sample] = [PruningPath(labelled, pruning, policy) for labelled in labelled_trees]
     return paths

@@ -143,7 +143,9 @@ def _score_candidates(
     is_leaf = labelled.tree.leaf_mask(is_split)
     leaves = is_leaf.sum(axis=1)
 
-    totals = class_totals * np.count_nonzero(class_totals) if settings.metric == "auc" else class_totals.sum()
+    importance = np.ones(len(class_totals)) if labelled.importance is None else labelled.importance
+    balanced_totals = class_totals * importance[class_totals > 0].sum() / importance
+    totals = balanced_totals if settings.metric == "auc" else class_totals.sum()
     shares = node_weights / np.maximum(totals, TINY)
     metric = np.einsum("cn,n->c", is_leaf, shares[np.arange(len(shares)), labelled.label])
     score = metric
@@ -153,7 +155,7 @@ def _score_candidates(
         squares = 1 + (probabilities**2).sum(axis=1)
         node_brier = (shares.sum(axis=1) * squares - 2 * (shares * probabilities).sum(axis=1)) / 2
         brier = np.einsum("cn,n->c", is_leaf, node_brier)
-        score = metric / 4 + (_roc_auc(is_leaf, probabilities, node_weights) - brier) / 2
+        score = metric / 4 + (_roc_auc(is_leaf, probabilities, node_weights, labelled.importance) - brier) / 2
     if path.policy:
         class_shares = node_weights / np.maximum(class_totals, TINY)
         max_leaves = path.settings.max_leaves
@@ -164,8 +166,11 @@ def _score_candidates(
     return _Results(leaves, metric, score - settings.size_penalty * leaves)
 
 
-def _roc_auc(is_leaf: Bools, probabilities: Floats, node_weights: Floats) -> Floats:
-    """Return each candidate's ROC AUC. With more than two classes, it is the mean of the one-against-rest AUCs."""
+def _roc_auc(is_leaf: Bools, probabilities: Floats, node_weights: Floats, importance: Floats | None = None) -> Floats:
+    """Return each candidate's ROC AUC. With more than two classes, it is the mean of the one-against-rest AUCs.
+
+    That mean is weighted by the `importance` of the classes, if there is one.
+    """
     present = np.flatnonzero(node_weights[0])
     classes = present[1:] if len(present) <= 2 else present
     if not len(classes):
@@ -187,7 +192,8 @@ def _roc_auc(is_leaf: Bools, probabilities: Floats, node_weights: Floats) -> Flo
 
     # The leaves of each earlier candidate add exactly 1 to the running sum, so the candidate's index is subtracted.
     rest_ranked_lower = in_rest.cumsum(axis=1) - in_rest / 2 - candidate
-    return sum_by(candidate, (in_class * rest_ranked_lower).mean(axis=0), len(is_leaf))
+    class_weights = None if importance is None else importance[classes]
+    return sum_by(candidate, np.average(in_class * rest_ranked_lower, axis=0, weights=class_weights), len(is_leaf))
 
 
 def _describe(
@@ -213,6 +219,8 @@ def _describe(
     metric = "accuracy"
     if settings.metric == "auc":
         metric = "AUC" if data.positive is not None else "mean recall"
+        if data.class_importance is not None:
+            metric = "weighted mean recall"
     score_meaning = f"the validation {metric}"
     if settings.use_probabilities:
         score_meaning += (
