@@ -12,6 +12,7 @@ from auc45cli.arrays import Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.forests import grow_forests
 from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.growth.tiny_classes import class_importance
 from auc45cli.learn.learners.learner import (
     RARE_ROWS_TO_SKIP_DISTILLATION,
     SIZE_PENALTY_DIVISOR_UNDER_POLICY,
@@ -155,6 +156,8 @@ class TreeLearner(Learner[PrunedTree]):
 
     def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
         """Run the three steps of AUC4.5. The comments give their names in the paper."""
+        if self.growth.discount_tiny_classes:
+            data = replace(data, class_importance=class_importance(data, self.growth.jobs))
         forests = grow_forests(data, plan, self.growth, monitor)  # This is GrowTree, which calls AUCsplit and MaxAUC.
         monitor.progress("Pruning and validating")
         paths = pruning_paths(forests, data, self.growth, self.pruning, self.policy)  # This is PruneTree.
@@ -163,6 +166,8 @@ class TreeLearner(Learner[PrunedTree]):
     def builders(self, draft: PrunedTree, data: Dataset) -> Sequence[Builder]:
         policy = self.policy
         if policy is None:
+            # A rule list must balance the classes as its tree did.
+            data = replace(data, class_importance=draft.labelled.importance)
             return [lambda _: self._build(draft, data)]
 
         def build_full_model(multiplier: float) -> Classifier:
@@ -225,6 +230,7 @@ def _undo_cost_weighting(classifier: Classifier, data: Dataset, rows: Ints, poli
 # docs/algorithms.md explains each algorithm, and docs/quality.md measures what each of the default's settings adds.
 _AUC45 = TreeLearner(
     growth=GrowthSettings(
+        discount_tiny_classes=True,
         impurity="auc",
         threshold_smoothing=2,
         noise_penalty=0.5,
@@ -273,7 +279,9 @@ PRESETS = {
         needs_two_classes=True,
     ),
     "auc45-distilled": TreeLearner(
-        growth=GrowthSettings(distil=True, impurity="gini", min_leaf=2, min_leaf_share=0.003),
+        growth=GrowthSettings(
+            discount_tiny_classes=True, distil=True, impurity="gini", min_leaf=2, min_leaf_share=0.003
+        ),
         pruning=PruningSettings(method="cost-complexity", labelling="root", brier_weight=2, alpha=0.00053),
         validation=ValidationSettings(metric="auc"),
         calibrate=True,
