@@ -1,17 +1,17 @@
 """This module learns a rule list, by simplifying the tree of any of the tree algorithms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.monitor import GrowthMonitor
+from auc45cli.learn.learners.learner import Builder
 from auc45cli.learn.learners.tree import PRESETS, TreeLearner
 from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import Policy
-from auc45cli.learn.pruning.flagging import flag_leaves, pruning_costs
 from auc45cli.learn.pruning.labels import PrunedTree
-from auc45cli.learn.rules.budget import RuleBudget
-from auc45cli.learn.rules.build import build_rule_list, rule_list_within
+from auc45cli.learn.rules.build import BudgetedListBuilder, build_rule_list
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import RuleListSettings
 from auc45cli.model.forms.classifier import Classifier
@@ -58,18 +58,18 @@ class RuleListLearner(TreeLearner):
             return selection
         return replace(selection, sizing=replace(selection.sizing, pruning="by simplifying the rules"))
 
+    def builders(self, draft: PrunedTree, data: Dataset) -> Sequence[Builder]:
+        builders = super().builders(draft, data)
+        if self.policy is None:
+            return builders
+        # This builder shares its work between the multipliers, and its scores need no correction for costs.
+        return [BudgetedListBuilder(draft, data, self.rules, self.policy, self.pruning.max_leaves), *builders[1:]]
+
     def _build(self, draft: PrunedTree, data: Dataset) -> Classifier:
         return build_rule_list(draft, data, self.rules)
 
     def _build_within(self, draft: PrunedTree, data: Dataset, policy: Policy, multiplier: float) -> Classifier:
-        labelled = draft.labelled
-        positive = labelled.positive
-        # Flagging restores the pruned splits where the budget runs out, and the rules are drawn from those too.
-        _, is_split = flag_leaves(labelled, draft.is_split, policy, self.pruning.max_leaves, multiplier)
-        costs = pruning_costs(labelled, policy) * labelled.shares[0]
-        false_positive_cost = max(1.0, costs[1 - positive] / max(costs[positive], 1e-9))
-        budget = RuleBudget(policy, multiplier, policy.fpr_cost(labelled.prior, positive, multiplier))
-        return rule_list_within(replace(draft, is_split=is_split), data, self.rules, budget, false_positive_cost)
+        return BudgetedListBuilder(draft, data, self.rules, policy, self.pruning.max_leaves)(multiplier)
 
     def _from_stump(self, stump: TreeClassifier, positive: int) -> Classifier:
         """Make the flagged leaf the only rule, and the other leaf the default."""

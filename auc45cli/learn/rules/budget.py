@@ -1,13 +1,18 @@
 """This module selects the best rules within a limit on their number, on their false positives, or on both."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
 
-from auc45cli.arrays import Bools
+from auc45cli.arrays import Bools, Floats
 from auc45cli.learn.policy import Policy
-from auc45cli.learn.rules.bitmaps import Bits, DraftRule, RowBitmaps, correct_rows_by_suffix, prefix_unions
+from auc45cli.learn.rules.bitmaps import Bits, DraftRule, RowBitmaps, correct_rows_by_suffix, prefix_unions, union
+
+Chosen: TypeAlias = tuple[int, ...]  # A selection of rules is a sorted tuple of indexes into the candidates.
+# Such a function returns what each candidate would gain if it were added to a selection, with shape [candidates].
+Gains: TypeAlias = Callable[[Chosen], Floats]
 
 # A search for TPR alone spends the budget on the first broad rule, so false positives are also tried at these costs.
 _FALSE_POSITIVE_COSTS = (0.01, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
@@ -15,110 +20,135 @@ _MIN_GAIN = 0.0005  # A rule must gain more than this share of the total weight 
 _MAX_PASSES = 3  # This bounds the time that is spent on exchanging rules.
 
 
-@dataclass(frozen=True)
-class RuleBudget:
-    """A rule budget says how much a list of positive rules may flag."""
+def select_rules(candidates: Sequence[DraftRule], default: int, max_rules: int, bitmaps: RowBitmaps) -> list[DraftRule]:
+    """Return up to `max_rules` of the candidates, in their given order, that classify the most weight correctly."""
+    covered = bitmaps.rows_covered(candidates)  # Shape [candidates, words].
+    labels = np.array([rule.label for rule in candidates], np.intp)
+    indexes = np.arange(len(candidates))
 
-    policy: Policy
-    multiplier: float  # The budget multiplier of the operating point.
-    fpr_cost: float | None  # The TPR that one unit of FPR costs, or None if FPR is free within the limits.
+    def gains(chosen: Chosen) -> Floats:
+        chosen_covered = covered[list(chosen)]
+        # A candidate is inserted at its place in the order, and decides the rows that no earlier rule covers.
+        captured = covered & ~prefix_unions(chosen_covered)[np.searchsorted(chosen, indexes)]
+        correct_now = correct_rows_by_suffix(chosen_covered, labels[list(chosen)], default, bitmaps)[0]
+        correct_with: Floats = bitmaps.weigh(captured)[indexes, labels]
+        correct_without: Floats = bitmaps.weigh(captured & correct_now).sum(axis=1)
+        return correct_with - correct_without
 
-
-def select_rules(
-    candidates: Sequence[DraftRule], default: int, max_rules: int, budget: RuleBudget | None, bitmaps: RowBitmaps
-) -> list[DraftRule]:
-    """Return up to `max_rules` of the candidates, in their given order.
-
-    Without a budget, the aim is the weight of the correctly classified rows. With one, the candidates must all be
-    positive, and the aim is the TPR, less any cost of the FPR.
-    """
-    search = _ForwardSelection(candidates, default, max_rules, budget, bitmaps)
-    if budget is None:
-        return [candidates[index] for index in search.improve([], error_cost=1.0)]
-
-    # Each cost gives a list of precise rules, and a second search at the lowest cost then fills the rest of the budget.
-    min_cost = budget.fpr_cost or _FALSE_POSITIVE_COSTS[0]
-    costs = [min_cost, *(cost for cost in _FALSE_POSITIVE_COSTS if cost > min_cost)]
-    selections = [search.improve(search.improve([], cost), min_cost) for cost in costs]
-    # This has the shape [selections, classes], and holds the weight that each selection flags.
-    flagged = np.array([bitmaps.weigh(prefix_unions(search.covered[chosen])[-1]) for chosen in selections])
-    scores = flagged[:, 1 - default] - (budget.fpr_cost or 0) * flagged[:, default]
-    return [candidates[index] for index in selections[int(np.argmax(scores))]]
+    return [candidates[index] for index in _improve((), gains, max_rules, bitmaps)]
 
 
-class _ForwardSelection:
-    """This search adds rules greedily, and then tries to exchange each for a better one.
+class BudgetSearch:
+    """This search selects the positive rules that have the highest TPR within a budget, less any cost of the FPR.
 
-    A selection, which the methods call `chosen`, is a sorted list of indexes into the candidates. An `error_cost` is
-    the cost of making a correct row wrong, relative to the gain of making a wrong row correct.
+    Gains are measured by the weights to fit by, which include any costs. Limits are tested on the population's weights.
+    The searches for different budget multipliers pass through many of the same selections, so each is measured once.
     """
 
     def __init__(
-        self,
-        candidates: Sequence[DraftRule],
-        default: int,
-        max_rules: int,
-        budget: RuleBudget | None,
-        bitmaps: RowBitmaps,
+        self, candidates: Sequence[DraftRule], positive: int, max_rules: int, policy: Policy, bitmaps: RowBitmaps
     ) -> None:
-        self.default = default
+        self.candidates = candidates
         self.max_rules = max_rules
-        self.budget = budget
+        self.policy = policy
         self.bitmaps = bitmaps
-        self.covered = bitmaps.rows_covered(candidates)  # Shape [candidates, words].
-        self.labels = np.array([rule.label for rule in candidates], np.intp)  # Shape [candidates].
-        self.indexes = np.arange(len(candidates))
+        self._positive_then_negative = [positive, 1 - positive]
+        self._covered = bitmaps.rows_covered(candidates)  # Shape [candidates, words].
+        self._added_cache: dict[Chosen, Floats] = {}
+        self._usage_cache: dict[Chosen, Floats] = {}
 
-    def improve(self, chosen: list[int], error_cost: float) -> list[int]:
-        """Return a selection after adding and exchanging rules, until no exchange helps or the passes run out."""
-        for _ in range(_MAX_PASSES):
-            while len(chosen) < self.max_rules:
-                longer = self._add_best(chosen, error_cost)
-                if len(longer) == len(chosen):
-                    break
-                chosen = longer
-            before_exchanges = chosen
-            for removed in before_exchanges:
-                chosen = self._add_best([index for index in chosen if index != removed], error_cost)
-            if chosen == before_exchanges:
-                break
-        return chosen
+    def select(self, multiplier: float, fpr_cost: float | None) -> list[DraftRule]:
+        """Return the best rules at a budget multiplier, in their given order.
 
-    def _add_best(self, chosen: list[int], error_cost: float) -> list[int]:
-        """Return a selection with the best candidate added, or unchanged if no candidate gains enough."""
-        bitmaps = self.bitmaps
-        covered = self.covered[chosen]
-        covered_earlier = prefix_unions(covered)
-        # A candidate is inserted at its place in the order. Under a budget every rule predicts the same class, so the
-        # order does not matter, and only the rows that no chosen rule covers can change.
-        position = np.searchsorted(chosen, self.indexes) if self.budget is None else -1
-        captured = self.covered & ~covered_earlier[position]  # Shape [candidates, words]. The rows each would decide.
-        correct_now = correct_rows_by_suffix(covered, self.labels[chosen], self.default, bitmaps)[0]
-
-        # These arrays have the shape [candidates]. They weigh the captured rows that are correct with and without it.
-        correct_with = bitmaps.weigh(captured)[self.indexes, self.labels]
-        correct_without = bitmaps.weigh(captured & correct_now).sum(axis=1)
-        gains = correct_with - error_cost * correct_without
-        if self.budget is not None:
-            gains *= self._fits_budget(self.budget, covered & ~covered_earlier[:-1], captured)
-        if gains.max(initial=0) <= _MIN_GAIN * bitmaps.class_totals.sum():
-            return chosen
-        return sorted([*chosen, int(gains.argmax())])
-
-    def _fits_budget(self, budget: RuleBudget, flagged: Bits, captured: Bits) -> Bools:
-        """Return whether the list stays within the budget if each candidate is added, with shape [candidates].
-
-        `flagged` has the shape [chosen rules, words], and holds the rows that each chosen rule is the first to flag.
-        `captured` has the shape [candidates, words], and holds the rows that each candidate would add to those.
+        `fpr_cost` is the TPR that one unit of FPR costs, or None if FPR is free within the limits.
         """
-        positive_then_negative = [1 - self.default, self.default]
-        chosen_counts = self.bitmaps.population_weights(flagged).T[positive_then_negative]  # Shape [2, chosen rules].
-        added_counts = self.bitmaps.population_weights(captured).T[positive_then_negative]  # Shape [2, candidates].
-        tp, fp = chosen_counts.sum(axis=1, keepdims=True) + added_counts
-        policy = budget.policy
-        extra_fp = policy.extra_false_positives(chosen_counts[0]).sum() + policy.extra_false_positives(added_counts[0])
-        positives, negatives = self.bitmaps.population_weights(self.bitmaps.all_rows)[positive_then_negative].tolist()
-        fits: Bools = policy.limits.allow_with_margin(
-            tp, fp, extra_fp, positives=positives, negatives=negatives, multiplier=budget.multiplier
+
+        def improve(chosen: Chosen, cost: float) -> Chosen:
+            return _improve(chosen, partial(self._gains, cost, multiplier), self.max_rules, self.bitmaps)
+
+        def score(chosen: Chosen) -> float:
+            tp, fp = self.bitmaps.weigh(union(self._covered[list(chosen)]))[self._positive_then_negative]
+            return float(tp - (fpr_cost or 0) * fp)
+
+        # Each cost gives a list of precise rules, and a second search at the lowest cost then fills the budget.
+        min_cost = fpr_cost or _FALSE_POSITIVE_COSTS[0]
+        costs = [min_cost, *(cost for cost in _FALSE_POSITIVE_COSTS if cost > min_cost)]
+        selections = [improve(improve((), cost), min_cost) for cost in costs]
+        return [self.candidates[index] for index in max(selections, key=score)]
+
+    def _gains(self, false_positive_cost: float, multiplier: float, chosen: Chosen) -> Floats:
+        """Return what each candidate would gain if it were added, which is 0 if the list would exceed the budget."""
+        tp, fp = self._added_weights(chosen)
+        gains: Floats = tp - false_positive_cost * fp
+        return gains * self._fits_budget(chosen, multiplier) if self.policy.limits else gains
+
+    def _added_weights(self, chosen: Chosen) -> Floats:
+        """Return the positive and the negative weight that each candidate would add, with shape [2, candidates]."""
+        if chosen not in self._added_cache:
+            added = self._covered & ~union(self._covered[list(chosen)])
+            self._added_cache[chosen] = self.bitmaps.weigh(added).T[self._positive_then_negative]
+        return self._added_cache[chosen]
+
+    def _fits_budget(self, chosen: Chosen, multiplier: float) -> Bools:
+        """Return whether the list stays within the budget if each candidate is added, with shape [candidates]."""
+        tp, fp, extra_fp = self._budget_usage(chosen)
+        positives, negatives = self._population_totals
+        fits: Bools = self.policy.limits.allow_with_margin(
+            tp, fp, extra_fp, positives=positives, negatives=negatives, multiplier=multiplier
         )
         return fits
+
+    def _budget_usage(self, chosen: Chosen) -> Floats:
+        """Return the list's true, false and extra false positives in the population if each candidate is added.
+
+        The result has the shape [3, candidates].
+        """
+        if chosen not in self._usage_cache:
+            covered = self._population_covered[list(chosen)]
+            covered_earlier = prefix_unions(covered)
+            # These have the shapes [2, chosen rules] and [2, candidates]. A row counts for the first rule to flag it.
+            flagged = self._count_in_population(covered & ~covered_earlier[:-1])
+            added = self._count_in_population(self._population_covered & ~covered_earlier[-1])
+            tp, fp = flagged.sum(axis=1, keepdims=True) + added
+            extra_fp = self.policy.extra_false_positives(flagged[0]).sum() + self.policy.extra_false_positives(added[0])
+            self._usage_cache[chosen] = np.array([tp, fp, extra_fp])
+        return self._usage_cache[chosen]
+
+    @cached_property
+    def _population_covered(self) -> Bits:
+        """Return the rows that each candidate covers in the population's bitmaps, with shape [candidates, words]."""
+        return self.bitmaps.population.rows_covered(self.candidates)
+
+    @cached_property
+    def _population_totals(self) -> list[float]:
+        """Return the population's weight of positives, and that of negatives."""
+        totals: list[float] = self._count_in_population(self.bitmaps.population.all_rows).tolist()
+        return totals
+
+    def _count_in_population(self, bits: Bits) -> Floats:
+        """Return the positive and the negative weight of sets in the population's bitmaps, with shape [2, ...]."""
+        return self.bitmaps.population.count(bits).T[self._positive_then_negative].astype(float)
+
+
+def _improve(chosen: Chosen, gains: Gains, max_rules: int, bitmaps: RowBitmaps) -> Chosen:
+    """Add rules greedily and try to exchange each for a better one, until no exchange helps or the passes run out."""
+    min_gain = _MIN_GAIN * bitmaps.class_totals.sum()
+
+    def add_best(selection: Chosen) -> Chosen:
+        candidate_gains = gains(selection)
+        if candidate_gains.max(initial=0) <= min_gain:
+            return selection
+        return tuple(sorted([*selection, int(candidate_gains.argmax())]))
+
+    for _ in range(_MAX_PASSES):
+        while len(chosen) < max_rules:
+            longer = add_best(chosen)
+            if longer == chosen:
+                break
+            chosen = longer
+        before_exchanges = chosen
+        for removed in before_exchanges:
+            chosen = add_best(tuple(index for index in chosen if index != removed))
+        if chosen == before_exchanges:
+            break
+    return chosen

@@ -1,12 +1,16 @@
 """This module turns a pruned tree into a rule list, optimising the measure that the tree's algorithm aims at."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints, crosstab, normalize
+from auc45cli.arrays import Bools, Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.policy import Policy
+from auc45cli.learn.pruning.flagging import flag_leaves, pruning_costs
 from auc45cli.learn.pruning.labels import PrunedTree
 from auc45cli.learn.rules.bitmaps import DraftRule, RowBitmaps, union
-from auc45cli.learn.rules.budget import RuleBudget, select_rules
+from auc45cli.learn.rules.budget import BudgetSearch, select_rules
 from auc45cli.learn.rules.measures import AucMeasure, C45Measure, Measure
 from auc45cli.learn.rules.steps import (
     choose_subset,
@@ -61,43 +65,88 @@ def build_rule_list(pruned: PrunedTree, data: Dataset, settings: RuleListSetting
         path_rules = [rule for rule in leaf_rules + inner_rules if rule.label != default]
         broad_rules = drop_conditions(path_rules, bitmaps, measure)
         candidates = rank_useful_rules(candidates + broad_rules, bitmaps, measure)
-        rules = select_rules(candidates, default, max_rules, None, bitmaps)
+        rules = select_rules(candidates, default, max_rules, bitmaps)
         if fixed_default is not None:
             rules = _drop_conditions_in_turn(rules, bitmaps, measure)
     return score_rule_list(rules, default, data, pruned.rows)
 
 
-def rule_list_within(
-    pruned: PrunedTree, data: Dataset, settings: RuleListSettings, budget: RuleBudget, false_positive_cost: float
-) -> RuleList:
-    """Return the list of positive rules that has the highest TPR within a budget.
+class BudgetedListBuilder:
+    """This builder makes the best list of positive rules that a policy allows, from one tree, at any budget multiplier.
 
-    `false_positive_cost` is roughly what a false positive costs, relative to what a true positive gains.
+    A policy tries many multipliers, and little of the work depends on them. So the builder keeps the bitmaps, the
+    generalised rules, the searches and the finished lists.
     """
-    bitmaps = _sample_bitmaps(pruned, data, np.random.default_rng(settings.seed), balance=True)
-    leaf_rules, inner_rules = _path_rules(pruned, all_positive=True)
-    path_rules = leaf_rules + inner_rules
-    default = 1 - pruned.labelled.positive
-    measure = AucMeasure(bitmaps, false_positive_cost)
 
-    # A generalised rule may be too broad for the budget, so each path also gives a rule that adds no false positives.
-    broad_rules = drop_conditions(path_rules, bitmaps, measure)
-    narrow_rules = drop_conditions(path_rules, bitmaps, AucMeasure(bitmaps, _PROHIBITIVE_COST))
-    candidates = rank_useful_rules(narrow_rules + broad_rules, bitmaps, measure)
-    rules = select_rules(candidates, default, _max_rules(settings, len(leaf_rules)), budget, bitmaps)
-    return score_rule_list(rules, default, data, pruned.rows)
+    def __init__(
+        self, pruned: PrunedTree, data: Dataset, settings: RuleListSettings, policy: Policy, max_leaves: int | None
+    ) -> None:
+        self.pruned = pruned
+        self.data = data
+        self.settings = settings
+        self.policy = policy
+        self.max_leaves = max_leaves
+        self._bitmaps = _sample_bitmaps(pruned, data, np.random.default_rng(settings.seed), balance=True)
+
+        labelled = pruned.labelled
+        costs = pruning_costs(labelled, policy) * labelled.shares[0]
+        false_positive_cost = max(1.0, costs[1 - labelled.positive] / max(costs[labelled.positive], 1e-9))
+        self._measure = AucMeasure(self._bitmaps, false_positive_cost)
+
+        self._broad_rules: dict[DraftRule, DraftRule] = {}  # The keys of these two are the rules of the tree's paths.
+        self._narrow_rules: dict[DraftRule, DraftRule] = {}
+        self._searches: dict[bytes, BudgetSearch] = {}  # The key is the mask of the nodes that are split.
+        self._lists: dict[tuple[DraftRule, ...], RuleList] = {}
+
+    def __call__(self, multiplier: float) -> RuleList:
+        """Return the list that has the highest TPR within the budget, less any cost of the FPR."""
+        labelled = self.pruned.labelled
+        # Flagging restores the pruned splits where the budget runs out, and the rules are drawn from those too.
+        _, is_split = flag_leaves(labelled, self.pruned.is_split, self.policy, self.max_leaves, multiplier)
+        key = is_split.tobytes()
+        if key not in self._searches:
+            self._searches[key] = self._search_among_paths(is_split)
+        fpr_cost = self.policy.fpr_cost(labelled.prior, labelled.positive, multiplier)
+        rules = tuple(self._searches[key].select(multiplier, fpr_cost))
+        if rules not in self._lists:
+            self._lists[rules] = score_rule_list(list(rules), 1 - labelled.positive, self.data, self.pruned.rows)
+        return self._lists[rules]
+
+    def _search_among_paths(self, is_split: Bools) -> BudgetSearch:
+        """Return the search whose candidates are generalised from the paths to all the nodes of a subtree."""
+        bitmaps = self._bitmaps
+        leaf_rules, inner_rules = _path_rules(replace(self.pruned, is_split=is_split), all_positive=True)
+        paths = leaf_rules + inner_rules
+
+        # A generalised rule may be too broad for the budget, so each path also gives one that adds no false positives.
+        new_paths = [path for path in paths if path not in self._broad_rules]
+        broad_rules = drop_conditions(new_paths, bitmaps, self._measure)
+        narrow_rules = drop_conditions(new_paths, bitmaps, AucMeasure(bitmaps, _PROHIBITIVE_COST))
+        self._broad_rules.update(zip(new_paths, broad_rules, strict=True))
+        self._narrow_rules.update(zip(new_paths, narrow_rules, strict=True))
+
+        generalised = [rules[path] for rules in (self._narrow_rules, self._broad_rules) for path in paths]
+        candidates = rank_useful_rules(generalised, bitmaps, self._measure)
+        max_rules = _max_rules(self.settings, len(leaf_rules))
+        return BudgetSearch(candidates, self.pruned.labelled.positive, max_rules, self.policy, bitmaps)
 
 
 def score_rule_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints) -> RuleList:
-    """Return a finished rule list, in which each rule is scored on those of `rows` that it is the first to match."""
+    """Return a finished rule list, in which each rule is scored on those of `rows` that it is the first to match.
+
+    A score is a probability for the rows of the population, whatever their costs.
+    """
     conditions = (*(rule.conditions for rule in rules), ())  # The default rule has no conditions.
     rule_of_row = first_matching_rule(conditions, data.values, rows)
-    row_weights = None if data.weights is None else data.weights[rows]
+    population = data.population
+    row_weights = None if population.weights is None else population.weights[rows]
+    # Smoothing weighs the evidence of the real rows, so it is done with each class at the total that it was fitted at.
+    factors = data.population_factors(rows)
     # These two arrays have the shape [rules + 1, classes].
-    weights = crosstab(rule_of_row, data.labels[rows], (len(conditions), data.n_classes), row_weights)
+    weights = crosstab(rule_of_row, data.labels[rows], (len(conditions), data.n_classes), row_weights) / factors
     scores: Floats = normalize(weights + _PRIOR_ROWS * normalize(data.class_totals(rows)))
     if data.population_weights is not None:
-        scores = normalize(scores * data.population_factors(rows))
+        scores = normalize(scores * factors)
     labels = np.array([*(rule.label for rule in rules), default])
     return RuleList(conditions=conditions, outcomes=Outcomes.uncounted(labels, scores))
 
