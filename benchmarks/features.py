@@ -29,6 +29,8 @@ TRAININGS = {
     "max-fpr": ("rows.csv", {"max_fpr": 0.02}),
     "min-precision": ("rows.csv", {"min_precision": 0.4}),
     "costs": ("rows.csv", {"cost_miss": "amount", "cost_alarm": 5}),
+    "rules": ("rows.csv", {"max_rules": 5}),
+    "rules under costs": ("rows.csv", {"max_rules": 5, "cost_miss": "amount", "cost_alarm": 5}),
     "rules in a budget": ("rows.csv", {"max_rules": 5, "max_flagged": 0.05}),
     "from-rules": ("rows.csv", {"from_rules": "tree.txt"}),
     "scorecard": ("rows.csv", {"algorithm": "scorecard"}),

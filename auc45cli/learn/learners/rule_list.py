@@ -9,11 +9,13 @@ from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import Builder
 from auc45cli.learn.learners.tree import PRESETS, TreeLearner
 from auc45cli.learn.plan import TrainingPlan
-from auc45cli.learn.policy import Policy
+from auc45cli.learn.policy import Limits, Policy
 from auc45cli.learn.pruning.labels import PrunedTree
-from auc45cli.learn.rules.build import BudgetedListBuilder, build_rule_list
+from auc45cli.learn.rules.budget import needs_precise_rules
+from auc45cli.learn.rules.build import BudgetedListBuilder, PairedTree, build_rule_list
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import RuleListSettings
+from auc45cli.learn.weights import scale_for_fitting
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.forms.rule_list import RuleList
 from auc45cli.model.forms.tree import TreeClassifier
@@ -54,9 +56,24 @@ class RuleListLearner(TreeLearner):
 
     def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
         selection = super().select(data, plan, monitor)
+        if self.policy and needs_precise_rules(self.policy):
+            selection = self._with_cost_free_trees(selection, data, plan, self.policy.limits)
         if selection.sizing.candidates:
             return selection
         return replace(selection, sizing=replace(selection.sizing, pruning="by simplifying the rules"))
+
+    def _with_cost_free_trees(
+        self, selection: Selection[PrunedTree], data: Dataset, plan: TrainingPlan, limits: Limits
+    ) -> Selection[PrunedTree]:
+        """Pair each tree with one for the limits alone. A tree that follows the costs may have no precise path."""
+        policy, rows = Policy(limits).prepare(scale_for_fitting(data.population, self.weight_scaling))
+        cost_free = replace(self, policy=policy).select(rows, plan, GrowthMonitor())
+
+        def pair(tree: PrunedTree, cost_free_tree: PrunedTree) -> PrunedTree:
+            return PairedTree(tree.labelled, tree.is_split, tree.rows, cost_free_tree, policy)
+
+        of_inner_folds = list(map(pair, selection.of_inner_folds, cost_free.of_inner_folds))
+        return replace(selection, final=pair(selection.final, cost_free.final), of_inner_folds=of_inner_folds)
 
     def builders(self, draft: PrunedTree, data: Dataset) -> Sequence[Builder]:
         builders = super().builders(draft, data)

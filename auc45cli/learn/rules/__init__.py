@@ -6,5 +6,5 @@ The modules are best read in this order:
 2. `bitmaps` represents sets of training rows, such as those that a rule covers.
 3. `steps` implements C4.5's four steps.
 4. `measures` defines what the steps optimise: C4.5's error estimates and description length, or AUC.
-5. `budget` selects the best rules when their number or their false positives are limited.
+5. `budget` selects the best rules when their number or their false positives are limited, or when mistakes have costs.
 """

@@ -70,11 +70,13 @@ class RowBitmaps:
     def population(self) -> "RowBitmaps":
         """Return bitmaps of the same rows whose `count` is their weight in the population, without any costs.
 
-        The rows may be in another order there, so a set from one of the two must not be used with the other.
+        Their class weights give each class the same total as here. The rows may be in another order there, so a set
+        from one of the two must not be used with the other.
         """
         if self.data.population_weights is None:
             return self
-        return RowBitmaps(self.data.population, self.rows, np.ones(self.data.n_classes))
+        class_weights = self.class_weights / self.data.population_factors(self.rows)
+        return RowBitmaps(self.data.population, self.rows, class_weights)
 
     def rows_passing(self, condition: Condition) -> Bits:
         """Return the rows that pass a condition, with shape [words]. The result is cached, so do not modify it."""

@@ -1,6 +1,6 @@
 """This module turns a pruned tree into a rule list, optimising the measure that the tree's algorithm aims at."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -71,8 +71,16 @@ def build_rule_list(pruned: PrunedTree, data: Dataset, settings: RuleListSetting
     return score_rule_list(rules, default, data, pruned.rows)
 
 
+@dataclass(frozen=True, eq=False)
+class PairedTree(PrunedTree):
+    """A paired tree was grown on cost-weighted rows, and comes with a tree of the same rows without their costs."""
+
+    cost_free: PrunedTree
+    cost_free_policy: Policy  # This has the same limits, and no costs.
+
+
 class BudgetedListBuilder:
-    """This builder makes the best list of positive rules that a policy allows, from one tree, at any budget multiplier.
+    """This builder makes the best list of positive rules that a policy allows, at any budget multiplier.
 
     A policy tries many multipliers, and little of the work depends on them. So the builder keeps the bitmaps, the
     generalised rules, the searches and the finished lists.
@@ -85,50 +93,68 @@ class BudgetedListBuilder:
         self.data = data
         self.settings = settings
         self.policy = policy
-        self.max_leaves = max_leaves
         self._bitmaps = _sample_bitmaps(pruned, data, np.random.default_rng(settings.seed), balance=True)
-
-        labelled = pruned.labelled
-        costs = pruning_costs(labelled, policy) * labelled.shares[0]
-        false_positive_cost = max(1.0, costs[1 - labelled.positive] / max(costs[labelled.positive], 1e-9))
-        self._measure = AucMeasure(self._bitmaps, false_positive_cost)
-
-        self._broad_rules: dict[DraftRule, DraftRule] = {}  # The keys of these two are the rules of the tree's paths.
-        self._narrow_rules: dict[DraftRule, DraftRule] = {}
-        self._searches: dict[bytes, BudgetSearch] = {}  # The key is the mask of the nodes that are split.
+        self._sources = [_RuleSource(pruned, policy, max_leaves, self._bitmaps)]
+        if isinstance(pruned, PairedTree):
+            population = self._bitmaps.population
+            self._sources.append(_RuleSource(pruned.cost_free, pruned.cost_free_policy, max_leaves, population))
+        self._searches: dict[bytes, BudgetSearch] = {}  # The key is the masks of the nodes that are split.
         self._lists: dict[tuple[DraftRule, ...], RuleList] = {}
 
     def __call__(self, multiplier: float) -> RuleList:
         """Return the list that has the highest TPR within the budget, less any cost of the FPR."""
         labelled = self.pruned.labelled
-        # Flagging restores the pruned splits where the budget runs out, and the rules are drawn from those too.
-        _, is_split = flag_leaves(labelled, self.pruned.is_split, self.policy, self.max_leaves, multiplier)
-        key = is_split.tobytes()
+        subtrees = [source.subtree_at(multiplier) for source in self._sources]
+        key = np.concatenate(subtrees).tobytes()
         if key not in self._searches:
-            self._searches[key] = self._search_among_paths(is_split)
+            self._searches[key] = self._search_among(subtrees)
         fpr_cost = self.policy.fpr_cost(labelled.prior, labelled.positive, multiplier)
         rules = tuple(self._searches[key].select(multiplier, fpr_cost))
         if rules not in self._lists:
             self._lists[rules] = score_rule_list(list(rules), 1 - labelled.positive, self.data, self.pruned.rows)
         return self._lists[rules]
 
-    def _search_among_paths(self, is_split: Bools) -> BudgetSearch:
-        """Return the search whose candidates are generalised from the paths to all the nodes of a subtree."""
-        bitmaps = self._bitmaps
-        leaf_rules, inner_rules = _path_rules(replace(self.pruned, is_split=is_split), all_positive=True)
-        paths = leaf_rules + inner_rules
+    def _search_among(self, subtrees: list[Bools]) -> BudgetSearch:
+        """Return the search among the rules of one subtree of each source."""
+        rules: list[DraftRule] = []
+        n_leaves = 0
+        for source, is_split in zip(self._sources, subtrees, strict=True):
+            leaf_rules, inner_rules = _path_rules(replace(source.pruned, is_split=is_split), all_positive=True)
+            rules += source.generalise(leaf_rules + inner_rules)
+            n_leaves = max(n_leaves, len(leaf_rules))
+        candidates = rank_useful_rules(rules, self._bitmaps, AucMeasure(self._bitmaps))
+        max_rules = _max_rules(self.settings, n_leaves)
+        return BudgetSearch(candidates, self.pruned.labelled.positive, max_rules, self.policy, self._bitmaps)
 
+
+class _RuleSource:
+    """A rule source turns the paths of one tree into candidates for a policy, and generalises each path only once."""
+
+    def __init__(self, pruned: PrunedTree, policy: Policy, max_leaves: int | None, bitmaps: RowBitmaps) -> None:
+        self.pruned = pruned
+        self.policy = policy
+        self.max_leaves = max_leaves
+        self.bitmaps = bitmaps
+        labelled = pruned.labelled
+        costs = pruning_costs(labelled, policy) * labelled.shares[0]
+        false_positive_cost = max(1.0, costs[1 - labelled.positive] / max(costs[labelled.positive], 1e-9))
         # A generalised rule may be too broad for the budget, so each path also gives one that adds no false positives.
-        new_paths = [path for path in paths if path not in self._broad_rules]
-        broad_rules = drop_conditions(new_paths, bitmaps, self._measure)
-        narrow_rules = drop_conditions(new_paths, bitmaps, AucMeasure(bitmaps, _PROHIBITIVE_COST))
-        self._broad_rules.update(zip(new_paths, broad_rules, strict=True))
-        self._narrow_rules.update(zip(new_paths, narrow_rules, strict=True))
+        self._measures = [AucMeasure(bitmaps, _PROHIBITIVE_COST), AucMeasure(bitmaps, false_positive_cost)]
+        self._rule_of_path: list[dict[DraftRule, DraftRule]] = [{} for _ in self._measures]
 
-        generalised = [rules[path] for rules in (self._narrow_rules, self._broad_rules) for path in paths]
-        candidates = rank_useful_rules(generalised, bitmaps, self._measure)
-        max_rules = _max_rules(self.settings, len(leaf_rules))
-        return BudgetSearch(candidates, self.pruned.labelled.positive, max_rules, self.policy, bitmaps)
+    def subtree_at(self, multiplier: float) -> Bools:
+        """Return the nodes that are split, including the pruned ones that flagging restores where the budget ends."""
+        _, is_split = flag_leaves(self.pruned.labelled, self.pruned.is_split, self.policy, self.max_leaves, multiplier)
+        return is_split
+
+    def generalise(self, paths: list[DraftRule]) -> list[DraftRule]:
+        """Return the narrow rule of each path, and then the broad rule of each."""
+        rules: list[DraftRule] = []
+        for measure, rule_of_path in zip(self._measures, self._rule_of_path, strict=True):
+            new_paths = [path for path in paths if path not in rule_of_path]
+            rule_of_path.update(zip(new_paths, drop_conditions(new_paths, self.bitmaps, measure), strict=True))
+            rules += [rule_of_path[path] for path in paths]
+        return rules
 
 
 def score_rule_list(rules: list[DraftRule], default: int, data: Dataset, rows: Ints) -> RuleList:
