@@ -420,3 +420,58 @@ def test_a_budget_is_not_filled_with_rows_that_add_no_positives():
     frame = random_frame(lambda rows: rows.a > 2)
     model = train_scorecard(frame, max_flagged=0.1)
     assert (model.leaves, model.evaluate(frame).precision, model.evaluate(frame).tpr) == (1, 1, 1)
+
+
+def costly_frame(rows, seed):
+    """Return rows with an amount that varies widely, and that is lower where the risk is higher."""
+    frame = random_frame(lambda rows: 1 / (1 + np.exp(3.8 - 1.3 * rows.a - 0.8 * rows.b)), rows=rows, seed=seed)
+    noise = np.random.default_rng([seed, 1]).normal(size=rows)
+    return frame[["a", "b", "y"]].assign(amount=np.exp(3 + 1.3 * noise - 0.5 * frame.a).round(2))
+
+
+def cost_on(model, frame):
+    """Return the amounts of the missed rows, plus 2 for each false alarm."""
+    is_flagged = model.predict(frame).prediction == "yes"
+    return frame.amount[(frame.y == "yes") & ~is_flagged].sum() + 2 * ((frame.y == "no") & is_flagged).sum()
+
+
+def test_a_cost_column_lowers_the_cost_and_scores_stay_probabilities_of_rows():
+    frame = costly_frame(5000, 0)
+    new_rows = costly_frame(40_000, 1)
+    by_column = train_scorecard(frame, target="y", cost_miss="amount", cost_alarm=2)
+    by_mean = train_scorecard(frame, target="y", cost_miss=frame.amount[frame.y == "yes"].mean(), cost_alarm=2)
+    assert cost_on(by_column, new_rows) < 0.9 * cost_on(by_mean, new_rows)
+    predictions = by_column.predict(new_rows).assign(rate=new_rows.y == "yes")
+    means = predictions.groupby("prediction")[["score", "rate"]].mean()
+    assert means.score.tolist() == pytest.approx(means.rate.tolist(), rel=0.25)
+
+
+def test_costs_with_a_minimum_precision_keep_to_it_and_cost_less_than_the_limit_alone():
+    frame = costly_frame(5000, 0)
+    new_rows = costly_frame(40_000, 1)
+    with_costs = train_scorecard(frame, target="y", min_precision=0.25, cost_miss="amount", cost_alarm=2)
+    limit_alone = train_scorecard(frame, target="y", min_precision=0.25)
+    assert with_costs.evaluate(new_rows).precision > 0.22
+    assert cost_on(with_costs, new_rows) < cost_on(limit_alone, new_rows)
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_flagged": 0.03}, {"min_precision": 0.25, "cost_miss": "amount", "cost_alarm": 2}], ids=str
+)
+def test_limits_and_scores_describe_the_population_whatever_the_unit_of_the_weights(options):
+    population = costly_frame(60_000, 0)
+    is_positive = population.y == "yes"
+    sample = population.assign(w=np.where(is_positive, 1, 20))[is_positive | (population.index % 20 == 0)]
+    model = train_scorecard(sample, target="y", weight="w", positive="yes", **options)
+    new_rows = costly_frame(40_000, 1)
+    on_new_rows = model.evaluate(new_rows)
+    if "max_flagged" in options:
+        assert 0.024 <= on_new_rows.flagged <= 0.035
+    else:
+        assert on_new_rows.precision > 0.22 and on_new_rows.tpr > 0.15
+    assert model.predict(new_rows).score.mean() == pytest.approx(is_positive.mean(), rel=0.1)
+
+    rescaled = train_scorecard(sample.assign(w=sample.w * 0.037), target="y", weight="w", positive="yes", **options)
+    assert [rule.text for rule in rescaled.rules] == [rule.text for rule in model.rules]
+    assert rescaled.threshold == model.threshold
+    assert rescaled.predict(new_rows).score.tolist() == pytest.approx(model.predict(new_rows).score.tolist())

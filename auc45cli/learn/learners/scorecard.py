@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,8 +18,10 @@ from auc45cli.learn.learners.learner import (
     Learner,
 )
 from auc45cli.learn.plan import TrainingPlan
+from auc45cli.learn.policy import CostPolicy
 from auc45cli.learn.scorecards.choose import choose_scorecards
-from auc45cli.learn.scorecards.points import DraftScorecard, threshold_finder
+from auc45cli.learn.scorecards.costs import choose_cost_blend
+from auc45cli.learn.scorecards.points import DraftScorecard, refit_log_odds, threshold_finder
 from auc45cli.learn.scorecards.ties import fill_budget
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
@@ -71,16 +74,33 @@ class ScorecardLearner(Learner[DraftScorecard]):
         return replace(self, scorecard=scorecard, validation=validation)
 
     def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[DraftScorecard]:
-        return choose_scorecards(
-            data, plan, self.scorecard, self.validation, self.policy, monitor, seed=self.seed, jobs=self.jobs
-        )
+        def select_by(rows: Dataset) -> Selection[DraftScorecard]:
+            return choose_scorecards(
+                rows, plan, self.scorecard, self.validation, self.policy, monitor, seed=self.seed, jobs=self.jobs
+            )
+
+        policy = self._policy_with_cost_column
+        if policy is None:
+            return select_by(data)
+        return choose_cost_blend(data, plan, policy, select_by, partial(self._build, data))
 
     def builders(self, draft: DraftScorecard, data: Dataset) -> Sequence[Builder]:
-        def build(multiplier: float) -> Scorecard:
-            filled = fill_budget(draft, data, self.policy, self.scorecard, multiplier) if self.policy else draft
-            return filled.scorecard(threshold_finder(filled, data, self.policy)(multiplier), data)
+        return [partial(self._build, data, draft)]
 
-        return [build]
+    def _build(self, data: Dataset, draft: DraftScorecard, multiplier: float) -> Scorecard:
+        """Finish a draft at a budget multiplier."""
+        if self.policy:
+            draft = fill_budget(draft, data, self.policy, self.scorecard, multiplier)
+        threshold = threshold_finder(draft, data, self.policy)(multiplier)
+        if self._policy_with_cost_column:
+            # The threshold follows the odds of the costs, but a score is the probability of a row.
+            draft = refit_log_odds(draft.lines, data.population, draft.rows)
+        return draft.scorecard(threshold, data)
+
+    @property
+    def _policy_with_cost_column(self) -> CostPolicy | None:
+        """Return the policy if it weights the rows by their costs, and otherwise None."""
+        return self.policy if isinstance(self.policy, CostPolicy) and self.policy.costs_vary else None
 
     def refine_scores(self, scores: Floats, outcome: Ints, data: Dataset) -> Floats:
         """Move each total's score towards its observed rate, and then restore the mean score to the base rate."""

@@ -8,4 +8,5 @@ The modules are best read in this order:
 4. `logistic` fits that regression.
 5. `points` rounds its coefficients to points, and turns totals into scores and a threshold.
 6. `ties` adds any lines that the scorecard needs in order to fill a budget.
+7. `costs` repeats all that for several weightings, when a cost column comes with a minimum precision.
 """

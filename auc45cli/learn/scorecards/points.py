@@ -11,7 +11,7 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.policy import Policy
-from auc45cli.learn.scorecards.examples import Examples
+from auc45cli.learn.scorecards.examples import Examples, balanced_weights
 from auc45cli.learn.scorecards.lines import Split
 from auc45cli.learn.scorecards.logistic import LogisticFit, fit_logistic, sigmoid
 from auc45cli.learn.settings import ScorecardSettings
@@ -118,6 +118,11 @@ def draft_scorecard(
     totals = total_points(tuple(lines), examples.ranks.data.values)
     table_lines = [replace(line, condition=_condition_on_table(line.condition, examples)) for line in lines]
     return DraftScorecard.from_totals(sort_for_reading(table_lines), totals, examples.weights, rows)
+
+
+def refit_log_odds(lines: tuple[Line, ...], data: Dataset, rows: Ints) -> DraftScorecard:
+    """Return a draft with these lines, whose log odds are fitted to some real rows by the weights of `data`."""
+    return DraftScorecard.from_totals(lines, total_points(lines, data.values, rows), balanced_weights(data, rows), rows)
 
 
 def _round_to_points(fit: LogisticFit, max_rounding_loss: float) -> Ints:

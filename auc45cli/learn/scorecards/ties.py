@@ -15,7 +15,13 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.thresholds import place_threshold
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.scorecards.examples import balanced_weights
-from auc45cli.learn.scorecards.points import MAX_POINTS, DraftScorecard, sort_for_reading, threshold_finder
+from auc45cli.learn.scorecards.points import (
+    MAX_POINTS,
+    DraftScorecard,
+    refit_log_odds,
+    sort_for_reading,
+    threshold_finder,
+)
 from auc45cli.learn.settings import ScorecardSettings
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.scorecard import Line, evaluate_conditions, total_points
@@ -47,8 +53,7 @@ def fill_budget(
         if longer is None:
             break
         lines = longer
-        totals = total_points(lines, data.values, draft.rows)
-        candidate = DraftScorecard.from_totals(lines, totals, balanced_weights(data, draft.rows), draft.rows)
+        candidate = refit_log_odds(lines, data, draft.rows)
         gain = budget.gain_of(candidate)
         if gain > best_gain * (1 + _MIN_RELATIVE_GAIN):
             best = candidate
