@@ -67,20 +67,17 @@ def sample_in_periods(frame, rows, rng):
     The sets have no times, so the periods are simulated. Each one favours high or low values of every numeric column,
     by an amount that is drawn for that period and that class.
     """
-    pool, _, rest = plain_sample(frame, len(frame) // 2, rng)
+    pool, _, rest = plain_sample(frame, min(3 * rows, len(frame) // 2), rng)
 
-    def draw_period(source, size):
+    def draw_period(source):
         ranks = source.select_dtypes("number").rank(pct=True).fillna(0.5).to_numpy() - 0.5
         slopes = rng.normal(0, PERIOD_SPREAD * np.sqrt(12 / max(ranks.shape[1], 1)), (2, ranks.shape[1]))
         log_odds = (ranks * slopes[(source.target == "positive").to_numpy(int)]).sum(axis=1)
-        return np.argsort(-(log_odds + rng.gumbel(size=len(source))))[:size]  # This samples without replacement.
+        # Adding Gumbel noise and taking the highest third samples without replacement.
+        return source.iloc[np.argsort(-(log_odds + rng.gumbel(size=len(source))))[: len(source) // 3]]
 
-    periods = []
-    for period in range(N_PERIODS):
-        source = pool.iloc[period::N_PERIODS]
-        size = min(rows // N_PERIODS, len(source) // 2)
-        periods.append(source.iloc[draw_period(source, size)].assign(period=period))
-    return pd.concat(periods), {"time": "period"}, rest.iloc[draw_period(rest, len(rest) // 3)]
+    periods = [draw_period(pool.iloc[period::N_PERIODS]).assign(period=period) for period in range(N_PERIODS)]
+    return pd.concat(periods), {"time": "period"}, draw_period(rest)
 
 
 MODES = {"plain": plain_sample, "weights": weighted_sample, "time": sample_in_periods}
