@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, get_args
 import typer
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Json, Report, name_completer, output_option, with_options
+from auc45cli.cli.options import Json, Report, name_completer, option_in_output_panel, with_options
 from auc45cli.errors import Auc45Error, DataError, UsageError, quoted, shell_flag
 from auc45cli.metrics.names import METRICS, metric_key
 from auc45cli.options import DEFAULT_COMPARED_ALGORITHMS, CompareOptions
@@ -54,13 +54,13 @@ def compare(
     ] = 1,
     metric: Annotated[
         str,
-        output_option(
+        option_in_output_panel(
             metavar="NAME", autocompletion=name_completer(METRICS), help="Rank the algorithms by this metric."
         ),
     ] = "auc",
     format: Annotated[
         Literal["table", "markdown", "latex", "csv", "folds", "json"],
-        output_option(
+        option_in_output_panel(
             "--format",
             "-f",
             metavar="NAME",
@@ -70,7 +70,7 @@ def compare(
     as_json: Json = False,
     report: Report = None,
     save_folds: Annotated[
-        str | None, output_option(metavar="FILE.csv", help="Also write the fold in which each row is tested.")
+        str | None, option_in_output_panel(metavar="FILE.csv", help="Also write the fold in which each row is tested.")
     ] = None,
     target: Annotated[
         list[str] | None, _per_set_option("--target", "-t", metavar="COLUMN", purpose="Predict this column.")
@@ -121,12 +121,12 @@ def compare(
         if report:
             from auc45cli.render.html.pages import comparison_page
 
-            streams.emit(comparison_page(summary, messages), report)
+            streams.write_data(comparison_page(summary, messages), report)
         text = comparison_text(summary, results, messages, format, streams.page())
         if format == "table":
-            streams.show(text)
+            streams.print_report(text)
         else:
-            streams.emit(text)
+            streams.write_data(text)
         for name, facts in summary.sets.items():
             streams.warn(*(f"{name}: {warning}" for warning in facts["warnings"]))
     if errors:

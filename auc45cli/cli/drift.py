@@ -3,7 +3,7 @@
 from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, Json, RequiredModel, output_option, with_options
+from auc45cli.cli.options import Data, Json, RequiredModel, option_in_output_panel, with_options
 from auc45cli.metrics.names import DRIFT_METRICS, Requirement
 from auc45cli.options import DriftOptions
 
@@ -15,8 +15,9 @@ def drift(
     model_path: RequiredModel,
     require: Annotated[
         list[str] | None,
-        output_option(
-            metavar="'psi<=0.1'", help="Exit with status 3 unless this condition holds. It can test psi or flagged."
+        option_in_output_panel(
+            metavar="'psi<=0.1'",
+            help="Exit with status 3 unless this holds. It can test psi, or flagged (the share predicted positive).",
         ),
     ] = None,
     as_json: Json = False,
@@ -36,8 +37,8 @@ def drift(
     with streams.progress() as progress:
         figures = model.drift(streams.data_or_stdin(data), progress=progress, **options)
     if as_json:
-        streams.emit(json_text(figures))
+        streams.write_data(json_text(figures))
     else:
-        streams.show(drift_report(streams.page(), model, figures))
+        streams.print_report(drift_report(streams.page(), model, figures))
     streams.warn(*figures["warnings"])
     streams.exit_unless_met([requirement.failure(figures) for requirement in requirements])

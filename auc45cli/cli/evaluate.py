@@ -10,7 +10,7 @@ from auc45cli.cli.options import (
     SavedModel,
     input_files,
     name_completer,
-    output_option,
+    option_in_output_panel,
     refuse_training_options,
     with_options,
 )
@@ -25,15 +25,16 @@ def evaluate(
     data: Data = None,
     model_path: SavedModel = None,
     require: Annotated[
-        list[str] | None, output_option(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. It can be repeated.")
+        list[str] | None,
+        option_in_output_panel(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. It can be repeated."),
     ] = None,
     metric: Annotated[
         str | None,
-        output_option(
+        option_in_output_panel(
             metavar="NAME", autocompletion=name_completer(METRICS), help="Print just this figure, such as auc."
         ),
     ] = None,
-    plot: Annotated[bool, output_option("--plot", help="Draw the ROC curve.")] = False,
+    plot: Annotated[bool, option_in_output_panel("--plot", help="Draw the ROC curve.")] = False,
     as_json: Json = False,
     report: Report = None,
     **options: Unpack[Options],
@@ -72,11 +73,11 @@ def evaluate(
     if report and model:
         from auc45cli.render.html.pages import model_page
 
-        streams.emit(model_page(model, model.record, figures, "Evaluation"), report)
+        streams.write_data(model_page(model, model.record, figures, "Evaluation"), report)
     if as_json:
-        streams.emit(json_text(figures.figures | {"warnings": figures.warnings}))
+        streams.write_data(json_text(figures.figures | {"warnings": figures.warnings}))
     elif metric:
-        streams.emit(json_text(figures[metric]))
+        streams.write_data(json_text(figures[metric]))
     else:
         from auc45cli.learn.policy import policy_for
 
@@ -86,7 +87,7 @@ def evaluate(
         show_evaluation(page, figures, title, full=True, show_operating_points=has_policy)
         if plot:
             show_roc(page, figures)
-        streams.show(str(page))
+        streams.print_report(str(page))
     streams.warn(*figures.warnings)
     streams.exit_unless_met([requirement.failure(figures) for requirement in requirements])
 

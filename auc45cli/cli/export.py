@@ -9,7 +9,7 @@ from auc45cli.cli.options import (
     Output,
     SavedModel,
     input_files,
-    output_option,
+    option_in_output_panel,
     refuse_training_options,
     with_options,
 )
@@ -33,17 +33,19 @@ def export(
     model_path: SavedModel = None,
     format: Annotated[
         ExportFormat | None,
-        output_option(
+        option_in_output_panel(
             "--format",
             "-f",
             metavar="NAME",
             help="Write sql, python, dot or svg. The default follows the output's name, or else is sql.",
         ),
     ] = None,
-    table: Annotated[str, output_option(metavar="NAME", help="Make the SQL read from this table.")] = "data",
+    table: Annotated[str, option_in_output_panel(metavar="NAME", help="Make the SQL read from this table.")] = "data",
     dialect: Annotated[
         Dialect,
-        output_option(metavar="NAME", help=f"Write the SQL in one of these dialects: {', '.join(get_args(Dialect))}."),
+        option_in_output_panel(
+            metavar="NAME", help=f"Write the SQL in one of these dialects: {', '.join(get_args(Dialect))}."
+        ),
     ] = "standard",
     output: Output = None,
     **options: Unpack[ModelOptions],
@@ -67,4 +69,4 @@ def export(
     allowed_suffixes = [suffix for suffix in _FORMAT_BY_SUFFIX if _FORMAT_BY_SUFFIX[suffix] == format]
     check_suffix(output, allowed_suffixes, "Use .sql, .py, or for a picture .svg or .dot, to match any --format.")
     model = streams.load_or_train(data, model_path, options)
-    streams.emit(model.export(format, table=table, dialect=dialect), output)
+    streams.write_data(model.export(format, table=table, dialect=dialect), output)

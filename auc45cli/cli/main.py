@@ -15,7 +15,7 @@ import typer
 from auc45cli import __version__
 from auc45cli.cli.options import with_default_depth
 from auc45cli.cli.repeats import StrictCommand
-from auc45cli.cli.streams import discard_output, reopen_closed_streams, show, warn
+from auc45cli.cli.streams import discard_output, print_report, reopen_closed_streams, warn
 from auc45cli.errors import Auc45Error
 
 _SIGNAL_STATUS_BASE = 128  # Shells report a process that a signal ended as this plus the signal's number.
@@ -43,7 +43,7 @@ def build_app(commands: Sequence[str] = _COMMANDS) -> typer.Typer:
 
 def _show_version(is_requested: bool) -> None:
     if is_requested:
-        show(f"auc45 {__version__}\n")
+        print_report(f"auc45 {__version__}\n")
         raise typer.Exit
 
 

@@ -18,7 +18,7 @@ DEFAULT_SPLITS_DEPTH = 2  # `--show-splits` shows this many levels of the tree i
 _SWITCH_METAVAR = " "  # Without this blank, Typer shows <bool> after a switch, as if it took a value.
 
 
-def output_option(*flags: str, help: str, metavar: str = _SWITCH_METAVAR, **settings: Any) -> Any:
+def option_in_output_panel(*flags: str, help: str, metavar: str = _SWITCH_METAVAR, **settings: Any) -> Any:
     """Return a Typer option that `--help` lists in its "Model and output" panel."""
     return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Model and output", **settings)
 
@@ -45,16 +45,19 @@ Data = Annotated[
         help="Read this CSV, ARFF, KEEL, xlsx, JSON Lines or Parquet file. Give - or nothing to read standard input.",
     ),
 ]
-_MODEL_OPTION = output_option("--model", "-m", metavar="FILE", help="Use this model, which `train -m` saved.")
+_MODEL_OPTION = option_in_output_panel("--model", "-m", metavar="FILE", help="Use this model, which `train -m` saved.")
 SavedModel = Annotated[str | None, _MODEL_OPTION]
 RequiredModel = Annotated[str, _MODEL_OPTION]
 Output = Annotated[
-    str | None, output_option("--output", "-o", metavar="FILE", help="Write to this file instead of standard output.")
+    str | None,
+    option_in_output_panel("--output", "-o", metavar="FILE", help="Write to this file instead of standard output."),
 ]
-Json = Annotated[bool, output_option("--json", help="Print one JSON object and nothing else.")]
+Json = Annotated[bool, option_in_output_panel("--json", help="Print one JSON object and nothing else.")]
 Report = Annotated[
     str | None,
-    output_option("--report", metavar="FILE.html", help="Also write an HTML report.", callback=_check_report_path),
+    option_in_output_panel(
+        "--report", metavar="FILE.html", help="Also write an HTML report.", callback=_check_report_path
+    ),
 ]
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, Output, RequiredModel, output_option, with_options
+from auc45cli.cli.options import Data, Output, RequiredModel, option_in_output_panel, with_options
 from auc45cli.options import PredictOptions, RowFormat
 
 
@@ -17,14 +17,14 @@ def predict(
     output: Output = None,
     format: Annotated[
         RowFormat | None,
-        output_option(
+        option_in_output_panel(
             "--format",
             "-f",
             metavar="NAME",
             help="Write csv, tsv, arff, jsonl or parquet. The default follows the output's name, or else the input.",
         ),
     ] = None,
-    explain: Annotated[bool, output_option("--explain", help="Add the reason for each prediction.")] = False,
+    explain: Annotated[bool, option_in_output_panel("--explain", help="Add the reason for each prediction.")] = False,
     **options: Unpack[PredictOptions],
 ) -> None:
     """Add a prediction, a score and a rule to each row.

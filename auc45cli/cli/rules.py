@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, SavedModel, output_option, refuse_training_options, with_options
+from auc45cli.cli.options import Data, SavedModel, option_in_output_panel, refuse_training_options, with_options
 from auc45cli.keywords import check_options
 from auc45cli.options import ModelOptions, RecountOptions
 
@@ -14,7 +14,9 @@ def rules(
     model_path: SavedModel = None,
     format: Annotated[
         Literal["table", "text", "json", "csv", "markdown"],
-        output_option("--format", "-f", metavar="NAME", help="Print the rules as table, text, json, csv or markdown."),
+        option_in_output_panel(
+            "--format", "-f", metavar="NAME", help="Print the rules as table, text, json, csv or markdown."
+        ),
     ] = "table",
     **options: Unpack[ModelOptions],
 ) -> None:
@@ -38,6 +40,6 @@ def rules(
     text = rules_text(model, format, counted_on, page)
     # Text that goes to a file must be UTF-8 in any locale, because `--from-rules` reads it back as UTF-8.
     if format == "table" or (format == "text" and page.is_terminal):
-        streams.show(text)
+        streams.print_report(text)
     else:
-        streams.emit(text)
+        streams.write_data(text)

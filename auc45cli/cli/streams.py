@@ -94,13 +94,13 @@ def discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT_DESCRIPTOR)
 
 
-def show(text: str) -> None:
+def print_report(text: str) -> None:
     """Print text that people will read, in the locale's encoding."""
     with until_closed():
         sys.stdout.write(text)
 
 
-def emit(text: str, path: str | None = None) -> None:
+def write_data(text: str, path: str | None = None) -> None:
     """Write text that programs will read, as UTF-8 in any locale, to a file or else to standard output."""
     is_stdout = path is None or path == "-"
     with until_closed(), nullcontext(sys.stdout.buffer) if is_stdout else atomic_write(str(path)) as stream:

@@ -4,7 +4,15 @@ import shlex
 from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import DEFAULT_SPLITS_DEPTH, Data, Json, Report, input_files, output_option, with_options
+from auc45cli.cli.options import (
+    DEFAULT_SPLITS_DEPTH,
+    Data,
+    Json,
+    Report,
+    input_files,
+    option_in_output_panel,
+    with_options,
+)
 from auc45cli.options import TrainCommandOptions
 
 
@@ -12,20 +20,25 @@ from auc45cli.options import TrainCommandOptions
 def train(
     data: Data = None,
     model_path: Annotated[
-        str | None, output_option("--model", "-m", metavar="FILE", help="Save the model to this file.")
+        str | None, option_in_output_panel("--model", "-m", metavar="FILE", help="Save the model to this file.")
     ] = None,
     as_json: Json = False,
     report: Report = None,
     verbose: Annotated[
-        bool, output_option("--verbose", "-v", help="Show each pruned tree that was considered, and which was chosen.")
+        bool,
+        option_in_output_panel(
+            "--verbose", "-v", help="Show each pruned tree that was considered, and which was chosen."
+        ),
     ] = False,
     full: Annotated[
         bool,
-        output_option("--full", help="Show every leaf, and collapse no subtree, in the terminal and in the --report."),
+        option_in_output_panel(
+            "--full", help="Show every leaf, and collapse no subtree, in the terminal and in the --report."
+        ),
     ] = False,
     show_splits: Annotated[
         int,
-        output_option(
+        option_in_output_panel(
             metavar="[DEPTH]",
             show_default=False,
             help=f"Show each column's best split in the top DEPTH levels. The default is {DEFAULT_SPLITS_DEPTH}.",
@@ -57,13 +70,13 @@ def train(
 
         figures = record.estimate or record.recount
         title = "On unseen rows" if record.estimate else "Recounted"
-        streams.emit(model_page(model, record, figures, title, full=full), report)
+        streams.write_data(model_page(model, record, figures, title, full=full), report)
     if as_json:
-        streams.emit(json_text(training_json(record)))
+        streams.write_data(json_text(training_json(record)))
     else:
         if model_path:
             next_step = f"auc45 predict NEW.csv -m {shlex.quote(model_path)} --explain"
         else:
             next_step = "add -m model.json to save it, then: auc45 predict NEW.csv -m model.json"
-        streams.show(training_report(streams.page(), record, [("Next", next_step)], verbose=verbose, full=full))
+        streams.print_report(training_report(streams.page(), record, [("Next", next_step)], verbose=verbose, full=full))
     streams.warn(*record.warnings)

@@ -25,7 +25,7 @@ class Cells:
 
     source: Source
     position: int  # The column's position in the source, from 0.
-    lines: Ints  # [rows]. Each row's line in the file, for messages.
+    line_numbers: Ints  # [rows]. Each row's line in the file, for messages.
     numbers: Floats | None = None  # [rows]. It is NaN where the file does not store the cell as a number.
     # The distinct texts, and each row's index among them. The index is -1 where the file stores no text.
     encoded_texts: tuple[arrow.Array, Ints] | None = None
@@ -45,10 +45,12 @@ class Cells:
     @staticmethod
     def from_batch(source: Source, position: int, batch: Batch) -> "Cells":
         """Wrap one column of a batch."""
-        return Cells.from_array(source, position, batch.lines, batch.columns[position], batch.numbers.get(position))
+        return Cells.from_array(
+            source, position, batch.line_numbers, batch.columns[position], batch.numbers.get(position)
+        )
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.line_numbers)
 
     @property
     def field(self) -> Field:
@@ -99,7 +101,7 @@ class Cells:
         """Return whether a regular expression is found in each distinct text."""
         return arrow.matches(self.texts, pattern)
 
-    def to_rows(self, text_values: Floats) -> Floats:
+    def expand_to_rows(self, text_values: Floats) -> Floats:
         """Expand one value for each distinct text to one for each row. A null's index of -1 selects a NaN."""
         return np.append(text_values, np.nan).take(self.index)
 
@@ -112,12 +114,12 @@ class Cells:
             # A null's -1 sorts first and so becomes 0. Shifting every index down restores it.
             has_null = bool((used < 0).any())
             encoded_texts = (self.texts.take(arrow.from_numpy(used[used >= 0])), index - int(has_null))
-        return replace(self, lines=self.lines[rows], numbers=numbers, encoded_texts=encoded_texts)
+        return replace(self, line_numbers=self.line_numbers[rows], numbers=numbers, encoded_texts=encoded_texts)
 
     def first_cell(self, text_mask: Bools) -> tuple[int, str]:
         """Return the line and the text of the first row whose text is selected by a [texts] mask."""
         row = int(np.append(text_mask, False)[self.index].argmax())
-        return int(self.lines[row]), self.texts[int(self.index[row])].as_py()
+        return int(self.line_numbers[row]), self.texts[int(self.index[row])].as_py()
 
     def cell_error(self, text_mask: Bools, problem: str) -> DataError:
         """Return an error that locates and quotes the first selected cell, and then states the `problem`."""

@@ -144,7 +144,7 @@ class Encoder:
         return ReadRequest(
             range(len(self.source.fields)) if read_all_columns else positions,
             keep_text=read_all_columns,
-            is_exhaustive=read_all_columns,
+            wants_all_columns=read_all_columns,
             blank_rows=input_names.issuperset(self.source.names),
         )
 
@@ -209,7 +209,7 @@ class Encoder:
         if position in self._float_positions and arrow.is_text(array):
             numbers = arrow.plain_numbers(array, self.decimal, [*MISSING_NUMBER, *self.spelling.na])
             if numbers is not None:
-                return Cells.from_array(self.source, position, batch.lines, numbers)
+                return Cells.from_array(self.source, position, batch.line_numbers, numbers)
         return Cells.from_batch(self.source, position, batch)
 
     def encode(self, batch: Batch) -> Encoded:
@@ -234,7 +234,7 @@ class Encoder:
         """Return the weights of a batch's rows, or raise DataError if one is missing or negative."""
         weights: Floats | None = batch.weights if self._weight_index is None else values[self._weight_index]
         if weights is not None:
-            check_weights(weights, lambda row: self.source.where(batch.lines[row]))
+            check_weights(weights, lambda row: self.source.where(batch.line_numbers[row]))
         return weights
 
     def _counts(self, batch: Batch, values: Floats) -> Ints | None:
@@ -243,7 +243,9 @@ class Encoder:
             return None
         name = self._predictors[self._count_index].name
         return whole_counts(
-            values[self._count_index], name, lambda row: self.source.where(batch.lines[row], self._positions[name])
+            values[self._count_index],
+            name,
+            lambda row: self.source.where(batch.line_numbers[row], self._positions[name]),
         )
 
     def expand(self, parts: Sequence[Encoded], labels: Ints, n_columns: int) -> tuple[Ints, Floats | None]:
@@ -286,14 +288,14 @@ class Encoder:
             raise cells.cell_error(is_unseen, problem)
         # A missing label gets the code -1, which selects the last element.
         class_of_code = np.array([*self.schema.label_class, -1])
-        return class_of_code[np.nan_to_num(cells.to_rows(codes), nan=-1).astype(np.intp)]
+        return class_of_code[np.nan_to_num(cells.expand_to_rows(codes), nan=-1).astype(np.intp)]
 
     def costs(self, batch: Batch, values: Floats, labels: Ints) -> Floats | None:
         """Return the cost of misclassifying each row of a batch, or None if no costs were given."""
         if not self._costs:
             return None
         costs = [values[cost] if isinstance(cost, int) else cost for cost in self._costs]
-        return row_costs(costs, labels, self.schema.positive, lambda row: self.source.where(batch.lines[row]))
+        return row_costs(costs, labels, self.schema.positive, lambda row: self.source.where(batch.line_numbers[row]))
 
 
 def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:

@@ -29,9 +29,7 @@ class Field:
     is_ordered: bool = False  # This is true if the file says that the order of the values is meaningful.
     date_pattern: str | None = None  # The declared date format, in Java's notation.
     arff_type: str | None = None  # The type as an ARFF header spells it, unless it is nominal.
-    ignore_reason: str | None = (
-        None  # The reason to ignore the column, if the file itself says that it is not a predictor.
-    )
+    ignore_reason: str | None = None  # This is set if the file itself says that the column is not a predictor.
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,9 @@ class ExpectedColumns:
 
     names: Sequence[str] = ()  # The names that a header is likely to hold.
     layouts: Sequence[Sequence[str]] = ()  # The column names for a file with no header, one list for each likely width.
-    optional: Sequence[str] = ()  # The columns that had missing values in training, which a JSON object may omit.
+    optional_columns: Sequence[
+        str
+    ] = ()  # The columns that had missing values in training, which a JSON object may omit.
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,16 @@ class Batch:
     """A Batch holds the requested columns of some consecutive rows."""
 
     columns: "dict[int, Array]"  # The cells by column position, as text, or as numbers if the reader parsed them.
-    lines: Ints  # [rows]. Each row's line in the file, for messages.
+    line_numbers: Ints  # [rows]. Each row's line in the file, for messages.
     weights: Floats | None = None  # [rows]. The row weights, if the file format has them.
-    records: "Callable[[], Array] | None" = None  # A function that returns each row's text without its line break.
-    typed: Any = None  # The original Arrow record batch, if the rows came from a table with types.
+    raw_rows: "Callable[[], Array] | None" = None  # A function that returns each row's text without its line break.
+    arrow_batch: Any = None  # The original Arrow record batch, if the rows came from a table with types.
     skipped: int = 0  # The number of rows that were dropped for being blank or for repeating the header.
     # A spreadsheet's columns are given as text. This holds, by position, the [rows] cells that it stores as numbers.
     numbers: dict[int, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.line_numbers)
 
 
 @dataclass
@@ -71,11 +71,9 @@ class ReadRequest:
     numeric: Collection[int] = ()  # The positions of the columns that may be parsed straight to floats.
     decimal: str = "."  # The decimal mark of those columns.
     keep_text: bool = False  # If this is true, every cell must keep its original text.
-    is_exhaustive: bool = False  # If this is true, a JSON key that the first rows did not have is an error.
-    reserved: Collection[str] = ()  # The output uses these names, so a late JSON key among them is always an error.
-    keep_leading_zeros: bool = (
-        False  # If this is true, a number with a leading zero stays text even in a `numeric` column.
-    )
+    wants_all_columns: bool = False  # If this is true, a JSON key that the first rows did not have is an error.
+    output_names: Collection[str] = ()  # The output adds these columns, so a late JSON key among them is an error.
+    keep_leading_zeros: bool = False  # If this is true, a cell such as 007 stays text even in a `numeric` column.
     blank_rows: bool = False  # If this is true, a row of empty fields is kept as missing values, and not skipped.
 
 
@@ -89,17 +87,17 @@ class Source:
     chunks: Callable[[ReadRequest], Iterator[Callable[[], Batch]]]
     has_names: bool = True  # This is false if the names were made up from the columns' positions.
     has_header: bool = True
-    output: int | None = None  # The position of the target, if the file declares one.
+    declared_target: int | None = None  # The position of the target, if the file declares one.
     is_text: bool = True  # This is false if the cells have types.
     is_json: bool = False
-    arrow_schema: Any = None  # The schema of `Batch.typed`.
+    arrow_schema: Any = None  # The schema of `Batch.arrow_batch`.
     is_ready: Callable[[], bool] = field(default=lambda: True)  # It returns false while a pipe's writer has paused.
     separator: str | None = None  # The field separator, if the file is delimited text.
     quote: str = '"'
     declared_decimal: str | None = None  # The decimal mark that the format prescribes.
     usual_decimal: str | None = "."  # The mark to assume if no cell shows one, or None if both are common.
-    header_record: str | None = None  # The original text of the header.
-    label_types: dict[int, str] = field(default_factory=dict)  # For typed columns, a key of `schema.LABEL_TYPES`.
+    raw_header: str | None = None  # The original text of the header.
+    python_types: dict[int, str] = field(default_factory=dict)  # For typed columns, a key of `schema.LABEL_TYPES`.
     # The remaining fields may change as the rows are read.
     notes: list[str] = field(default_factory=list)  # Phrases that say how the file was read.
     skipped: list[str] = field(default_factory=list)  # Phrases for the lines below the header that are not rows.
@@ -133,7 +131,7 @@ class Source:
 
     @property
     def unit(self) -> str:
-        """Return the word for what `Batch.lines` counts."""
+        """Return the word for what `Batch.line_numbers` counts."""
         return "line" if self.is_text else "row"
 
     @property

@@ -215,7 +215,7 @@ def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictor
         names=tuple(source.names),
         ignored=predictors.ignored,
         spelling=spelling,
-        label_type=_label_type(source.label_types.get(labelled.roles.target, "text"), target.column.values),
+        label_type=_label_type(source.python_types.get(labelled.roles.target, "text"), target.column.values),
     )
 
 

@@ -1,4 +1,7 @@
-"""This module defines the one record of held-out predictions, which policies, calibration and all figures read."""
+"""This module defines the one record of held-out predictions.
+
+The choice of an operating point, calibration, and every reported metric are all computed from it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +21,13 @@ _ROW_FIELDS = ("labels", "predicted", "scores", "rows", "weights", "groups", "ti
 class HeldOutPredictions:
     """This class holds predictions for labelled rows, each made by a model that did not see the row.
 
-    The first dimension of each array is the row. An optional array is None if the data has nothing for it.
+    The arrays up to `periods` have an entry for each row. An optional array is None if the data has nothing for it.
+    The fields after those describe the predictions as a whole, so `concatenate` and `take` do not carry them over.
     """
 
     labels: Ints  # The true classes.
     predicted: Ints
-    scores: Floats  # Shape [rows, classes].
+    scores: Floats  # Shape [rows, classes]. The predicted probability of each class.
     rows: Ints | None = None  # The index of each row in the data set that it was held out from.
     weights: Floats | None = None  # How many rows of the population each row stands for.
     groups: Ints | None = None  # Rows of one group are not independent.
@@ -31,7 +35,7 @@ class HeldOutPredictions:
     costs: Floats | None = None  # The cost of a mistake on each row.
     periods: Ints | None = None  # If the rows were tested period by period, this numbers their periods from 0.
 
-    method: str = ""  # This says which rows these are, in the words of a report.
+    method: str = ""  # This says how the rows were held out, such as "5-fold cross-validation".
     # Shape [models, classes]. The recalls of the models on their own training rows show how much trainings differ.
     training_recalls: Floats | None = None
     # Shape [classes]. If the predictions estimate a final model that was fitted to all the rows, these are its recalls.

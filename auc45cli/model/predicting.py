@@ -73,7 +73,7 @@ class BatchPredictor:
         *,
         target: bool = False,
         read_all_columns: bool = False,
-        reserved: Collection[str] = (),
+        output_names: Collection[str] = (),
         on_first_batch: Callable[[Batch], None] = lambda _: None,
     ) -> Iterator[Result]:
         """Predict each batch, and yield what `process` makes of it, in the source's order.
@@ -81,7 +81,7 @@ class BatchPredictor:
         process: This runs on the thread that parsed the batch, so that formatting the output is parallel too.
         target: Read the target column as well as the columns that the model uses.
         read_all_columns: Read every column of the source.
-        reserved: These are the names of the columns that the caller will add to the rows.
+        output_names: These are the names of the columns that the caller will add to the rows.
         on_first_batch: This is called once, with the first batch that has rows, before that batch is predicted.
         """
 
@@ -92,11 +92,11 @@ class BatchPredictor:
             drift_counts = self.drift.count(encoded, predictions)
             result = process(PredictedBatch(batch, encoded, predictions))
             # Only the batch's row counts are still needed, so its cells can be freed while the result waits its turn.
-            batch_without_cells = replace(batch, columns={}, typed=None)
+            batch_without_cells = replace(batch, columns={}, arrow_batch=None)
             return batch_without_cells, encoded.unseen, drift_counts, result
 
         request = replace(
-            self.encoder.read_request(target=target, read_all_columns=read_all_columns), reserved=reserved
+            self.encoder.read_request(target=target, read_all_columns=read_all_columns), output_names=output_names
         )
         parsers = self._batch_parsers(request, on_first_batch)
         for batch, unseen, counts, result in parallel_map(predict_batch, parsers, self.jobs, self.source.is_ready):
@@ -174,7 +174,7 @@ class BatchPredictor:
                 f"{source.name} has no header, so its columns were taken to be in the training file's order."
             )
         if self.skipped:
-            warnings.append(f"Skipped {self.skipped:,} rows that were empty or repeated the header.")
+            warnings.append(f"Skipped {count_noun(self.skipped, 'row')} that held nothing or repeated the header.")
         if self.unlabelled:
             warnings.append(f"Left out {count_noun(self.unlabelled, 'row')} with no label.")
         return warnings

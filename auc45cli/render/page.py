@@ -93,11 +93,11 @@ class Page:
         else:
             self.add(text)
 
-    def heading(self, title: str, remark: str = "") -> None:
-        """Add a bold title with a dim remark beside it, after a blank line unless the page is empty."""
+    def heading(self, title: str, caption: str = "") -> None:
+        """Add a bold title with a dim caption beside it, after a blank line unless the page is empty."""
         if self._lines:
             self._lines.append("")
-        self.line((title, "bold"), (f"  {remark}", "dim"))
+        self.line((title, "bold"), (f"  {caption}", "dim"))
 
     def facts(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Add a line for each pair of a label and a text, with the texts aligned."""

@@ -63,7 +63,7 @@ def test_categories_are_merged_and_sorted(cells, values, options):
         ("line", range(101, 131), "counter"),
         ("customer_id", np.random.default_rng(0).choice(10**6, 30), "key"),
         ("name", [f"Person {row}x" for row in range(30)], "name or key"),
-        ("note", [f"A long remark, written by hand, about case {row % 20}" for row in range(30)], "free text"),
+        ("note", [f"A long caption, written by hand, about case {row % 20}" for row in range(30)], "free text"),
         ("when", [f"{day}/03/2021" for day in range(1, 31)], "dates"),
         ("when", [f"March {day % 3 + 1}, 2021" for day in range(30)], "dates"),
         ("RespondentID", [None, *(5100000042 + 7919 * row for row in range(29))], "key"),

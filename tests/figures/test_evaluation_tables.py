@@ -256,7 +256,7 @@ def test_rows_that_were_left_out_are_counted_in_warnings(evaluate, write):
     assert [json.loads(result.out)[key] for key in ("rows", "tp", "tn")] == [3, 1, 2]
     assert result.err.splitlines() == [
         "auc45: warning: 2 rows had a value of 'grade' that training never saw.",
-        "auc45: warning: Skipped 2 rows that were empty or repeated the header.",
+        "auc45: warning: Skipped 2 rows that held nothing or repeated the header.",
         "auc45: warning: Left out 3 rows with no label.",
     ]
 

@@ -98,6 +98,11 @@ def test_a_column_that_falls_with_the_date_or_is_an_age_is_kept(newest_first):
     assert {"days_since", "age", "tenure"}.isdisjoint(ignored)
 
 
+def test_a_numeric_date_is_ignored_unless_its_name_marks_a_running_total():
+    frame = noise().assign(last_photo_date=20240101 + np.arange(600) % 28, paid_to_date=20240101 + np.arange(600) % 28)
+    assert list(load(frame, target="y").schema.ignored) == ["last_photo_date"]
+
+
 def test_a_long_leading_number_with_no_header_is_a_key(write):
     rng = np.random.default_rng(0)
     keys = rng.choice(rng.integers(10**6, 10**7, 600), 100)

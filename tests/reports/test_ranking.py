@@ -71,9 +71,9 @@ def test_a_set_that_lacks_an_algorithm_is_not_ranked():
 def test_winning_on_every_set_has_the_exact_p_value(n_sets, p, verdict):
     summary = summarise(results("auc", low_and_high(n_sets)), "auc")
     assert (summary.pairs[0].p, summary.friedman.p) == pytest.approx((p, p))
-    _, remark, pairs = comparison_tables(summary)[-1]
+    _, caption, pairs = comparison_tables(summary)[-1]
     assert pairs.rows[0][-1] == verdict
-    assert ("too few for any verdict on a pair; 2 algorithms need 6" in remark) == (n_sets < 6)
+    assert ("too few for any verdict on a pair; 2 algorithms need 6" in caption) == (n_sets < 6)
 
 
 def test_more_pairs_need_more_sets():

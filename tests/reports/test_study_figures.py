@@ -101,7 +101,7 @@ def test_the_cheapest_algorithm_on_each_set_is_bold():
 
 
 def test_the_titles_and_remarks_describe_the_study():
-    assert [(title, remark) for title, remark, _ in comparison_tables(COST_SUMMARY)] == [
+    assert [(title, caption) for title, caption, _ in comparison_tables(COST_SUMMARY)] == [
         ("Cost", "mean and standard deviation over 2-fold cross-validation"),
         ("Size and time", "leaves / seconds, for one fold"),
         (
@@ -190,9 +190,9 @@ def test_on_one_set_the_lower_cost_or_error_wins_the_corrected_t_test(metric):
     p = pytest.approx(2 * stats.t.cdf(t, 2))
     assert summary.pairs == [Pair("high", "low", 0, 0, 3, pytest.approx(t), p, p, "low")]
     assert summary.mean_ranks == {"high": 2, "low": 1}
-    (_, _, scores), _, (_, remark, pairs) = comparison_tables(summary)
+    (_, _, scores), _, (_, caption, pairs) = comparison_tables(summary)
     assert scores.rows == [["only", "14.000 ± 2.449", "2.000 ± 1.000"]]
-    assert remark == "wins by fold; corrected resampled t-test, with Holm's correction"
+    assert caption == "wins by fold; corrected resampled t-test, with Holm's correction"
     assert (pairs.titles[2], pairs.rows) == ("t", [["high vs low", "0-0-3", "-7.86", "0.016", "0.016", "low"]])
     record = json.loads(comparison_text(summary, folds, [], "json", Page()))
     assert (record["test"], record["friedman"], record["too_few_sets"]) == ("corrected resampled t-test", None, False)

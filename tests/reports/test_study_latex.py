@@ -63,8 +63,8 @@ def rows_with_bold(table):
 def test_a_small_study_has_the_same_tables_as_the_terminal():
     _, summary = random_study(EIGHT[:4], 3)
     expected = [
-        (f"{title}: {remark}.", [table.titles, *rows_with_bold(table)])
-        for title, remark, table in comparison_tables(summary)
+        (f"{title}: {caption}.", [table.titles, *rows_with_bold(table)])
+        for title, caption, table in comparison_tables(summary)
     ]
     assert read_tables(comparison_latex(summary)) == expected
 

@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from auc45cli.data.formats.arff_rows import RowParser, ends_with_weight, limit_sparse_blocks, tokenize, unquote
+from auc45cli.data.formats.arff_rows import RowParser, ends_with_weight, split_large_sparse_blocks, tokenize, unquote
 from auc45cli.data.source import Batch, Field, ReadRequest, Source
 from auc45cli.data.streams.text import Block
 from auc45cli.errors import DataError, quoted, suggest_name
 from auc45cli.limits import MAX_COLUMNS
 
-# ARFF starts with @relation or @attribute, after any comments. A thousand comment lines are also accepted, because
-# the comments may fill the whole first block.
+# ARFF starts with @relation or @attribute, after any comments. A file that starts with a thousand comment lines is
+# taken for ARFF too, because the comments may fill the whole first block.
 STARTS_LIKE_ARFF = re.compile(
     rb"(?:\s*+%[^\n]*+)*+\s*+(?:@relation|@attribute)\s|(?:\s*+%[^\n]*+\n){1000}", re.IGNORECASE
 )
@@ -75,10 +75,10 @@ def _make_source(
     parser = RowParser(name, fields)
 
     def parse_jobs(request: ReadRequest) -> Iterator[Callable[[], Batch]]:
-        for block in limit_sparse_blocks(name, data_blocks, len(fields)):
+        for block in split_large_sparse_blocks(name, data_blocks, len(fields)):
             yield partial(parser.parse, block, request)
 
-    return Source(name, fields, parse_jobs, output=target_position, declared_decimal=".")
+    return Source(name, fields, parse_jobs, declared_target=target_position, declared_decimal=".")
 
 
 def _parse_attribute(tokens: list[str], location: str) -> Field:

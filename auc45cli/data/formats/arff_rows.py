@@ -73,7 +73,7 @@ def ends_with_weight(tokens: list[str]) -> bool:
     return len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
 
 
-def limit_sparse_blocks(name: str, blocks: Iterator[Block], n_columns: int) -> Iterator[Block]:
+def split_large_sparse_blocks(name: str, blocks: Iterator[Block], n_columns: int) -> Iterator[Block]:
     """Yield the blocks, cutting those that may have sparse rows into pieces that expand to a bounded number of cells.
 
     Raise DataError if the sparse rows stand for too many cells in all, before the work of parsing them.

@@ -94,11 +94,11 @@ def open_delimited(
         parse_jobs,
         has_names=layout.has_names or target_position is not None,  # A .names file gives both names and a target.
         has_header=layout.has_header,
-        output=target_position,
+        declared_target=target_position,
         separator=dialect.separator,
         quote=dialect.quote,
         usual_decimal=None if dialect.separator == ";" else ".",  # Semicolons are common with either decimal mark.
-        header_record=None if header is None else parser.without_trailing_separators(header),
+        raw_header=None if header is None else parser.without_trailing_separators(header),
         notes=notes,
         skipped=layout.skipped,
     )
@@ -215,7 +215,7 @@ class _BlockParser:
         )
         if not columns:
             return None
-        return Batch(columns, block.first_line + row_starts, records=partial(raw_row_texts, block, is_row_end))
+        return Batch(columns, block.first_line + row_starts, raw_rows=partial(raw_row_texts, block, is_row_end))
 
     def _normalise_for_arrow(self, block: Block) -> Block | None:
         """Return the block without runs of spaces or trailing separators, or None if Arrow would still misread it."""
@@ -270,7 +270,7 @@ class _BlockParser:
         return Batch(
             columns,
             np.array([record.first_line for record in records], np.intp),
-            records=lambda: arrow.texts([self.without_trailing_separators(record) for record in records]),
+            raw_rows=lambda: arrow.texts([self.without_trailing_separators(record) for record in records]),
             skipped=len(nonblank_records) - len(records),
         )
 

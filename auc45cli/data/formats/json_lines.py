@@ -18,23 +18,23 @@ from pyarrow import json as arrow_json
 from auc45cli.arrays import Ints
 from auc45cli.data import arrow
 from auc45cli.data.formats.fast_path import raw_row_texts
-from auc45cli.data.formats.typed import label_type
+from auc45cli.data.formats.typed import python_type_name
 from auc45cli.data.source import Batch, ExpectedColumns, Field, ReadRequest, Source
 from auc45cli.data.streams.text import Block
 from auc45cli.errors import DataError, quoted, quoted_list
 
-# Fewer rows than this may all lack an optional key by chance. If more rows lack it, the column is truly absent.
+# Fewer lines than this may all lack an optional key by chance. If more lines lack it, the column is truly absent.
 _MIN_ROWS_TO_REQUIRE_KEYS = 100
 _FLOAT_INTEGER_LIMIT = 2**53  # From here on, a float cannot hold every integer.
 
 
 def open_json_lines(name: str, blocks: Iterator[Block], expected: ExpectedColumns) -> Source:
-    """Return a Source whose columns are the keys of the first block, in the order of their first appearance."""
+    """Return a Source whose columns are the first block's keys, in order, and any optional keys that it may lack."""
     first_block = next(blocks)
     columns, _ = _parse_block(name, first_block)
     absent_keys = []
     if first_block.n_lines < _MIN_ROWS_TO_REQUIRE_KEYS:
-        absent_keys = [key for key in expected.optional if key not in columns]
+        absent_keys = [key for key in expected.optional_columns if key not in columns]
     warnings = []
     if absent_keys:
         warnings.append(f"The first rows of {name} lack {quoted_list(absent_keys)}, which counts as missing.")
@@ -54,7 +54,7 @@ def open_json_lines(name: str, blocks: Iterator[Block], expected: ExpectedColumn
         parse_jobs,
         is_json=True,
         declared_decimal=".",
-        label_types={position: label_type(values.type) for position, values in enumerate(columns.values())},
+        python_types={position: python_type_name(values.type) for position, values in enumerate(columns.values())},
         warnings=warnings,
     )
 
@@ -73,7 +73,7 @@ class _BlockParser:
         columns = {}
         for position in request.columns:
             values = values_by_key.get(self.keys[position], pa.nulls(len(line_numbers)))
-            if position in request.numeric and label_type(values.type) in ("int", "float"):
+            if position in request.numeric and python_type_name(values.type) in ("int", "float"):
                 columns[position] = values.cast(pa.float64(), safe=False)
             else:
                 columns[position] = arrow.as_text(values).fill_null(arrow.text(""))
@@ -81,13 +81,13 @@ class _BlockParser:
         def row_texts() -> arrow.Array:
             return raw_row_texts(block).take(arrow.from_numpy(line_numbers - block.first_line))
 
-        return Batch(columns, line_numbers, records=row_texts)
+        return Batch(columns, line_numbers, raw_rows=row_texts)
 
     def _check_new_keys(self, values_by_key: dict[str, arrow.Array], line_numbers: Ints, request: ReadRequest) -> None:
         """Raise DataError if a block has a key that the first block lacked, and that the request does not allow."""
         known_keys = set(self.keys)
         for key, values in values_by_key.items():
-            if key not in known_keys and (request.is_exhaustive or key in request.reserved):
+            if key not in known_keys and (request.wants_all_columns or key in request.output_names):
                 line_number = line_numbers[arrow.bools(values.is_valid()).argmax()]
                 raise DataError(
                     f"{self.file_name}, line {line_number}: the key {quoted(key)} is not in the first rows, whose "

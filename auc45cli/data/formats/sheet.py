@@ -75,7 +75,7 @@ def open_sheet(name: str, stream: IO[bytes], options: Options, expected: Expecte
         lambda request: iter([partial(parse, request)]),
         has_names=layout.has_names,
         has_header=layout.has_header,
-        output=layout.target_position,
+        declared_target=layout.target_position,
         is_text=False,
         usual_decimal=None,  # A number that is stored as text has whichever decimal mark its author uses.
         notes=notes,

@@ -47,7 +47,7 @@ def _open_row(row: Mapping[str, object], expected: ExpectedColumns) -> Source:
 
     if row and all(map(pd.api.types.is_list_like, row.values())):
         raise UsageError("A dict is one row, and this has several values for each key. Make it a DataFrame.")
-    absent_names = [name for name in expected.optional if name not in row]
+    absent_names = [name for name in expected.optional_columns if name not in row]
     full_row = {**row, **dict.fromkeys(absent_names)}
     source = open_table(pd.DataFrame([full_row]), expected)
     source.name = "the row"
@@ -78,12 +78,12 @@ def rows_per_batch(schema: Any) -> int:
 def open_record_batches(name: str, schema: Any, record_batches: Iterable[Any]) -> Source:
     """Return a Source for Arrow record batches that have this schema."""
     fields = []
-    label_types = {}
+    python_types = {}
     ordered_positions = []
     for position, arrow_field in enumerate(schema):
         arrow_type = arrow_field.type
         fields.append(_make_field(arrow_field.name, arrow_type))
-        label_types[position] = label_type(arrow_type)
+        python_types[position] = python_type_name(arrow_type)
         if pa.types.is_dictionary(arrow_type) and arrow_type.ordered:
             ordered_positions.append(position)
 
@@ -103,10 +103,10 @@ def open_record_batches(name: str, schema: Any, record_batches: Iterable[Any]) -
             yield partial(_convert_batch, record_batch, first_row_number, request)
             first_row_number += len(record_batch)
 
-    return Source(name, fields, parse_jobs, is_text=False, label_types=label_types, arrow_schema=schema)
+    return Source(name, fields, parse_jobs, is_text=False, python_types=python_types, arrow_schema=schema)
 
 
-def label_type(arrow_type: Any) -> str:
+def python_type_name(arrow_type: Any) -> str:
     """Return the type that class labels have if a column of this Arrow type is the target: bool, int, float or text."""
     if pa.types.is_dictionary(arrow_type):
         arrow_type = arrow_type.value_type
@@ -131,7 +131,7 @@ def _make_field(name: str, arrow_type: Any) -> Field:
 def _convert_batch(record_batch: Any, first_row_number: int, request: ReadRequest) -> Batch:
     """Return the requested columns of an Arrow record batch as a Batch."""
     columns = {position: _as_numbers_or_text(record_batch[position]) for position in request.columns}
-    return Batch(columns, first_row_number + np.arange(len(record_batch)), typed=record_batch)
+    return Batch(columns, first_row_number + np.arange(len(record_batch)), arrow_batch=record_batch)
 
 
 def _as_numbers_or_text(array: arrow.Array) -> arrow.Array:

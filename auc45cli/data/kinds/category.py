@@ -65,7 +65,7 @@ class Category(Predictor):
                 if text != most_common:
                     other_spellings[text] = code
         codes = np.array([np.nan if key is None else code_of_key[key] for key in keys], float)
-        return Category(name=cells.name, values=tuple(values), spellings=other_spellings), cells.to_rows(codes)
+        return Category(name=cells.name, values=tuple(values), spellings=other_spellings), cells.expand_to_rows(codes)
 
     @staticmethod
     def _from_declared_values(cells: Cells, spelling: Spelling) -> tuple[Category, Floats]:
@@ -76,7 +76,7 @@ class Category(Predictor):
         is_undeclared = codes == reader.unseen_index
         if is_undeclared.any():
             raise cells.cell_error(is_undeclared, f"is not among the declared values {quoted_list(values)}.")
-        return Category(name=cells.name, values=values), cells.to_rows(codes)
+        return Category(name=cells.name, values=values), cells.expand_to_rows(codes)
 
     @property
     def n_categories(self) -> int:
@@ -89,7 +89,7 @@ class Category(Predictor):
             context.category_readers[self.name] = self.reader(context.spelling)
         reader = context.category_readers[self.name]
         cells = get_cells(self.name)
-        codes = cells.to_rows(np.array(list(map(reader, cells.strings)), float))
+        codes = cells.expand_to_rows(np.array(list(map(reader, cells.strings)), float))
         return ReadResult(codes, int(np.count_nonzero(codes == reader.unseen_index)))
 
     def threshold_text(self, threshold: float) -> str:

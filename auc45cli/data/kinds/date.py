@@ -121,7 +121,7 @@ class Date(Predictor):
             pattern = cells.field.date_pattern or self.pattern
             expected = f"a date like {pattern}" if pattern else "a date"
             raise cells.cell_error(is_unreadable, f"is not {expected}. Correct it, or name it as missing with --na.")
-        return cells.to_rows(days)
+        return cells.expand_to_rows(days)
 
 
 def _date_reader(cells: Cells, pattern: str | None, na: Sequence[str]) -> DateReader:

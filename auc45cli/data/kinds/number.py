@@ -96,7 +96,7 @@ class Number(Predictor):
                 expected = "a number" if self.unit == NO_UNIT else f"a number written like {self.threshold_text(12)}"
                 problem = f"is not {expected}. Correct it, or name it as missing with --na."
                 raise cells.cell_error(is_unreadable, problem)
-            parsed = cells.to_rows(text_values)
+            parsed = cells.expand_to_rows(text_values)
             values = parsed if values is None else np.where(np.isnan(values), parsed, values)
         assert values is not None
         # A marker such as `--na -999` matches by value, however the cell spells it.

@@ -40,7 +40,7 @@ class LabelledTable:
         # These are the indices of the selected rows. None selects them all, which avoids copying each column.
         self.rows: Ints | None = None
         if self.source.total_line:
-            self.rows = np.flatnonzero(table.lines != self.source.total_line)
+            self.rows = np.flatnonzero(table.line_numbers != self.source.total_line)
         self._decimal_example = table.decimal_example
         self.counts: Ints | None = None  # [rows of the file]. The number of times that --count repeats each row.
         if roles.count:
@@ -53,7 +53,7 @@ class LabelledTable:
         self.n_unlabelled = len(target_cells) - len(self._target.rows)
         if self.n_unlabelled:
             self.rows = self._target.rows if self.rows is None else self.rows[self._target.rows]
-        self.lines = table.lines if self.rows is None else table.lines[self.rows]
+        self.line_numbers = table.line_numbers if self.rows is None else table.line_numbers[self.rows]
 
         # The expanded table has no column of counts, so that column gives no evidence of the conventions.
         self._recogniser = self._new_recogniser(without=set(roles.count).difference(roles.time))
@@ -73,8 +73,8 @@ class LabelledTable:
 
     def _line_span(self) -> int:
         """Return the number of lines from the first selected row to the last, as if repeated rows were written out."""
-        first, last = (0, len(self.table.lines) - 1) if self.rows is None else self.rows[[0, -1]]
-        span = int(self.table.lines[last] - self.table.lines[first]) + 1
+        first, last = (0, len(self.table.line_numbers) - 1) if self.rows is None else self.rows[[0, -1]]
+        span = int(self.table.line_numbers[last] - self.table.line_numbers[first]) + 1
         if self.counts is not None:
             span += int((self.counts[first : last + 1] - 1).sum())
         return span
@@ -88,9 +88,11 @@ class LabelledTable:
         decimal = self._infer_decimal_from([] if is_plain else self._new_recogniser().number_candidates.values())
         values = Number(name=cells.name).parse(cells, self.spelling, decimal)
 
-        row_counts = whole_counts(values, cells.name, lambda row: self.source.where(cells.lines[row], cells.position))
+        row_counts = whole_counts(
+            values, cells.name, lambda row: self.source.where(cells.line_numbers[row], cells.position)
+        )
         check_total_count(row_counts, cells.name, self.source.name, len(self.table.chunks))
-        counts = np.zeros(len(self.table.lines), np.intp)
+        counts = np.zeros(len(self.table.line_numbers), np.intp)
         counts[slice(None) if self.rows is None else self.rows] = row_counts
         self.counts = counts
         self.rows = np.repeat(np.arange(len(counts)), counts)
@@ -162,7 +164,7 @@ class LabelledTable:
         return row_costs(costs, target.labels, target.positive, self._describe_row)
 
     def _describe_row(self, row: int) -> str:
-        return self.source.where(int(self.lines[row]))
+        return self.source.where(int(self.line_numbers[row]))
 
     def groups(self) -> Ints | None:
         """Return each row's group, or None without --group.
@@ -172,7 +174,7 @@ class LabelledTable:
         if not self.roles.group:
             return None
         codes = np.array([Category.from_cells(self._cells(column), self.spelling)[1] for column in self.roles.group])
-        n_rows = len(self.lines)
+        n_rows = len(self.line_numbers)
         groups = np.zeros(n_rows, np.intp)
         for column_codes in np.nan_to_num(codes).astype(np.intp):
             # Renumbering after each column keeps the combined codes from overflowing.
@@ -193,6 +195,6 @@ class LabelledTable:
             self._recogniser,
             partial(self._cells, release=True),
             decimal=decimal,
-            n_rows=len(self.lines),
+            n_rows=len(self.line_numbers),
             jobs=self.options.get("jobs"),
         )

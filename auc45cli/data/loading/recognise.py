@@ -127,7 +127,7 @@ class Recogniser:
             raise DataError(f"{cells.source.name}: --time needs dates or numbers, and {quoted(cells.name)} is neither.")
         is_missing = np.isnan(times.values)
         if is_missing.any():
-            location = cells.source.where(int(cells.lines[is_missing.argmax()]), cells.position)
+            location = cells.source.where(int(cells.line_numbers[is_missing.argmax()]), cells.position)
             raise DataError(f"{location}: --time needs a time in every row, and {int(is_missing.sum()):,} lack one.")
         return times
 
@@ -164,7 +164,9 @@ class Recogniser:
             return None
         values = column.parse(cells, self.spelling, decimal, interpretations)
         if column.words and np.isnan(values).all():
-            raise DataError(f"{cells.source.where(int(cells.lines[0]), cells.position)}: no cell of it is a number.")
+            raise DataError(
+                f"{cells.source.where(int(cells.line_numbers[0]), cells.position)}: no cell of it is a number."
+            )
         return DefinedColumn(replace(column, domain=domain_of(values)), values)
 
     def _must_be_categorical(self, cells: Cells) -> bool:

@@ -1,5 +1,8 @@
 """This module finds the columns that would mislead a model, such as identifiers, dates and clocks.
 
+A key has a different value in every row, as a row number does. An identifier names an entity, such as a customer, and
+may repeat.
+
 A clock is a numeric column that only tells the time. A model would learn from it when the positives occurred, which
 says nothing about later rows. `--keep` overrides every check here. The reasons appear in the training report and in
 the model file.
@@ -7,6 +10,7 @@ the model file.
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,7 +39,8 @@ _IDENTIFIER_NAME = re.compile(
     rf"(.* )?(ids?|u?uid|guid|key|identifier|({_ENTITIES})(id|key| ?(no|nr|num|number)))|id .*"
 )
 _MAX_CATEGORY_IDS = 20  # An identifier with up to this many values, such as a region's, is a useful category.
-# With no header, a first column is a key or an identifier if its numbers are this large and this often distinct.
+# With no header, a first column is a key or an identifier if its median is at least the first of these
+# values, and its share of distinct values is at least the second.
 _MIN_UNNAMED_KEY_MEDIAN = 100_000
 _MIN_UNNAMED_KEY_DISTINCT_SHARE = 0.8
 _NEARLY_ALL = 0.9  # A key may have a few duplicates or missing values.
@@ -111,7 +116,7 @@ def _is_unnamed_first_column(cells: Cells) -> bool:
 def _are_numeric_dates(values: Floats, name: str) -> bool:
     """Return whether a column is named like a date, and its numbers lie in one of the ranges of dates."""
     words = _name_words(name)
-    is_running_total = "to date" in " ".join(words[1:])  # For example, `paid_to_date` is an amount.
+    is_running_total = ("to", "date") in pairwise(words[1:])  # For example, `paid_to_date` is an amount.
     if _DATE_WORDS.isdisjoint(words) or is_running_total or np.isnan(values).all():
         return False
     return any(low <= np.nanmin(values) and np.nanmax(values) <= high for low, high in _DATE_RANGES)
@@ -139,7 +144,7 @@ def _is_counter(values: Floats, cells: Cells, line_span: int) -> bool:
     is_increasing = bool((present[1:] > present[:-1]).all())
     if _is_unnamed_first_column(cells):
         return all_distinct and (span <= n_rows or (is_increasing and span < 2 * n_rows))
-    # Rows that were dropped for having no label leave holes in a counter, so its span is compared with the lines'.
+    # Unlabelled rows were dropped, which leaves holes in a counter, so its span is compared with the number of lines.
     counts_lines = is_increasing and span <= line_span
     starts_at_origin = present.min() in (0, 1)
     if cells.position == 0:
@@ -160,12 +165,12 @@ def sample_dates(cells: Cells) -> list[Floats]:
     samples = []
     for order in ("dmy", "mdy"):
         days = np.array([reader.days(text, order) for text in sample.strings], float)
-        samples.append(sample.to_rows(days))
+        samples.append(sample.expand_to_rows(days))
     return samples
 
 
 def find_sorted_dates(date_samples: Iterable[Floats]) -> Floats | None:
-    """Return the first sample of dates by which the file is sorted, in either direction, or None."""
+    """Return the first sample of dates whose rank correlation with the row order is close to 1 or -1, or None."""
     for days in date_samples:
         row_order = np.arange(len(days), dtype=float)
         if abs(_rank_correlation(days, row_order)) >= _MIN_CLOCK_CORRELATION:
@@ -192,7 +197,7 @@ def find_clocks(names: Sequence[str], samples: Floats, sorted_dates: Floats | No
 
 
 def _rank_correlation(first: Floats, second: Floats) -> float:
-    """Return Spearman's correlation on the rows that have both values, or 0 if there are too few such rows."""
+    """Return Spearman's correlation on the rows that have both values. It is 0 if they are few or constant."""
     has_both = ~(np.isnan(first) | np.isnan(second))
     if has_both.sum() < max(_MIN_CLOCK_ROWS, len(has_both) / 2):
         return 0.0

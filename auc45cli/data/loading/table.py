@@ -30,7 +30,7 @@ class Table:
     """A Table holds the raw cells of some columns of a source. Columns are identified by their positions."""
 
     source: Source
-    lines: Ints  # [rows]. Each row's line in the file.
+    line_numbers: Ints  # [rows]. Each row's line in the file.
     weights: Floats | None  # [rows]. The row weights, if the file format has them.
     chunks: dict[int, list[arrow.Array]]  # Each column's cells, with one array for each batch.
     sheet_numbers: dict[int, Floats]  # The `Batch.numbers` of a spreadsheet, which is always a single batch.
@@ -49,7 +49,7 @@ class Table:
 
     def replace_columns(self, as_text: "Table") -> None:
         """Replace some columns with those of a second table, which read them as text from the same file."""
-        if not np.array_equal(self.lines, as_text.lines):
+        if not np.array_equal(self.line_numbers, as_text.line_numbers):
             raise DataError(f"{self.source.name} changed while it was being read.")
         self.chunks |= as_text.chunks
         self.float_columns -= as_text.chunks.keys()
@@ -64,7 +64,7 @@ class Table:
         """Return a whole column. With `release` the table drops its own copy, to save memory."""
         chunks = self.chunks.pop(position) if release else self.chunks[position]
         array = chunks[0] if len(chunks) == 1 else pa.chunked_array(chunks).combine_chunks()
-        return Cells.from_array(self.source, position, self.lines, array, self.sheet_numbers.get(position))
+        return Cells.from_array(self.source, position, self.line_numbers, array, self.sheet_numbers.get(position))
 
 
 def read_table(
@@ -75,7 +75,7 @@ def read_table(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Table:
     """Read the columns at `positions`. Those among `text_positions` are never converted to floats."""
-    request = ReadRequest(positions, is_exhaustive=True)
+    request = ReadRequest(positions, wants_all_columns=True)
     missing_markers = [*MISSING_NUMBER, *as_texts(options.get("na"))]
     parse_jobs = source.chunks(request)
     parsed = (parse() for parse in parse_jobs)
@@ -111,7 +111,7 @@ def read_table(
 
     def compact_batch(batch: Batch) -> Batch:
         columns = {position: compact_array(position, array) for position, array in batch.columns.items()}
-        return replace(batch, columns=columns, records=None, typed=None)
+        return replace(batch, columns=columns, raw_rows=None, arrow_batch=None)
 
     batches = [compact_batch(replace(first_batch, columns=first_batch.columns | first_floats))]
     n_rows = len(first_batch)
@@ -125,7 +125,7 @@ def read_table(
         weights = np.concatenate([np.ones(len(batch)) if batch.weights is None else batch.weights for batch in batches])
     return Table(
         source=source,
-        lines=np.concatenate([batch.lines for batch in batches]),
+        line_numbers=np.concatenate([batch.line_numbers for batch in batches]),
         weights=weights,
         chunks={position: [batch.columns[position] for batch in batches if len(batch)] for position in positions},
         sheet_numbers=first_batch.numbers,

@@ -52,8 +52,8 @@ def find_target(source: Source, options: Options) -> int:
     given = as_texts(options.get("target"))
     if given:
         return source.locate(given, "target")[0]
-    if source.output is not None:
-        return source.output
+    if source.declared_target is not None:
+        return source.declared_target
     if source.has_names:
         position = len(source.fields) - 1
         amounts = [
@@ -141,7 +141,7 @@ def read_distinct_labels(source: Source, target: int, options: Options) -> list[
     table = read_table(source, [target], [target], options)
     cells = table.cells(target)
     if source.total_line:
-        cells = cells.take(np.flatnonzero(table.lines != source.total_line))
+        cells = cells.take(np.flatnonzero(table.line_numbers != source.total_line))
     spelling = Spelling(na=as_texts(options.get("na")), case_sensitive=bool(options.get("case_sensitive")))
     # Whether the column can be a target at all is checked when the data is loaded.
     column, codes = _read_labels(cells, spelling, is_nominal=True, has_positive=True)

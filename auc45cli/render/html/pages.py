@@ -97,7 +97,7 @@ def comparison_page(summary: "Summary", errors: Sequence[str]) -> str:
     if summary.pairs:
         chart = charts.critical_difference(rank_diagram(summary))
         sections.append(Section("Critical difference", DIAGRAM_CAPTION, charts=[chart]))
-    sections += [Section(title, remark, [table]) for title, remark, table in comparison_tables(summary)]
+    sections += [Section(title, caption, [table]) for title, caption, table in comparison_tables(summary)]
     sections.append(Section("Sets", "What was assumed about each data set.", [sets_table(summary)]))
     title = f"{count_noun(len(summary.algorithms), 'algorithm')} on {count_noun(len(summary.results), 'data set')}"
     return _render_page(title, [], errors, sections)

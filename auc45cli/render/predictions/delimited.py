@@ -30,13 +30,13 @@ def write_delimited(predictor: BatchPredictor, stream: IO[bytes], explain: bool,
         # Rows with the same prediction share one ending.
         added_fields = [as_texts(values) for values in added.columns.values()]
         endings = add_newlines(_format_lines(added_fields, delimiter, quote))
-        if is_verbatim and batch.records:
-            records = batch.records()
+        if is_verbatim and batch.raw_rows:
+            records = batch.raw_rows()
         else:
             records = _format_lines(cells_to_write(batch), delimiter, quote)
         return arrow.concatenated_bytes(join_fields([records, endings.take(arrow.from_numpy(added.index))], delimiter))
 
-    input_header = source.header_record if is_verbatim and source.header_record else format_names(source.names)
+    input_header = source.raw_header if is_verbatim and source.raw_header else format_names(source.names)
     added_header = format_names(list(model.added_names(source.names, explain=explain).values()))
     header = f"{input_header}{delimiter}{added_header}\n".encode()
     batches = predictor.run(format_rows, read_all_columns=not is_verbatim)

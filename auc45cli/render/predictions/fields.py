@@ -34,9 +34,9 @@ def as_json(value: object) -> str:
 def cells_to_write(batch: Batch) -> list[arrow.Array]:
     """Return a batch's columns as they were read, except that decimals keep all digits and nested values are JSON."""
     columns = list(batch.columns.values())
-    if batch.typed is None:
+    if batch.arrow_batch is None:
         return columns
-    for position, typed in enumerate(batch.typed.columns):
+    for position, typed in enumerate(batch.arrow_batch.columns):
         if pa.types.is_decimal(typed.type):
             columns[position] = arrow.as_text(typed)
         elif pa.types.is_nested(typed.type):

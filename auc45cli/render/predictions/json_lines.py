@@ -34,12 +34,12 @@ def write_json_lines(predictor: BatchPredictor, stream: IO[bytes], explain: bool
     json_types: list[_JsonType] = []
 
     def choose_types(first_batch: Batch) -> None:
-        if first_batch.typed is None and not source.is_json:
+        if first_batch.arrow_batch is None and not source.is_json:
             json_types.extend(map(_json_type, inputs, first_batch.columns.values()))
 
     def input_values(batch: Batch) -> Iterator[arrow.Array]:
-        if batch.typed is not None:
-            return map(_format_typed_column, batch.typed.columns, cells_to_write(batch))
+        if batch.arrow_batch is not None:
+            return map(_format_typed_column, batch.arrow_batch.columns, cells_to_write(batch))
         return map(_format_text_column, inputs, batch.columns.values(), json_types)
 
     def format_rows(predicted: PredictedBatch) -> bytes:
@@ -51,15 +51,15 @@ def write_json_lines(predictor: BatchPredictor, stream: IO[bytes], explain: bool
         endings = []
         for values in zip(*added.columns.values(), strict=True):
             endings.append(as_json(dict(zip(added_names, values, strict=True)))[1:] + "\n")
-        if source.is_json and batch.records:
-            pieces = _reopen_objects(batch.records())
+        if source.is_json and batch.raw_rows:
+            pieces = _reopen_objects(batch.raw_rows())
         else:
             pieces = _open_objects(source.names, input_values(batch))
         pieces.append(arrow.texts(endings).take(arrow.from_numpy(added.index)))
         return arrow.concatenated_bytes(join_fields(pieces, ""))
 
     for rows in predictor.run(
-        format_rows, read_all_columns=not source.is_json, reserved=set(added_names), on_first_batch=choose_types
+        format_rows, read_all_columns=not source.is_json, output_names=set(added_names), on_first_batch=choose_types
     ):
         stream.write(rows)
         stream.flush()

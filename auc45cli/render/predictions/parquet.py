@@ -47,7 +47,7 @@ def write_parquet(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -
     if source.arrow_schema is None:
         _write_with_inferred_types(predictor, stream, names, list(added_types.values()), added_arrays)
     else:
-        batches = predictor.run(lambda predicted: [*predicted.batch.typed.columns, *added_arrays(predicted)])
+        batches = predictor.run(lambda predicted: [*predicted.batch.arrow_batch.columns, *added_arrays(predicted)])
         _write_batches(stream, names, [*source.arrow_schema.types, *added_types.values()], batches)
 
 

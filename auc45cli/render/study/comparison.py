@@ -32,11 +32,11 @@ def comparison_text(summary: Summary, per_fold: pd.DataFrame, errors: list[str],
 
 
 def comparison_tables(summary: Summary, plus_minus: str = "±") -> list[tuple[str, str, TextTable]]:
-    """Return the title, the remark and the cells of each table, as plain text for the terminal, Markdown or HTML."""
+    """Return the title, the caption and the cells of each table, as plain text for the terminal, Markdown or HTML."""
     shown = [tables.score_table(summary), tables.size_and_time_table(summary)]
     if summary.pairs:
         shown.append(tables.pairs_table(summary))
-    return [(table.title, table.remark, _text_table(table, plus_minus)) for table in shown]
+    return [(table.title, table.caption, _text_table(table, plus_minus)) for table in shown]
 
 
 def sets_table(summary: Summary) -> TextTable:
@@ -71,8 +71,8 @@ def _terminal_report(summary: Summary, page: Page) -> str:
     page.heading("Sets")
     page.table(sets_table(summary))
     max_algorithms = max(1, page.width // _TERMINAL_COLUMN_WIDTH - 1)  # The names of the sets take one column.
-    for title, remark, table in comparison_tables(summary, "±" if page.unicode else "+-"):
-        page.heading(title, remark)
+    for title, caption, table in comparison_tables(summary, "±" if page.unicode else "+-"):
+        page.heading(title, caption)
         parts = [table] if title == "Pairs" else table.split_columns(max_algorithms)
         for part in parts:
             page.table(part)
@@ -81,8 +81,8 @@ def _terminal_report(summary: Summary, page: Page) -> str:
 
 def _markdown_report(summary: Summary) -> str:
     return "\n".join(
-        f"**{title}**: {markdown_text(remark)}\n\n{markdown_table(table)}"
-        for title, remark, table in comparison_tables(summary)
+        f"**{title}**: {markdown_text(caption)}\n\n{markdown_table(table)}"
+        for title, caption, table in comparison_tables(summary)
     )
 
 

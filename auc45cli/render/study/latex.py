@@ -170,7 +170,7 @@ def _table_floats(column_parts: list[tuple[Table, list[float]]]) -> list[str]:
     parts = [(part, widths) for table, widths in column_parts for part in _split_rows(table, widths)]
     floats = []
     for number, (part, widths) in enumerate(parts, 1):
-        caption = f"{part.title}: {part.remark}."
+        caption = f"{part.title}: {part.caption}."
         if len(parts) > 1:
             caption += f" Part {number} of {len(parts)}."
         floats.append(_table_float(part, widths, caption))

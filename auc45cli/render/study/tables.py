@@ -61,7 +61,7 @@ class Table:
     """A Table holds one table of a comparison, before any of its figures is formatted."""
 
     title: str
-    remark: str  # The text after the title, which says what the cells hold.
+    caption: str  # The text after the title, which says what the cells hold.
     column_titles: list[str]
     rows: list[list[Cell]]
     text_columns: tuple[int, ...] = (0,)  # The indexes of the columns that hold words. The others hold figures.
@@ -137,8 +137,8 @@ def _seconds(result: Result) -> Number:
 
 def _metric_table(summary: Summary, contents: str, rows: list[list[Cell]]) -> Table:
     """Return a table of the comparison's metric. `contents` says what its cells hold."""
-    remark = f"{contents} over {_describe_cross_validation(summary)}"
-    return Table(METRICS[summary.metric], remark, ["Set", *summary.algorithms], rows)
+    caption = f"{contents} over {_describe_cross_validation(summary)}"
+    return Table(METRICS[summary.metric], caption, ["Set", *summary.algorithms], rows)
 
 
 def _resource_table(summary: Summary, contents: str, make_cell: Callable[[Result], Cell]) -> Table:
@@ -192,7 +192,7 @@ def _describe_cross_validation(summary: Summary) -> str:
 
 
 def _describe_tests(summary: Summary) -> str:
-    """Return the remark that names the significance tests, with the result of Friedman's test if it was run."""
+    """Return the caption that names the significance tests, with the result of Friedman's test if it was run."""
     friedman = summary.friedman
     if friedman is None:
         return "wins by fold; corrected resampled t-test, with Holm's correction"

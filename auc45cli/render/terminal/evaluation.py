@@ -38,10 +38,10 @@ def show_evaluation(
     `full` adds the name of the positive class, the less common metrics, and the averages over the classes.
     `show_operating_points` adds a table of other operating points.
     """
-    remark = f"{printable(evaluation.method)}, {count_noun(evaluation.rows, 'row')}"
+    caption = f"{printable(evaluation.method)}, {count_noun(evaluation.rows, 'row')}"
     if full and evaluation.positive is not None:
-        remark += f"; positive is {printable(evaluation.positive)}"
-    page.heading(title, remark)
+        caption += f"; positive is {printable(evaluation.positive)}"
+    page.heading(title, caption)
     _show_confusion_matrix(page, evaluation)
     page.line()
     page.table(headline_table(evaluation))

@@ -42,10 +42,10 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
 def _show_search(page: Page, model: TrainedModel, search: NodeSearch) -> None:
     """Add the table for one node."""
     path = conjunction(model.formatter.text(condition, plain=True) for condition in search.path)
-    remark = f"{'/'.join(map(printable, model.schema.classes))} = {_weights_text(search.weights.tolist())}"
+    caption = f"{'/'.join(map(printable, model.schema.classes))} = {_weights_text(search.weights.tolist())}"
     if search.settings.distil:
-        remark += ", on the forest's synthetic rows"
-    page.heading(f"Splits at {path or 'the root'}", remark)
+        caption += ", on the forest's synthetic rows"
+    page.heading(f"Splits at {path or 'the root'}", caption)
     if search.candidates:
         titles = ["", "Best test", "Classes", *search.candidates[0].figures]
         rows = [_split_row(model, split) for split in search.candidates]

@@ -45,12 +45,12 @@ class ScorecardView(View[Scorecard]):
     def show_alone(self, page: "Page") -> None:
         self._show(page, "on the training rows", every_total=False)
 
-    def _show(self, page: "Page", totals_remark: str, every_total: bool) -> None:
+    def _show(self, page: "Page", totals_caption: str, every_total: bool) -> None:
         page.heading("Scorecard", self.size_text())
         if self.lines:
             page.table(self._lines_table())
         page.line((self._threshold_sentence(), "bold"))
-        page.heading("Totals", totals_remark)
+        page.heading("Totals", totals_caption)
         page.table(self._totals_table(every_total=every_total))
         self._show_wording_notes(page)
 
@@ -112,8 +112,8 @@ class ScorecardView(View[Scorecard]):
             footnote=" ".join(self.wording_notes()),
             is_worksheet=True,
         )
-        remark = "Counted on the training rows. The rate is the share that are positive."
-        return [worksheet, Section("Lines", remark, [self._lines_table()])]
+        caption = "Counted on the training rows. The rate is the share that are positive."
+        return [worksheet, Section("Lines", caption, [self._lines_table()])]
 
     def reasons(self, values: Floats, predictions: Predictions) -> tuple[list[str], Ints]:
         """Explain each row by the lines that it matches, in exact wording if one tests a value unlike training's."""

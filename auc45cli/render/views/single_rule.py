@@ -49,10 +49,10 @@ class SingleRuleView(View[ClassifierType]):
         return ["TPR and FPR are cumulative: they result from flagging a rule and all the rules above it."]
 
     def report_sections(self, *, full: bool) -> list[Section]:
-        remark = f"{self.size_text()}. Counts are of the training rows."
+        caption = f"{self.size_text()}. Counts are of the training rows."
         notes = " ".join([*self.figure_notes(), *self.wording_notes()])
         return [
-            Section(self.classifier.noun.capitalize(), remark, has_diagram=True),
+            Section(self.classifier.noun.capitalize(), caption, has_diagram=True),
             Section("Rules", "Counted on the training rows.", [self._rules_table(self.rules)], footnote=notes),
         ]
 

@@ -111,12 +111,12 @@ class TreeView(SingleRuleView[TreeClassifier]):
         positive = self.schema.positive_label
         if positive is None:
             rules = sorted(self.rules, key=lambda rule: -rule.correct)
-            remark = "the largest, counted on the training rows"
+            caption = "the largest, counted on the training rows"
         else:
             rules = [rule for rule in self.rules if rule.label == positive]
-            remark = f"for {class_text(positive)}, on the training rows; TPR and FPR are cumulative"
+            caption = f"for {class_text(positive)}, on the training rows; TPR and FPR are cumulative"
         if rules:
-            page.heading("Rules", remark)
+            page.heading("Rules", caption)
             self._show_first_rules(page, rules, max_lines)
 
     def missing_value_note(self) -> str | None:

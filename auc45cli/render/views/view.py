@@ -49,7 +49,7 @@ class Section:
     """A section is one titled part of the HTML report."""
 
     title: str
-    remark: str
+    caption: str
     tables: Sequence[TextTable] = ()
     charts: Sequence[str] = ()  # Each chart is SVG markup whose text has been escaped already.
     has_diagram: bool = False  # Whether the section shows the diagram of the model.
