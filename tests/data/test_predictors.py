@@ -59,7 +59,7 @@ def test_an_absent_input_column_is_named(schema, write):
 
 
 def test_the_input_columns_are_requested_and_may_be_missing(schema, write):
-    assert list(schema.expected().optional) == ["debt", "income"]
+    assert list(schema.expected().optional_columns) == ["debt", "income"]
     with open_source(write("income,debt\n1,2\n"), {}, schema.expected()) as source:
         request = Encoder(schema, [0], source, {}).read_request()
     assert request.columns == [0, 1]

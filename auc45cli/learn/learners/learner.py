@@ -1,4 +1,12 @@
-"""This module defines the interface through which `fit.auc45` learns a model of any form."""
+"""This module defines the interface through which `fit.auc45` learns a model of any form: tree, rule list or scorecard.
+
+Learning has two stages. First the learner fits a *draft*, which is a model whose structure is fixed but whose decision
+threshold is not, such as a pruned tree. Then a *builder* turns the draft into a classifier.
+
+A *policy* holds the user's limits, such as `--max-fpr`, or costs. It decides which rows are *flagged*, which means
+predicted positive. It does so through the *budget multiplier* that it passes to the builder: with 0.8, the builder aims
+at 0.8 times each limit on the training rows, or counts a false positive as 1 / 0.8 times its cost.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -16,9 +24,10 @@ from auc45cli.learn.weights import WeightScaling
 from auc45cli.model.forms.classifier import Classifier
 from auc45cli.options import Options
 
-Builder: TypeAlias = Callable[[float], Classifier]  # A builder takes a budget multiplier, and finishes a draft.
+Builder: TypeAlias = Callable[[float], Classifier]  # It takes the budget multiplier.
 
-# With this many rare rows, a forest knows no more than the rows themselves show, so distillation is skipped.
+# Distillation learns from synthetic rows that a random forest has labelled. It helps only while the minority class has
+# fewer rows than this, and is skipped otherwise.
 RARE_ROWS_TO_SKIP_DISTILLATION = 2500
 # Under a policy, the penalties on a model's size are divided by this. The parts of a tree that flag nothing are
 # removed anyway, and a longer scorecard has more totals between which to put its threshold.
@@ -57,11 +66,17 @@ class Learner(ABC, Generic[Draft]):
 
     @abstractmethod
     def builders(self, draft: Draft, data: Dataset) -> Sequence[Builder]:
-        """Return the ways to turn a draft into a classifier. The first is the usual one, and any others are simpler.
+        """Return the ways to turn a draft into a classifier. The first is the usual one.
+
+        Any others are alternatives, such as a model of one threshold.
 
         The policy chooses among them. Without a policy, the first is called with a multiplier of 1.
         """
 
     def refine_scores(self, scores: Floats, outcome: Ints, data: Dataset) -> Floats:
-        """Return the calibrated scores of the outcomes after any further step, given the outcome of each row."""
+        """Adjust the calibrated probabilities in a way that suits this form. By default they stay as they are.
+
+        `scores` has a row for each outcome of the model, which is a leaf, a rule or a total of points. `outcome` is the
+        outcome that each row of `data` reaches.
+        """
         return scores

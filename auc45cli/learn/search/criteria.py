@@ -2,9 +2,10 @@
 
 Each criterion is written as an impurity, which is what one branch leaves unexplained, as a share of its node. The gain
 of a split is the node's impurity minus the sum of its branches' impurities. No impurity rises when rows are removed
-from a branch, which lets the search rule out cuts that it has not tried.
+from a branch, which lets the search rule out thresholds that it has not tried.
 
-Class weights have the shape [classes, branches], and a result has one element for each branch.
+The weight of a class is the total weight of its rows. Such weights have the shape [classes, branches], and a result has
+one element for each branch. "The paper" is J.-S. Lee's AUC4.5 (IEEE Access 7, 2019).
 """
 
 from collections.abc import Callable
@@ -16,7 +17,7 @@ import numpy as np
 
 from auc45cli.arrays import TINY, Floats, Ints, normalize
 
-# With more classes than this, it is too slow to do work for each pair of classes, or for each class at each cut.
+# With more classes than this, it is too slow to do work for each pair of classes, or for each class at each threshold.
 MAX_CLASSES_TO_LOOP_OVER = 10
 BASELINE_AUC = 0.5  # This is the AUC of a single node, whatever its label.
 _MIN_SPLIT_INFO = 1e-12  # A split with an empty side has a SplitInfo of 0, which must not be divided by.
@@ -76,7 +77,7 @@ def weighted_impurity(name: str, branch_weights: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Criterion:
-    """A criterion computes one kind of impurity for the branches of a level's nodes."""
+    """A criterion computes one kind of impurity for the branches of all the nodes at one depth."""
 
     name: str  # This is "auc", "entropy" or "gini".
     node_weights: Floats  # Shape [classes, nodes]. The weight of each class at each node.
@@ -127,7 +128,7 @@ class Criterion:
         if n_classes == 2:
             shortfall: Floats = (shares[0] + shares[1]) / 2 - max_auc(shares)
             return shortfall
-        importance = self._balanced_shares.take(node, axis=1)  # This has the shape [classes, branches].
+        balanced = self._balanced_shares.take(node, axis=1)  # This has the shape [classes, branches].
         impurity = np.zeros(len(node))
         if n_classes > MAX_CLASSES_TO_LOOP_OVER:
             # Sorting replaces the loop over pairs. With the shares in falling order, each class has the smaller share
@@ -135,14 +136,14 @@ class Criterion:
             negated_shares = np.ascontiguousarray(-shares.T)
             flat_order = negated_shares.argsort(axis=1) + np.arange(0, shares.size, n_classes)[:, None]
             negated_shares = negated_shares.take(flat_order, mode="wrap")
-            importance = np.ascontiguousarray(importance.T).take(flat_order, mode="wrap")
-            importance_of_earlier = importance.cumsum(axis=1) - importance
-            impurity -= np.einsum("nc,nc,nc->n", negated_shares, importance, importance_of_earlier)
+            balanced = np.ascontiguousarray(balanced.T).take(flat_order, mode="wrap")
+            earlier_balanced = balanced.cumsum(axis=1) - balanced
+            impurity -= np.einsum("nc,nc,nc->n", negated_shares, balanced, earlier_balanced)
         else:
             for label in range(n_classes - 1):
                 smaller_shares = np.minimum(shares[label], shares[label + 1 :])  # Each later class makes a pair.
-                impurity += importance[label] * np.einsum("cn,cn->n", smaller_shares, importance[label + 1 :])
-        # This sum counts every pair twice, which supplies the factor of one half.
+                impurity += balanced[label] * np.einsum("cn,cn->n", smaller_shares, balanced[label + 1 :])
+        # The divisor counts every pair twice, which supplies the factor of one half.
         impurity /= np.maximum(self._pair_weights.sum(axis=0), TINY).take(node)
         return impurity
 
