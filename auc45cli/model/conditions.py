@@ -34,7 +34,7 @@ class Condition:
             passes &= values <= self.high
         return np.where(np.isnan(values), self.missing, passes)
 
-    def with_shorter_list(self, n_categories: int) -> "Condition":
+    def negated_if_shorter(self, n_categories: int) -> "Condition":
         """Return the condition that lists either the passing or the failing categories, whichever are fewer.
 
         The result agrees with this condition on every known category, but may treat unseen ones differently.

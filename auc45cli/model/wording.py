@@ -121,7 +121,7 @@ def is_like_training(column: Column, values: Floats) -> Bools:
 def _simplify(condition: Condition, column: Column) -> Condition:
     """Return the condition with the shorter list of categories, or with whole bounds on a column of whole numbers."""
     if condition.values:
-        return condition.with_shorter_list(len(column.values))
+        return condition.negated_if_shorter(len(column.values))
     if isinstance(column, Number) and column.domain != "any":
         low = None if condition.low is None else float(floor(condition.low))
         high = None if condition.high is None else float(floor(condition.high))

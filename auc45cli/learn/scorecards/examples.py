@@ -36,7 +36,12 @@ class Examples:
     n_real: int  # The number of real rows.
     n_rare: int  # The number of rows of the rarer class, before any sampling.
     # This maps each target-encoded column of the whole table to its categories' risks, with shape [categories].
-    category_risks: dict[int, Floats]
+    target_encodings: dict[int, Floats]
+
+    @property
+    def data(self) -> Dataset:
+        """Return the values of the examples, in the selected columns."""
+        return self.ranks.data
 
 
 def real_examples(data: Dataset, rows: Ints, settings: ScorecardSettings, rng: np.random.Generator) -> Examples:
@@ -47,7 +52,7 @@ def real_examples(data: Dataset, rows: Ints, settings: ScorecardSettings, rng: n
         class_rows if len(class_rows) <= max_rows else rng.permutation(class_rows)[:max_rows] for class_rows in by_class
     ]
     sample = np.concatenate(sampled_by_class)
-    encoded, category_risks = _target_encode(data.take(sample), settings.high_cardinality)
+    encoded, target_encodings = _target_encode(data.take(sample), settings.high_cardinality)
     ranks = rank_columns(encoded, 1)
     columns = screen_columns(ranks, np.arange(len(sample)))
     return Examples(
@@ -56,7 +61,7 @@ def real_examples(data: Dataset, rows: Ints, settings: ScorecardSettings, rng: n
         weights=balanced_weights(data, sample),
         n_real=len(sample),
         n_rare=min(map(len, by_class)),
-        category_risks=category_risks,
+        target_encodings=target_encodings,
     )
 
 
@@ -100,7 +105,7 @@ def _target_encode(data: Dataset, max_categories: int) -> tuple[Dataset, dict[in
     weights = balanced_weights(data, rows)
     prior_weight = _PRIOR_ROWS * 0.5 / max(data.class_counts().min(), 1)  # The rare rows share a weight of 0.5.
 
-    category_risks = {}
+    target_encodings = {}
     for column in np.flatnonzero(is_encoded).tolist():
         values = data.values[column]
         known = np.flatnonzero(~np.isnan(values))
@@ -110,5 +115,5 @@ def _target_encode(data: Dataset, max_categories: int) -> tuple[Dataset, dict[in
         sums = np.array([crosstab(half[known], categories, shape, class_weights[known]) for class_weights in weights])
         risks_by_half = normalize(sums + prior_weight, axis=0)[1]
         values[known] = risks_by_half[1 - half[known], categories]
-        category_risks[column] = normalize(sums.sum(axis=1) + prior_weight, axis=0)[1]
-    return replace(data, n_categories=np.where(is_encoded, 0, data.n_categories)), category_risks
+        target_encodings[column] = normalize(sums.sum(axis=1) + prior_weight, axis=0)[1]
+    return replace(data, n_categories=np.where(is_encoded, 0, data.n_categories)), target_encodings

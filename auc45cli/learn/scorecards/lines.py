@@ -71,7 +71,7 @@ def select_splits(
 
 def _features(splits: Sequence[Split], examples: Examples) -> Floats:
     """Return 1 where a row is on a split's second side and 0 elsewhere, with shape [splits, rows]."""
-    return evaluate_conditions([split.sides[1] for split in splits], examples.ranks.data.values).astype(float)
+    return evaluate_conditions([split.sides[1] for split in splits], examples.data.values).astype(float)
 
 
 def _has_enough_rows(feature: Floats, examples: Examples, settings: ScorecardSettings) -> bool:
@@ -144,7 +144,7 @@ def _round_last_threshold(
     threshold = last.sides[1].low
     if threshold is None:
         return splits, fit
-    values = examples.ranks.data.values[last.sides[1].column]
+    values = examples.data.values[last.sides[1].column]
     is_whole = not (values > np.floor(values)).any()  # A missing value compares as false, so it is ignored.
     max_loss = fit.loss * (1 + min(_ROUNDING_LOSS_IN_RARE_ROWS / examples.n_rare, _MAX_ROUNDING_LOSS_FRACTION))
 

@@ -1,6 +1,8 @@
 """This module rounds a regression's coefficients to whole points, and turns totals into scores and a threshold.
 
-A row's total is the sum of the points of the lines that hold for it.
+A line of a scorecard is a condition with its points. A row's total is the sum of the points of the lines that hold for
+it, and the row is flagged (predicted positive) if its total reaches the threshold. `Examples` are the rows that the
+regression was fitted to: a sample of the table's rows and columns, perhaps with synthetic rows added.
 """
 
 from collections.abc import Callable
@@ -21,8 +23,8 @@ from auc45cli.model.forms.classifier import Outcomes
 from auc45cli.model.forms.scorecard import Line, Scorecard, total_points
 
 MAX_POINTS = 9  # Single digits are easy to add up by hand.
-# The largest coefficient is scaled to each of these values in turn. Those above the maximum are clipped, so that one
-# huge coefficient does not round all the others to 0.
+# The largest coefficient is scaled to each of these values in turn. Points above the maximum are clipped, so that
+# one huge coefficient does not round all the others to 0.
 _LARGEST_SCALED_COEFFICIENTS = np.arange(1, 3 * MAX_POINTS, 0.125)
 # New positives get lower totals than those in training, so positives get this class weight in choosing the threshold.
 _POSITIVE_WEIGHT_FOR_THRESHOLD = 1.15
@@ -34,12 +36,14 @@ class DraftScorecard:
 
     lines: tuple[Line, ...]
     log_odds: Floats  # Shape [highest total + 1]. The log odds of each total, if the classes were equally common.
-    best_auc_threshold: int  # The threshold to use without a policy. One above the highest total flags nothing.
+    default_threshold: int  # The threshold to use without a policy. One above the highest total flags nothing.
     rows: Ints  # The rows of the table that the scorecard was fitted to.
 
     @staticmethod
     def from_totals(lines: tuple[Line, ...], totals: Ints, weights: Floats, rows: Ints) -> "DraftScorecard":
-        """Fit the log odds as a linear function of the total, and find the threshold with the best AUC.
+        """Fit the log odds as a linear function of the total, and find the threshold to use without a policy.
+
+        That threshold maximises the AUC, except that positives count a little more than negatives.
 
         `totals` has the shape [examples]. `weights` has the shape [2, examples], and holds each example's balanced
         weight as a negative and as a positive.
@@ -50,7 +54,7 @@ class DraftScorecard:
         scaled_totals = np.arange(n_totals) / max((line.points for line in lines), default=1)
         fit = fit_logistic(scaled_totals[None], weights_by_total)
 
-        # Entry k of the cumulative gains is the AUC that is gained by flagging the k highest totals, but never 0.
+        # Entry k of the cumulative gains is what flagging the k highest totals gains. A total of 0 is never flagged.
         gain_by_total = _POSITIVE_WEIGHT_FOR_THRESHOLD * weights_by_total[1] - weights_by_total[0]
         cumulative_gains = np.append(0, gain_by_total[:0:-1].cumsum())
         n_flagged_totals = int(cumulative_gains.round(12).argmax())  # Rounding gives a tie to the higher threshold.
@@ -86,9 +90,12 @@ class DraftScorecard:
 
 
 def threshold_finder(draft: DraftScorecard, data: Dataset, policy: Policy | None) -> Callable[[float], int]:
-    """Return a function that takes a budget multiplier, and returns the lowest total to flag under a policy."""
+    """Return a function that gives the lowest total to flag. Without a policy, that is always the default threshold.
+
+    The function takes a budget multiplier, which scales the policy's limits and divides the cost of a false positive.
+    """
     if policy is None:
-        return lambda _: draft.best_auc_threshold
+        return lambda _: draft.default_threshold
     positive = data.positive or 0
     totals = draft.totals(data, draft.rows).astype(float)
     _, curve = threshold_curves(totals, data.labels[draft.rows], data.population.row_weights()[draft.rows], positive)
@@ -98,6 +105,7 @@ def threshold_finder(draft: DraftScorecard, data: Dataset, policy: Policy | None
         if last_flagged is None:
             return len(draft.log_odds)  # This is above the highest total, so nothing is flagged.
         fpr_cost = policy.fpr_cost(normalize(curve.class_totals), positive, multiplier)
+        # A total's balanced odds are the TPR that it adds for each unit of FPR, so they must reach the cost of that.
         break_even_total = draft.lowest_total_reaching(np.log(fpr_cost)) if fpr_cost else 1
         return max(int(curve.values[last_flagged]), break_even_total)
 
@@ -115,7 +123,7 @@ def draft_scorecard(
             lines.append(Line(split.sides[1], points))
         elif points < 0:
             lines.append(Line(split.sides[0], -points))
-    totals = total_points(tuple(lines), examples.ranks.data.values)
+    totals = total_points(tuple(lines), examples.data.values)
     table_lines = [replace(line, condition=_condition_on_table(line.condition, examples)) for line in lines]
     return DraftScorecard.from_totals(sort_for_reading(table_lines), totals, examples.weights, rows)
 
@@ -149,22 +157,22 @@ def _condition_on_table(condition: Condition, examples: Examples) -> Condition:
     """Translate a condition on a column of the examples into one on the whole table's column.
 
     People apply a scorecard by hand, so a missing value or an unseen category must get just what the printed line says.
-    A missing value therefore passes only if the examples had one, and the categories are listed as they are printed.
+    A missing value therefore passes only if the examples had one. A list of categories takes its shorter form.
     """
-    data = examples.ranks.data
+    data = examples.data
     table_column = int(examples.columns[condition.column])
     missing = condition.missing and bool(np.isnan(data.values[condition.column]).any())
     n_categories = data.n_categories[condition.column]
-    if table_column in examples.category_risks and condition.values is None:
+    if table_column in examples.target_encodings and condition.values is None:
         # A threshold on a target-encoded column becomes the set of the categories whose risks pass it.
-        risks = examples.category_risks[table_column]
+        risks = examples.target_encodings[table_column]
         n_categories = len(risks)
         passes = condition.holds(risks)
         if passes.all():
             condition = Condition(table_column, missing, values=frozenset(), negated=True)
         else:
             condition = Condition(table_column, missing, values=frozenset(np.flatnonzero(passes).tolist()))
-    return replace(condition.with_shorter_list(n_categories), column=table_column, missing=missing)
+    return replace(condition.negated_if_shorter(n_categories), column=table_column, missing=missing)
 
 
 def sort_for_reading(lines: list[Line]) -> tuple[Line, ...]:

@@ -179,7 +179,7 @@ class _Budget:
             if n_categories:
                 is_chosen = _best_categories(gains, loads, np.bincount(rank), tie.room)
                 categories = frozenset(distinct[is_chosen].astype(int).tolist())
-                yield Condition(column, False, values=categories).with_shorter_list(n_categories)
+                yield Condition(column, False, values=categories).negated_if_shorter(n_categories)
             elif len(distinct) > 1:
                 constraint = self.settings.monotonic_constraints[column] if self.settings.monotonic_constraints else 0
                 if constraint <= 0:
