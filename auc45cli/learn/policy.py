@@ -7,6 +7,7 @@ The learners build the models. Without a policy, a model flags whatever is best 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,6 +26,13 @@ _TOLERANCE = 1e-9
 # These multipliers are tried from the largest down, under limits and under costs.
 _MULTIPLIERS = (4.0, 3.0, 2.5, 2.0, 1.8, 1.6, 1.45, 1.3, 1.2, 1.1, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.35, 0.2, 0.1, 0.0)
 _MULTIPLIERS_UNDER_COSTS = (4.0, 2.0, 1.45, 1.0, 0.7, 0.5, 0.35, 0.2)
+# Under a precision limit, a multiplier above 1 adds nothing, and the steps below 1 must be finer.
+_MULTIPLIERS_UNDER_PRECISION = (*(step / 20 for step in range(20, 1, -1)), 0.07, 0.045, 0.03)
+_SEARCH_STEP = 3  # Under a precision limit, the first pass tries one in this many multipliers.
+# Held-out precision may fall this far short of its limit. Where the best precision is near the limit, a strict test
+# lets one row decide between a useful model and none. The folds' models also learn from fewer rows than the final one.
+_PRECISION_TOLERANCE_IN_STANDARD_ERRORS = 0.5
+_MIN_TRUE_POSITIVES = 2  # Fewer held-out true positives than this are no evidence of any precision.
 _MULTIPLIER_PENALTY = 0.003  # Doubling or halving the multiplier must save this fraction of the held-out cost.
 _EXCESS_FPR_PENALTY = 2.0  # A candidate's score loses this much TPR for each unit of FPR beyond the limits.
 _SMALLEST_USUAL_BUDGET = 0.05  # Leaves of the usual minimum size are small enough to fill a budget of this size.
@@ -37,7 +45,8 @@ class OperatingPoint(NamedTuple):
 
     A model that exactly fills its budget on the training rows uses more or less of it on new rows. So the builder is
     given the budget times a multiplier, and held-out rows decide the multiplier. Under costs, the multiplier divides
-    the cost of a false positive.
+    the cost of a false positive. The budget of a precision limit is the number of rows that could be flagged if every
+    positive were found. That number means the same in every fold, whereas a precision on training rows does not.
     """
 
     budget_multiplier: float = 1.0
@@ -56,6 +65,11 @@ class Limits:
         """Return whether there is any limit."""
         return any(limit is not None for limit in (self.max_fpr, self.max_flagged, self.min_precision))
 
+    @cached_property
+    def without_precision(self) -> "Limits":
+        """Return the other limits, which flagging fewer rows can never break."""
+        return replace(self, min_precision=None)
+
     def max_false_positives(self, tp: Amount, *, positives: float, negatives: float, multiplier: float = 1.0) -> Any:
         """Return how many false positives the limits, times the multiplier, allow beside `tp` true positives."""
         allowed: Any = tp + np.inf  # This has the shape of `tp`.
@@ -64,7 +78,7 @@ class Limits:
         if self.max_flagged is not None:
             allowed = np.minimum(allowed, multiplier * self.max_flagged * (positives + negatives) - tp)
         if self.min_precision is not None:
-            allowed = np.minimum(allowed, multiplier * tp * (1 / self.min_precision - 1))
+            allowed = np.minimum(allowed, np.minimum(tp, multiplier * positives) / self.min_precision - tp)
         return allowed
 
     def allow(self, tp: Amount, fp: Amount, *, positives: float, negatives: float, multiplier: float = 1.0) -> Any:
@@ -75,9 +89,12 @@ class Limits:
     def allow_with_margin(
         self, tp: Amount, fp: Amount, extra_fp: Amount, *, positives: float, negatives: float, multiplier: float
     ) -> Any:
-        """Return whether training counts are within the limits, and within the multiplied limits with `extra_fp`."""
-        holds_in_training = self.allow(tp, fp, positives=positives, negatives=negatives)
-        holds_on_new_rows = self.allow(
+        """Return whether training counts are within the limits, and within the multiplied limits with `extra_fp`.
+
+        A precision limit takes no margin, which would bar the small leaves at the top of the ranking.
+        """
+        holds_in_training = self.allow(tp, fp, positives=positives, negatives=negatives, multiplier=min(multiplier, 1))
+        holds_on_new_rows = self.without_precision.allow(
             tp, fp + extra_fp, positives=positives, negatives=negatives, multiplier=multiplier
         )
         return holds_in_training & holds_on_new_rows
@@ -151,29 +168,78 @@ class Policy:
 
         `held_out` has a function for each of the learner's builders. A tie goes to the later builder.
         """
+
         points = [
             OperatingPoint(self._largest_multiplier(predictions, positive), builder)
             for builder, predictions in enumerate(held_out)
         ]
+        best = max(
+            reversed(points),
+            key=lambda point: _true_positives(held_out[point.builder](point.budget_multiplier), positive),
+        )
+        if self.limits.min_precision is None:
+            return best
+        return OperatingPoint(self._tighten(best.budget_multiplier, held_out[best.builder], positive), best.builder)
 
-        def true_positives(point: OperatingPoint) -> float:
-            return float(
-                held_out[point.builder](point.budget_multiplier).weighted_confusion_matrix()[positive, positive]
-            )
-
-        return max(reversed(points), key=true_positives)
+    def _tighten(self, multiplier: float, held_out: HeldOutByMultiplier, positive: int) -> float:
+        """Lower a multiplier for as long as that loses no held-out positive, and so only raises the precision."""
+        true_positives = _true_positives(held_out(multiplier), positive)
+        for smaller in [candidate for candidate in _MULTIPLIERS_UNDER_PRECISION if candidate < multiplier]:
+            predictions = held_out(smaller)
+            if _true_positives(predictions, positive) < true_positives or not self._holds(predictions, positive):
+                break
+            multiplier = smaller
+        return multiplier
 
     def _largest_multiplier(self, held_out: HeldOutByMultiplier, positive: int) -> float:
-        """Return the largest multiplier at which the held-out predictions are within the limits, by bisection."""
+        """Return the largest multiplier at which the held-out predictions are within the limits, or else 0."""
 
-        def is_within_limits(multiplier: float) -> bool:
-            matrix = held_out(multiplier).weighted_confusion_matrix()
-            tp, fp = matrix[[positive, 1 - positive], positive].tolist()
-            return bool(
-                self.limits.allow(tp, fp, positives=matrix[positive].sum(), negatives=matrix[1 - positive].sum())
-            )
+        def holds(multiplier: float) -> bool:
+            return self._holds(held_out(multiplier), positive)
 
-        return _MULTIPLIERS[bisect_left(_MULTIPLIERS, True, hi=len(_MULTIPLIERS) - 1, key=is_within_limits)]
+        if self.limits.min_precision is None:
+            return _MULTIPLIERS[bisect_left(_MULTIPLIERS, True, hi=len(_MULTIPLIERS) - 1, key=holds)]
+        # The precision of a few rows is noisy, so a failure at a small multiplier says nothing about the larger ones.
+        # That rules out bisection. The search goes down in long steps, and then looks within the last step.
+        multipliers = _MULTIPLIERS_UNDER_PRECISION
+        if self.limits.without_precision:
+            multipliers = (*(multiplier for multiplier in _MULTIPLIERS if multiplier > 1), *multipliers)
+        for end in range(0, len(multipliers), _SEARCH_STEP):
+            if holds(multipliers[end]):
+                return next(filter(holds, multipliers[max(end - _SEARCH_STEP + 1, 0) : end + 1]))
+        return 0.0
+
+    def _holds(self, held_out: HeldOutPredictions, positive: int) -> bool:
+        """Return whether held-out predictions are within the limits."""
+        matrix = held_out.weighted_confusion_matrix()
+        tp, fp = matrix[[positive, 1 - positive], positive].tolist()
+        other_limits = self.limits.without_precision
+        if not other_limits.allow(tp, fp, positives=matrix[positive].sum(), negatives=matrix[1 - positive].sum()):
+            return False
+        return self.limits.min_precision is None or _reaches_precision(held_out, positive, self.limits.min_precision)
+
+
+def _true_positives(held_out: HeldOutPredictions, positive: int) -> float:
+    """Return the weight of the positives that held-out predictions find."""
+    return float(held_out.weighted_confusion_matrix()[positive, positive])
+
+
+def _reaches_precision(held_out: HeldOutPredictions, positive: int, min_precision: float) -> bool:
+    """Return whether held-out predictions flag more than a stray row, and reach a precision to within its noise."""
+    is_flagged = held_out.predicted == positive
+    is_positive = held_out.labels == positive
+    if np.sum(is_flagged & is_positive) < min(_MIN_TRUE_POSITIVES * _repeats(held_out), is_positive.sum() / 2):
+        return False
+    weights = 1.0 if held_out.weights is None else held_out.weights[is_flagged]
+    # The sum of these terms is 0 if the precision is exactly at the limit.
+    surplus = weights * (is_positive[is_flagged] - min_precision)
+    standard_error = np.sqrt(np.square(surplus).sum() * _repeats(held_out))
+    return bool(surplus.sum() + _PRECISION_TOLERANCE_IN_STANDARD_ERRORS * standard_error >= -_TOLERANCE)
+
+
+def _repeats(held_out: HeldOutPredictions) -> float:
+    """Return how many times each row was predicted. Repeating a cross-validation adds no new rows."""
+    return 1.0 if held_out.rows is None else len(held_out) / np.count_nonzero(np.bincount(held_out.rows))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -251,7 +317,12 @@ class CostPolicy(Policy):
             return float(held_out[0](multiplier).total_cost() * (1 + penalty))
 
         largest = self._largest_multiplier(held_out[0], positive)
+        if self.limits.min_precision is not None and largest >= 1 and not self.limits.without_precision:
+            largest = np.inf  # Above 1, the multiplier changes only the cost of a false positive.
         multipliers = [min(multiplier, largest) for multiplier in _MULTIPLIERS_UNDER_COSTS]
+        if self.limits.min_precision is not None:
+            holding = [multiplier for multiplier in multipliers if self._holds(held_out[0](multiplier), positive)]
+            multipliers = holding or [largest]
         return OperatingPoint(min(multipliers, key=penalised_cost))
 
 

@@ -8,6 +8,7 @@ import pytest
 from tables import mixed_frame
 
 import auc45cli
+from auc45cli.learn.policy import Limits, Policy
 from auc45cli.metrics.curves import operating_points
 from auc45cli.metrics.held_out import HeldOutPredictions
 
@@ -39,6 +40,57 @@ def test_budgets_hold_on_fresh_rows(budget, form):
     assert fresh.fpr <= 1.7 * budget.get("max_fpr", 1)
     assert fresh.precision >= budget.get("min_precision", 0) - 0.08
     assert fresh.tpr > 0.15
+
+
+def noisy_frame(seed, rows, intercept=-2.3):
+    """Return rows whose log-odds rise with `a` and `b`. The cost `amount` has a long tail, and predicts nothing."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 4)).round(3), columns=list("abcd"))
+    probability = 1 / (1 + np.exp(-(1.5 * frame.a + frame.b + intercept)))
+    return frame.assign(amount=rng.lognormal(3, 1.4, rows).round(2), y=rng.random(rows) < probability)
+
+
+def test_a_precision_limit_is_steady_on_a_small_table():
+    fresh = noisy_frame(100, 5000)
+    models = [auc45cli.train(noisy_frame(0, 300), "y", min_precision=0.6, seed=seed) for seed in range(4)]
+    results = [model.evaluate(fresh) for model in models]
+    assert min(result.tpr for result in results) > 0.3
+    assert np.ptp([result.tpr for result in results]) < 0.15
+    assert min(result.precision for result in results) > 0.5
+
+
+def test_a_precision_limit_is_a_budget_of_rows_under_a_multiplier():
+    # With 30 positives, a precision of 0.6 allows at most 50 rows. Half of that budget is 25 rows.
+    allowed = Limits(min_precision=0.6).max_false_positives(
+        np.array([3.0, 15, 21]), positives=30, negatives=500, multiplier=0.5
+    )
+    assert allowed == pytest.approx([2, 10, 4])
+
+
+def predictions_with(tp, fp, repeats=1):
+    """Return held-out predictions for 100 positives and 900 negatives, each predicted `repeats` times."""
+    rows = np.tile(np.arange(1000), repeats)
+    predicted = ((rows < tp) | (rows >= 1000 - fp)).astype(int)
+    return HeldOutPredictions(
+        labels=(rows < 100).astype(int), predicted=predicted, scores=np.eye(2)[predicted], rows=rows
+    )
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        pytest.param(lambda m: (100 * m, 40 * m if 0.7 <= m <= 0.8 else 200 * m), 0.8, id="only a band holds"),
+        pytest.param(lambda m: (1, 0) if m < 0.2 else (10, 50), 0, id="a stray row is no evidence"),
+        pytest.param(lambda m: (min(200 * m, 90), 50 * m), 0.45, id="more rows find no more positives"),
+        pytest.param(lambda m: (29, 21) if m == 1 else (0, 0), 1, id="0.58 is within the noise"),
+        pytest.param(lambda m: (27, 23) if m == 1 else (0, 0), 0, id="0.54 is not"),
+    ],
+)
+def test_held_out_rows_choose_the_multiplier_of_a_precision_limit(counts, expected, repeats):
+    policy = Policy(Limits(min_precision=0.6))
+    point = policy.choose_operating_point([lambda m: predictions_with(*counts(m), repeats)], positive=1)
+    assert point.budget_multiplier == expected
 
 
 def test_one_threshold_replaces_the_tree_if_it_finds_as_many_positives():

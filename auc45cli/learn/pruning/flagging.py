@@ -76,7 +76,8 @@ def flag_leaves(
 
     Leaves are flagged from the highest probability down while the limits hold. A leaf that is too large gets its
     pruned split back, so the tree is most detailed where the budget runs out. Once a leaf has been skipped, only
-    leaves with a higher probability than the root are flagged.
+    leaves with a higher probability than the root are flagged. A leaf that breaks a precision limit ends the search,
+    because the leaves after it could pass only by the luck of their training rows.
     """
     tree = labelled.tree
     positive = labelled.positive
@@ -89,6 +90,8 @@ def flag_leaves(
     spare_leaves = (max_leaves or len(tree)) - len(leaves)
     # The heap yields the highest probability first and, among equal ones, the node with the most positives.
     heap = sorted(zip((-probability[leaves]).tolist(), (-positives[leaves]).tolist(), leaves.tolist(), strict=True))
+    precision_limit = Limits(min_precision=policy.limits.min_precision)
+    class_totals = {"positives": float(positives[0]), "negatives": float(negatives[0])}
     flagged = []
     tp = fp = extra_fp = 0.0
     while heap and -heap[0][0] >= min_probability:
@@ -96,15 +99,15 @@ def flag_leaves(
         if not positives[node]:
             continue
         totals = (tp + float(positives[node]), fp + float(negatives[node]), extra_fp + float(extra_negatives[node]))
-        if policy.limits.allow_with_margin(
-            *totals, positives=float(positives[0]), negatives=float(negatives[0]), multiplier=multiplier
-        ):
+        if policy.limits.allow_with_margin(*totals, **class_totals, multiplier=multiplier):
             flagged.append(node)
             tp, fp, extra_fp = totals
         elif 0 < tree.splits.branches[node] <= spare_leaves + 1:
             spare_leaves -= tree.splits.branches[node] - 1
             for child in tree.children(node):
                 heapq.heappush(heap, (-probability[child], -positives[child], child))
+        elif precision_limit and not precision_limit.allow(*totals[:2], **class_totals, multiplier=multiplier):
+            break
         else:
             min_probability = max(min_probability, probability[0] + _EPSILON)
 
