@@ -37,6 +37,8 @@ _MULTIPLIER_PENALTY = 0.003  # Doubling or halving the multiplier must save this
 _EXCESS_FPR_PENALTY = 2.0  # A candidate's score loses this much TPR for each unit of FPR beyond the limits.
 _SMALLEST_USUAL_BUDGET = 0.05  # Leaves of the usual minimum size are small enough to fill a budget of this size.
 _MIN_RELATIVE_COST = 1e-6  # A row whose mistake would cost nothing still gets this much weight.
+# This much of a row's weight comes from its cost. With more, the costliest leaves can all be too imprecise to flag.
+_COST_SHARE_UNDER_PRECISION = 0.25
 _OPTIMISM = 0.7  # This factor is explained in `extra_false_positives`.
 
 
@@ -119,6 +121,11 @@ class Policy:
         return False
 
     @property
+    def costs_vary(self) -> bool:
+        """Return whether rows of one class can have different costs."""
+        return False
+
+    @property
     def leaf_size_divisor(self) -> float:
         """Return how many times smaller than usual a leaf may be. Leaves must be small beside the budget they fill."""
         smallest_budget = min(self.limits.max_fpr or 1, self.limits.max_flagged or 1)
@@ -150,17 +157,19 @@ class Policy:
         costs = self.class_costs(prior)
         return None if costs is None else float(costs[1 - positive] / costs[positive] / max(multiplier, 1e-9))
 
-    def score(self, flagged_shares: Floats, prior: Floats, positive: int) -> Floats:
+    def score(self, flagged_shares: Floats, prior: Floats, positive: int, row_shares: Floats | None = None) -> Floats:
         """Score candidates by their TPR, less a penalty for exceeding the limits. A higher score is better.
 
         `flagged_shares` has the shape [candidates, classes], and holds the share of each class that is flagged.
+        If those are shares of the costs, `row_shares` holds the shares of the rows, on which the limits are tested.
         """
-        tpr = flagged_shares[:, positive]
-        fpr = flagged_shares[:, 1 - positive]
+        row_shares = flagged_shares if row_shares is None else row_shares
+        tpr = row_shares[:, positive]
+        fpr = row_shares[:, 1 - positive]
         positives = prior[positive]
         negatives = max(prior[1 - positive], TINY)
         max_fpr = self.limits.max_false_positives(tpr * positives, positives=positives, negatives=negatives) / negatives
-        scores: Floats = tpr - _EXCESS_FPR_PENALTY * np.maximum(fpr - max_fpr, 0)
+        scores: Floats = flagged_shares[:, positive] - _EXCESS_FPR_PENALTY * np.maximum(fpr - max_fpr, 0)
         return scores
 
     def choose_operating_point(self, held_out: Sequence[HeldOutByMultiplier], positive: int) -> OperatingPoint:
@@ -291,19 +300,25 @@ class CostPolicy(Policy):
         return policy, data
 
     def relative_costs(self, data: Dataset) -> Floats:
-        """Return the cost of a mistake on each row, divided by the mean cost in its class."""
+        """Return the cost of a mistake on each row, divided by the mean cost in its class.
+
+        Under a precision limit, even a cheap positive is worth finding, because it makes room for false positives.
+        So the costs are then drawn towards their mean.
+        """
         assert data.costs is not None
         relative: Floats = np.maximum(data.costs / np.array(self.mean_costs)[data.labels], _MIN_RELATIVE_COST)
+        if self.limits.min_precision is not None:
+            return 1 + _COST_SHARE_UNDER_PRECISION * (relative - 1)
         return relative
 
     def class_costs(self, prior: Floats) -> Floats:
         costs: Floats = np.maximum(prior, 1e-12) * self.mean_costs
         return costs
 
-    def score(self, flagged_shares: Floats, prior: Floats, positive: int) -> Floats:
+    def score(self, flagged_shares: Floats, prior: Floats, positive: int, row_shares: Floats | None = None) -> Floats:
         """Score candidates by the cost that they save, as a share of the cheaper of flagging nothing and everything."""
         costs = self.class_costs(prior)
-        penalised_tpr = super().score(flagged_shares, prior, positive)
+        penalised_tpr = super().score(flagged_shares, prior, positive, row_shares)
         saving = penalised_tpr * costs[positive] - flagged_shares[:, 1 - positive] * costs[1 - positive]
         scores: Floats = saving / costs.min()
         return scores

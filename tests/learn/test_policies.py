@@ -136,6 +136,19 @@ def test_a_saved_model_reports_its_cost_on_new_rows(cli, write, ignore):
     )
 
 
+@pytest.mark.parametrize("limit", [{"min_precision": 0.5}, {"max_flagged": 0.1}, {"max_fpr": 0.05}], ids=str)
+def test_limits_count_rows_when_costs_vary(limit):
+    costs = {"cost_miss": "amount", "cost_alarm": 2}
+    frame = noisy_frame(0, 5000)
+    fresh = noisy_frame(100, 20_000)
+    with_costs = auc45cli.train(frame, "y", estimate=False, **limit, **costs).evaluate(fresh)
+    limit_alone = auc45cli.train(frame, "y", estimate=False, **limit).evaluate(fresh, **costs)
+    assert with_costs.cost < limit_alone.cost
+    assert with_costs.precision >= limit.get("min_precision", 0) - 0.04
+    assert with_costs.flagged <= 1.15 * limit.get("max_flagged", 1)
+    assert with_costs.fpr <= 1.2 * limit.get("max_fpr", 1)
+
+
 def test_costs_keep_within_a_budget():
     model = auc45cli.train(payments(0), cost_miss="amount", cost_alarm=5, max_flagged=0.15)
     assert model.rules[0].premise(plain=True) in ("risk = high and amount > 150", "amount > 150 and risk = high")

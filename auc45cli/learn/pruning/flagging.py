@@ -64,7 +64,9 @@ def best_subtree_for_policy(labelled: LabelledTree, policy: Policy, brier_weight
     def training_score(is_split: Bools) -> float:
         flagged, _ = flag_leaves(labelled, is_split, policy, max_leaves, TYPICAL_MULTIPLIER)
         flagged_shares = labelled.shares[flagged].sum(axis=0, keepdims=True) / np.maximum(labelled.shares[0], TINY)
-        return float(policy.score(flagged_shares, labelled.prior, labelled.positive)[0])
+        rows = labelled.counted_population
+        row_shares = None if rows is None else rows[flagged].sum(axis=0, keepdims=True) / np.maximum(rows[0], TINY)
+        return float(policy.score(flagged_shares, labelled.prior, labelled.positive, row_shares)[0])
 
     return max(subtrees, key=training_score)
 

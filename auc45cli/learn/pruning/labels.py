@@ -30,10 +30,14 @@ class LabelledTree:
     prior: Floats  # Shape [classes]. Each class's share of the population.
     positive: int  # The positive class. It has no meaning if there are more than two classes.
     importance: Floats | None = None  # Shape [classes]. This is the `class_importance` of the training rows.
+    # If the tree was grown on rows weighted by cost, this holds the population's weights, on which limits rest.
+    counted_population: Floats | None = None  # Shape [nodes, classes].
 
     @cached_property
     def population_weights(self) -> Floats:
         """Return the training weights at the population's base rate, in the shape [nodes, classes]."""
+        if self.counted_population is not None:
+            return self.counted_population
         total_weight = self.tree.weights[0].sum()
         weights: Floats = self.shares * (self.prior / np.maximum(self.shares[0], TINY) * total_weight)
         return weights

@@ -107,4 +107,12 @@ def pruning_paths(
                 for shrinkage in pruning.shrinkages
             ]
             paths[sample] = [PruningPath(labelled, pruning, policy) for labelled in labelled_trees]
+    if policy and policy.limits and policy.costs_vary:
+        return {sample: _with_population(paths[sample], data, sample) for sample in paths}
     return paths
+
+
+def _with_population(paths: list[PruningPath], data: Dataset, sample: Sample) -> list[PruningPath]:
+    """Give the paths of one tree, which was grown on rows weighted by cost, the population's weight at each node."""
+    node_weights = paths[0].labelled.tree.node_weights(data.population, sample.grow)
+    return [replace(path, labelled=replace(path.labelled, counted_population=node_weights)) for path in paths]

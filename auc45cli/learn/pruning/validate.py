@@ -72,7 +72,8 @@ def _choose_within_sample(
     if len(sample.validation):
         alphas = path.alphas_for_holdout()
         node_weights = path.labelled.tree.node_weights(data, sample.validation)
-        results = _score_candidates(path, alphas, node_weights, node_weights[0], settings)
+        row_shares = _row_shares([path], data, [sample.validation])[0]
+        results = _score_candidates(path, alphas, node_weights, node_weights[0], settings, row_shares)
         best = valid_trees(results.score)
         alpha = alphas[best]
         sizing = _describe(path, alphas, [results], best, data, settings)
@@ -100,12 +101,14 @@ def _choose_by_folds(
     ]
     node_weights = [paths[fold.sample][0].labelled.tree.node_weights(data, fold.held) for fold in plan.inner_folds]
     class_totals: Floats = np.mean([weights[0] for weights in node_weights], axis=0)
+    fold_paths = [paths[fold.sample][0] for fold in plan.inner_folds]
+    row_shares = _row_shares(fold_paths, data, [fold.held for fold in plan.inner_folds])
     results = [  # This is indexed by inner fold, and then by shrinkage.
         [
-            _score_candidates(path, path_alphas, weights, class_totals, settings)
+            _score_candidates(path, path_alphas, weights, class_totals, settings, shares)
             for path, path_alphas in zip(paths[fold.sample], alphas, strict=True)
         ]
-        for fold, weights in zip(plan.inner_folds, node_weights, strict=True)
+        for fold, weights, shares in zip(plan.inner_folds, node_weights, row_shares, strict=True)
     ]
 
     def choose(folds: Sequence[int]) -> tuple[int, int]:
@@ -129,14 +132,33 @@ def _choose_by_folds(
     return Selection(prune(plan.final, shrinkage, alpha_index), of_inner_folds, sizing)
 
 
+def _row_shares(paths: list[PruningPath], data: Dataset, held_rows: list[Ints]) -> Sequence[Floats | None]:
+    """Return, for each fold, each node's share of the held-out population of each class in an average fold.
+
+    The result is None for every fold unless costs have changed the weights, and limits need the rows as they were.
+    """
+    if paths[0].labelled.counted_population is None:
+        return [None] * len(paths)
+    weights = [
+        path.labelled.tree.node_weights(data.population, rows) for path, rows in zip(paths, held_rows, strict=True)
+    ]
+    class_totals = np.maximum(np.mean([fold_weights[0] for fold_weights in weights], axis=0), TINY)
+    return [fold_weights / class_totals for fold_weights in weights]
+
+
 def _score_candidates(
-    path: PruningPath, alphas: Floats, node_weights: Floats, class_totals: Floats, settings: ValidationSettings
+    path: PruningPath,
+    alphas: Floats,
+    node_weights: Floats,
+    class_totals: Floats,
+    settings: ValidationSettings,
+    row_shares: Floats | None = None,
 ) -> _Results:
     """Score the candidate at each alpha on some rows.
 
     `node_weights` is the weight of those rows at each node, in the shape [nodes, classes]. `class_totals` is the weight
     of each class in an average fold. Dividing by it, and not by this fold's own totals, makes the mean over the folds
-    equal to the score of their pooled predictions.
+    equal to the score of their pooled predictions. `row_shares` comes from `_row_shares`.
     """
     labelled = path.labelled
     is_split = np.array([path.is_split(alpha) for alpha in alphas])  # This has the shape [candidates, nodes].
@@ -161,7 +183,8 @@ def _score_candidates(
         max_leaves = path.settings.max_leaves
         flagged = [flag_leaves(labelled, splits, path.policy, max_leaves, TYPICAL_MULTIPLIER)[0] for splits in is_split]
         flagged_shares = np.array([class_shares[nodes].sum(axis=0) for nodes in flagged])
-        policy_score = path.policy.score(flagged_shares, labelled.prior, labelled.positive)
+        flagged_rows = None if row_shares is None else np.array([row_shares[nodes].sum(axis=0) for nodes in flagged])
+        policy_score = path.policy.score(flagged_shares, labelled.prior, labelled.positive, flagged_rows)
         score = score + policy_score if settings.use_probabilities else policy_score
     return _Results(leaves, metric, score - settings.size_penalty * leaves)
 
