@@ -63,7 +63,10 @@ class Option:
         return any(get_origin(member) is Sequence for member in self.types)
 
     def check(self, value: Any) -> Any:
-        """Return the value converted to the option's type. Raise UsageError if it is not valid."""
+        """Return the value converted to the option's type. Raise UsageError if it is not valid.
+
+        Column names and labels are returned as they are, because only the data can show whether they are valid.
+        """
         if self.choices and value not in self.choices:
             advice = suggest_name(str(value), self.choices)
             raise UsageError(f"There is no {self.name.replace('_', ' ')} {quoted(str(value))}. {advice}")
@@ -89,7 +92,7 @@ class Option:
                 raise UsageError(f"{flag} takes a bare number, such as 2.5 or 2500, not {value!r}.") from None
             return as_text(value)
         if not 0 <= cost < _MAX_COST:
-            raise UsageError(f"{flag} must be a column, or a number from 0 up, not {value!r}.")
+            raise UsageError(f"{flag} must be a column, or a number from 0 to below {_MAX_COST:g}, not {value!r}.")
         return cost
 
 

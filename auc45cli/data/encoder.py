@@ -28,13 +28,15 @@ from auc45cli.options import Options, as_texts
 class Encoded:
     """An Encoded holds the predictors' values for one batch."""
 
-    values: Floats  # [columns, rows], indexed like the schema's columns. Only the used columns are filled in.
+    # Shape [columns, rows]. A predictor has its index in the schema, and only the used ones are filled in. Columns of
+    # costs, weights and counts that are not predictors come after the schema's columns.
+    values: Floats
     unseen: Counter[str]  # For each predictor's name, the number of rows whose category did not occur in training.
     weights: Floats | None = None  # [rows]. The weights from --weight, or else from the file format.
     counts: Ints | None = None  # [rows]. Under --count, this is how many times each row is repeated.
 
     def without_values(self) -> "Encoded":
-        """Return a copy that keeps the rows' weights and counts, and frees the memory of their values."""
+        """Return the rows' weights and counts without their values, so that the caller need not keep those."""
         weights = None if self.weights is None else self.weights.copy()
         return Encoded(np.empty((0, self.values.shape[1])), self.unseen, weights, self.counts)
 
@@ -114,7 +116,7 @@ class Encoder:
         source_names = self.source.names
         training_names = self.schema.names
         position = self._name_matcher.find(name)
-        # An inexact match must not take a column that had that very name, and another meaning, in training.
+        # A loose match is refused if training knew the matched name as a different column.
         if position is not None and (source_names[position] == name or source_names[position] not in training_names):
             return position
         if self.source.has_names:
@@ -132,14 +134,14 @@ class Encoder:
         return self._find_column(self.schema.target.name, "holds the true labels")
 
     def read_request(self, *, target: bool = False, read_all_columns: bool = False) -> ReadRequest:
-        """Return the request for the model's input columns, for the `target` too, or for all columns as text."""
+        """Request the model's input columns. `target` adds the labels, and `read_all_columns` all the others."""
         needed = set(self._positions.values())
         if target:
             needed.add(self._target_position())
         # A model with no splits needs no column, but one must be read to count the rows.
         positions = sorted(needed) or [0]
-        # If a file has only input columns, a blank row is a row of missing values. If a label or a key is blank
-        # too, the row is skipped.
+        # If a file has only input columns, a blank row is a row of missing values. If it has other columns too, such
+        # as a label, then a row that is blank throughout is skipped.
         input_names = {name for predictor in self.schema.columns for name in predictor.input_columns}
         return ReadRequest(
             range(len(self.source.fields)) if read_all_columns else positions,
@@ -332,8 +334,10 @@ def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:
 def options_for_test_rows(options: Options, schema: Schema, source: Source) -> tuple[Options, list[str]]:
     """Adapt the options of a training to its test file, and return a note on each one that does not apply there.
 
-    The target, the weights and the counts are found by the names that they had in training. A test file without a
-    column of weights or counts is taken to be the population itself.
+    The options may give positions, which could differ in the test file. So the weights and the counts are given their
+    names from training, and the target is left for the schema to name.
+
+    A test file without a column of weights or counts is taken to be the population itself.
     """
     adapted: Options = options | {"target": None}
     notes = []

@@ -1,7 +1,10 @@
 """This module plans one training: which rows the final model is fitted to, and which inner folds validate it.
 
-Some held-out rows always choose the model's size. If the times or the groups do not allow the usual folds, the plan
-falls back on others and says so. The estimate never comes from folds that break what `--time` or `--group` promises.
+The inner folds choose the model's size, and give the estimate of its performance on new rows. If the times or the
+groups do not allow the usual folds, the plan falls back on others and says so. The estimate never comes from folds that
+break what `--time` or `--group` promises.
+
+The rare class is the minority class or, with more than two classes, the second largest.
 """
 
 from collections.abc import Iterator
@@ -25,7 +28,7 @@ _SMALL_TABLE_CELLS = 200_000
 # With this many rare rows, holding out one fifth of the rows validates as well as five folds do.
 _RARE_ROWS_FOR_HOLDOUT = 2500
 _RARE_ROWS_FOR_HOLDOUT_WHEN_LARGE = 1000
-# With this many rare rows, adding the held-out rows would not change the splits, so the final tree is not regrown.
+# With this many rare rows, adding the held-out rows would not change the splits, so `reuse_tree` takes effect.
 _RARE_ROWS_TO_REUSE_TREE = 5000
 _MIN_RARE_ROWS_TO_SPLIT = 3  # With fewer, a growing part and a validation part cannot both have enough.
 _MIN_RARE_SHARE_TO_VALIDATE = 0.1  # Periods that test less than this share of the rare rows cannot choose a size alone.
@@ -51,7 +54,7 @@ class InnerFold:
     # The held-out rows of these other inner folds choose this fold's size and operating point. If its own rows chose
     # them, its test would be optimistic.
     validating_folds: tuple[int, ...]
-    is_reported: bool  # Whether its predictions are part of the estimate, in which no row may count twice.
+    is_reported: bool  # This is false for a fold that repeats the rows of others, or that no other fold validates.
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class _Planner:
         self.is_large = data.values.size >= _LARGE_TABLE_CELLS
         self.is_small = len(data) <= _SMALL_TABLE_ROWS and data.values.size <= _SMALL_TABLE_CELLS
         self.n_folds = _N_INNER_FOLDS_WHEN_LARGE if self.is_large else N_INNER_FOLDS
-        self.data = replace(data, values=data.values[:0])  # Taking rows from this does not copy the whole table.
+        self.data = replace(data, values=data.values[:0])  # This has no columns, so taking rows from it is cheap.
         self.all_rows = np.arange(len(data))
         self.splitter = FoldSplitter(self.data, seed)
 
@@ -125,7 +128,11 @@ class _Planner:
         return TrainingPlan(final, inner_folds, method, fallback=fallback, outer_plan=Plan("none", []))
 
     def _in_time(self, final: Sample) -> TrainingPlan:
-        """Return the plan whose reported folds test on later rows."""
+        """Return a plan whose folds test on later rows or, if those are too few to choose a size, a fallback.
+
+        The periods begin with an extra one that only validates those after it, so the description leaves it out. With
+        groups that go on over time, the folds are not consecutive periods, and have a description of their own.
+        """
         plan = self.splitter.in_time(max(min(self.n_folds, self.splitter.minority), 1), with_warm_up=True)
         inner_folds = self._inner_folds(plan, first_index=0)
         if self._can_choose_size(inner_folds):
@@ -144,7 +151,10 @@ class _Planner:
         return bool(n_tested >= _MIN_RARE_SHARE_TO_VALIDATE * np.sort(self.data.class_counts())[-2])
 
     def _random_folds(self) -> tuple[list[InnerFold], str]:
-        """Return stratified inner folds, and their description. They are repeated if the table is small.
+        """Return stratified inner folds, and their description.
+
+        They are a cross-validation, which is repeated on a small table if it chooses the size. With many rare rows,
+        they are the two halves of one holdout.
 
         The list is empty if the rare class has a single row.
         """
@@ -165,7 +175,7 @@ class _Planner:
         return inner_folds, plan.method
 
     def _splitters(self, rows: Ints, *, in_time: bool) -> Iterator[tuple[FoldSplitter, str]]:
-        """Yield splitters of some rows that respect less and less, each with words for what it ignores and why."""
+        """Yield splitters that ignore nothing, then the times, then the groups too. Each comes with a reason."""
         data = self.data if len(rows) == len(self.data) else self.data.take(rows)
         ignored = ""
         if in_time and data.times is not None:

@@ -18,8 +18,8 @@ from auc45cli.render.figures import TextTable
 
 UNLIMITED_WIDTH = 10**7  # The width of a page that goes to a file or a pipe, where nothing is wrapped.
 # Rich is slow, so a table with more rows than this is laid out without it. The limit is higher if the table has a
-# column of words besides its first, because only rich can wrap them.
-_MAX_RICH_ROWS_WITH_WORDS = 300
+# text column besides its first, because only rich can wrap them.
+_MAX_RICH_ROWS_WITH_TEXT = 300
 _MAX_RICH_ROWS = 40
 _MAX_PADDED_WIDTH = 80  # Without rich, one very long cell must not widen its column in every row.
 # These table borders consist of a single rule below the titles.
@@ -38,7 +38,7 @@ class Page:
 
     @property
     def is_terminal(self) -> bool:
-        """Return whether the page has a width at which its lines wrap."""
+        """Return whether the page goes to a terminal. Only such a page has a limited width, at which its lines wrap."""
         return self.width != UNLIMITED_WIDTH
 
     def __str__(self) -> str:
@@ -107,9 +107,9 @@ class Page:
             self.line((label.ljust(label_width), "bold"), text, indent=" " * label_width)
 
     def table(self, table: TextTable) -> None:
-        """Add a table. Its columns of words may wrap, but its columns of numbers do not."""
+        """Add a table. Its columns of text may wrap, but its columns of numbers do not."""
         has_words_after_first_column = any(column > 0 for column in table.text_columns)
-        max_rich_rows = _MAX_RICH_ROWS_WITH_WORDS if has_words_after_first_column else _MAX_RICH_ROWS
+        max_rich_rows = _MAX_RICH_ROWS_WITH_TEXT if has_words_after_first_column else _MAX_RICH_ROWS
         if len(table.rows) > max_rich_rows:
             self._add_padded_table(table)
         else:

@@ -19,7 +19,11 @@ _COLUMN_LIST_OPTIONS = ("ignore", "keep", "nominal", "numeric", "weight", "count
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
-    """A Roles holds the positions, counted from 0, of the columns that were given to each flag."""
+    """A Roles holds the positions, counted from 0, of the columns that have each role.
+
+    Most fields are named after the flag that gives the role. `keep` lists columns to use even if they look like
+    identifiers or dates.
+    """
 
     target: int
     ignore: list[int]
@@ -30,9 +34,9 @@ class Roles:
     count: list[int]
     group: list[int]
     time: list[int]
-    # The costs of a miss and of a false alarm, if given. An int is a column's position, and a float is an amount.
+    # This holds any costs of a miss and of a false alarm. An int is a column's position, and a float is a fixed cost.
     costs: list[int | float]
-    ordinal: dict[int, Sequence[str]]  # The order that was given for each ordinal column, which may be empty.
+    ordinal: dict[int, Sequence[str]]  # This maps each ordinal column to the order given for it, if any.
 
     @staticmethod
     def from_options(source: Source, target: int, options: Options) -> "Roles":
@@ -52,7 +56,7 @@ class Roles:
             ordinal=_parse_orders(source, options),
             **dict(zip(_COLUMN_LIST_OPTIONS, positions, strict=True)),
         )
-        # A column that the file declares as ordered is ordinal, unless it has another role.
+        # A column that the file declares as ordered is ordinal, unless a flag gives it another kind or use.
         has_other_role = {target, *roles.nominal, *roles.numeric, *roles.metadata_columns}
         declared_ordinal: dict[int, Sequence[str]] = {
             position: ()
@@ -94,7 +98,7 @@ class Roles:
         return [*self.weight, *self.count, *self.group, *self.time, *self.cost_columns]
 
     def ignored_columns(self, source: Source) -> dict[int, str]:
-        """Return, by position, the reason for each column that is known not to be a predictor before it is read."""
+        """Return the columns that the flags or the header exclude from the predictors, each with the reason."""
         overridable = {
             position: field.ignore_reason for position, field in enumerate(source.fields) if field.ignore_reason
         }

@@ -28,7 +28,7 @@ _MAX_CURVE_POINTS = 1000  # More points would enlarge the file without changing 
 # A longer or wider legend would hide the curves.
 _MAX_LEGEND_ENTRIES = 8
 _MAX_LEGEND_CHARACTERS = 28
-_LEAF_COUNT_TICKS = (1, 2, 5, 10, 20, 50, 200, 1000, 10000)  # The wider labels are spaced further apart.
+_LEAF_COUNT_TICKS = (1, 2, 5, 10, 20, 50, 200, 1000, 10000)  # The ticks thin out, since larger numbers are wider.
 
 
 def curve_charts(evaluation: Evaluation) -> list[str]:

@@ -23,8 +23,6 @@ from auc45cli.threads import parallel_map
 # Batches are gathered into row groups of at least this many cells, because small groups compress badly.
 _MIN_ROW_GROUP_CELLS = 2**20
 _LABEL_TYPES = {"text": pa.string(), "bool": pa.bool_(), "int": pa.int64(), "float": pa.float64()}
-# Apart from these and the prediction, every added column is a score, and so a float.
-_ADDED_TYPES = {"rule": pa.int64(), "points": pa.int64(), "reason": pa.string()}
 
 
 def write_parquet(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> None:
@@ -35,10 +33,17 @@ def write_parquet(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -
     model = predictor.model
     source = predictor.source
     added_names = model.added_names(source.names, explain=explain)
-    added_types = {key: _ADDED_TYPES.get(key, pa.float64()) for key in added_names}
+    # The scores are floats. The rule's id, and any column that the model's form adds, hold whole numbers.
+    added_types = {key: pa.float64() if key.startswith("score") else pa.int64() for key in added_names}
     added_types["prediction"] = _LABEL_TYPES[model.schema.class_type]
+    if explain:
+        added_types["reason"] = pa.string()
 
     def added_arrays(predicted: PredictedBatch) -> list[arrow.Array]:
+        """Convert the added columns' distinct values, and then repeat them for the rows that have each.
+
+        The values go through text, because building an Arrow array from Python objects would import pandas.
+        """
         added = added_columns(model, predicted, explain)
         row_index = arrow.from_numpy(added.index)
         return [as_texts(values).cast(added_types[key]).take(row_index) for key, values in added.columns.items()]

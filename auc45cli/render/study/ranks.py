@@ -1,6 +1,7 @@
 """This module lays out the critical-difference diagram, which the HTML report and the LaTeX output both draw.
 
-Horizontally, 0 is the best possible rank and 1 is the worst. Vertically, 0 is the top, and the unit is one em.
+Horizontally, 0 is the best possible rank and 1 is the worst. Vertically, 0 is the top, and the unit is about one line
+of text.
 """
 
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Stroke:
     right: float
     top: float
     bottom: float
-    is_bar: bool = False  # True for a thick line that joins algorithms with no significant difference.
+    is_bar: bool = False  # This marks a thick line that joins algorithms with no significant difference.
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class RuleListView(SingleRuleView[RuleList]):
-    """This view shows a rule list as a table, with its rules in order."""
+    """This view shows a rule list with its rules in order, as a table or as a diagram."""
 
     rules_noun = "rules"
 
@@ -21,7 +21,7 @@ class RuleListView(SingleRuleView[RuleList]):
         return f"{count_noun(len(self.model.rules), 'rule')} and a default; the first that holds decides"
 
     def show(self, page: "Page", *, max_lines: int | None, full: bool) -> None:
-        """Show the whole list if it is piped, and otherwise up to twice `max_lines`, since every rule matters."""
+        """Show the whole list, but on a terminal stop at twice any `max_lines`. Every rule of a list matters."""
         page.heading("Rules", f"{self.model.algorithm}: {self.size_text()}")
         max_rule_lines = 2 * max_lines if max_lines is not None and page.is_terminal else None
         self._show_first_rules(page, self.rules, max_rule_lines)
@@ -31,6 +31,7 @@ class RuleListView(SingleRuleView[RuleList]):
         self.show(page, max_lines=None, full=False)
 
     def missing_value_note(self) -> str | None:
+        """Point to the exact rules, if the shortened ones do not say what happens to missing or unseen values."""
         cases = self._cases_left_out()
         return f"`auc45 rules --format text` spells out which rules hold for {cases}." if cases else None
 
