@@ -14,7 +14,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, cast, get_args, get_origin
 from pydantic import TypeAdapter, ValidationError
 
 from auc45cli.errors import UsageError, quoted, suggest_name
-from auc45cli.options import PANELS, Flag, Help, Options, as_text, flag_name
+from auc45cli.options import PANELS, CommandLineStyle, Help, Options, as_text, flag_name
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -28,12 +28,12 @@ class Option:
     """An Option gives access to the parts of one declaration in `options`."""
 
     name: str
-    annotation: Any  # The option's `Annotated[...]` type, with its range, its Flag and its Help.
+    annotation: Any  # The option's `Annotated[...]` type, with its range, its CommandLineStyle and its Help.
     panel: str  # The title of the panel of `--help` that lists the option.
 
     @property
     def bare_type(self) -> Any:
-        """Return the option's type without its range, its Flag and its Help."""
+        """Return the option's type without its range, its CommandLineStyle and its Help."""
         return get_args(self.annotation)[0]
 
     @property
@@ -43,9 +43,11 @@ class Option:
         return [member for member in members if member is not NoneType]
 
     @property
-    def flag(self) -> Flag:
+    def flag(self) -> CommandLineStyle:
         """Return how the command line shows the option."""
-        return next((item for item in get_args(self.annotation) if isinstance(item, Flag)), Flag())
+        return next(
+            (item for item in get_args(self.annotation) if isinstance(item, CommandLineStyle)), CommandLineStyle()
+        )
 
     @property
     def help_text(self) -> str:
@@ -92,7 +94,7 @@ class Option:
                 raise UsageError(f"{flag} takes a bare number, such as 2.5 or 2500, not {value!r}.") from None
             return as_text(value)
         if not 0 <= cost < _MAX_COST:
-            raise UsageError(f"{flag} must be a column, or a number from 0 to below {_MAX_COST:g}, not {value!r}.")
+            raise UsageError(f"{flag} must be a column, or a number from 0 up to {_MAX_COST:g}, not {value!r}.")
         return cost
 
 

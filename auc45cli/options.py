@@ -14,8 +14,8 @@ from auc45cli.registry import Algorithm
 
 
 @dataclass(frozen=True)
-class Flag:
-    """A Flag says how the command line shows an option."""
+class CommandLineStyle:
+    """A CommandLineStyle says how the command line shows an option."""
 
     metavar: str | None = None  # The placeholder for the option's value in `--help`. A switch has none.
     short: str | None = None  # The option's one-letter spelling, such as "-t".
@@ -38,11 +38,11 @@ DEFAULT_COMPARED_ALGORITHMS = ("auc45", "c45", "c45-cost", "gini")  # The algori
 
 Text: TypeAlias = str | int | float  # A number is converted to text, so 3 means "3".
 Texts: TypeAlias = Text | Sequence[Text]
-_Column: TypeAlias = Annotated[Text | None, Flag("COLUMN")]
-_Columns: TypeAlias = Annotated[Texts | None, Flag("COLUMN")]
-_Count: TypeAlias = Annotated[int | None, Field(ge=1), Flag("N")]
+_Column: TypeAlias = Annotated[Text | None, CommandLineStyle("COLUMN")]
+_Columns: TypeAlias = Annotated[Texts | None, CommandLineStyle("COLUMN")]
+_Count: TypeAlias = Annotated[int | None, Field(ge=1), CommandLineStyle("N")]
 _Rate: TypeAlias = Annotated[float | None, Field(gt=0, le=1)]
-_Cost: TypeAlias = Annotated[float | str | None, Flag("X|COLUMN")]
+_Cost: TypeAlias = Annotated[float | str | None, CommandLineStyle("X|COLUMN")]
 
 
 class TargetOption(TypedDict, total=False):
@@ -50,7 +50,7 @@ class TargetOption(TypedDict, total=False):
 
     target: Annotated[
         Text | None,
-        Flag("COLUMN", "-t"),
+        CommandLineStyle("COLUMN", "-t"),
         Help(
             "Predict this column. Give its name, or its position from 1. "
             "The default is the output that the file declares, or else the last column."
@@ -63,7 +63,7 @@ class PositiveOption(TypedDict, total=False):
 
     positive: Annotated[
         Texts | None,
-        Flag("LABEL"),
+        CommandLineStyle("LABEL"),
         Help(
             "Find this class. Repeat the option to merge several labels into it. All other labels count as negative. "
             "With two classes, the default is the rarer one."
@@ -76,7 +76,7 @@ class AlgorithmOption(TypedDict, total=False):
 
     algorithm: Annotated[
         Algorithm | None,
-        Flag("NAME", "-a"),
+        CommandLineStyle("NAME", "-a"),
         Help("Learn with auc45 (the default), auc45-paper, auc45-distilled, scorecard, c45, c45-cost, id3 or gini."),
     ]
 
@@ -89,7 +89,7 @@ class ColumnOptions(TypedDict, total=False):
     nominal: Annotated[_Columns, Help("Read these columns as categories, even if their values are numbers.")]
     ordinal: Annotated[
         Texts | Mapping[str, Sequence[Text]] | None,
-        Flag("COLUMN[=A,B,C]"),
+        CommandLineStyle("COLUMN[=A,B,C]"),
         Help(
             "Read this column as ordered categories. Give the order, as in size=small,medium,large. "
             "The default is the order that the file declares, or else natural order (A1, A2, A10)."
@@ -128,19 +128,24 @@ class BudgetOptions(TypedDict, total=False):
     ]
     max_leaves: Annotated[_Count, Help("Make the best tree that has at most this many leaves.")]
     max_depth: Annotated[
-        int | None, Field(ge=0), Flag("N"), Help("Allow at most this many tests between the root and a leaf.")
+        int | None,
+        Field(ge=0),
+        CommandLineStyle("N"),
+        Help("Allow at most this many tests between the root and a leaf."),
     ]
     max_fpr: Annotated[
-        _Rate, Flag("X"), Help("Find as many positives as possible with a false positive rate of at most this.")
+        _Rate,
+        CommandLineStyle("X"),
+        Help("Find as many positives as possible with a false positive rate of at most this."),
     ]
     max_flagged: Annotated[
         _Rate,
-        Flag("SHARE"),
+        CommandLineStyle("SHARE"),
         Help("Find as many positives as possible, but predict positive for at most this share of rows, such as 0.02."),
     ]
     min_precision: Annotated[
         _Rate,
-        Flag("X"),
+        CommandLineStyle("X"),
         Help("Find as many positives as possible while at least this share of the positive predictions are right."),
     ]
 
@@ -162,7 +167,7 @@ class RulesOption(TypedDict, total=False):
 
     from_rules: Annotated[
         object,
-        Flag("FILE"),
+        CommandLineStyle("FILE"),
         Help("Use these rules as the model, and learn nothing. Write them as `auc45 rules --format text` prints them."),
     ]
 
@@ -174,25 +179,28 @@ class LearnOptions(TypedDict, total=False):
     no_prune: Annotated[bool | None, Help("Keep the whole tree, and do not prune it.")]
     criterion: Annotated[
         Literal["gain-ratio", "gain"] | None,
-        Flag("NAME"),
+        CommandLineStyle("NAME"),
         Help("For c45, choose splits by gain-ratio (the default) or gain."),
     ]
     confidence: Annotated[
         float | None,
         Field(gt=0, le=0.5),
-        Flag("X"),
+        CommandLineStyle("X"),
         Help("For c45, set the confidence level of pruning. A lower value prunes more. The default is 0.25."),
     ]
     valid_fraction: Annotated[
         float | None,
         Field(gt=0, le=0.9),
-        Flag("X"),
+        CommandLineStyle("X"),
         Help("For auc45-paper, validate on this share of the rows. The default is a third."),
     ]
     increasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns lower the risk.")]
     decreasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns raise the risk.")]
     seed: Annotated[
-        int | None, Field(ge=0), Flag("N"), Help("Seed the folds and every other random choice. The default is 0.")
+        int | None,
+        Field(ge=0),
+        CommandLineStyle("N"),
+        Help("Seed the folds and every other random choice. The default is 0."),
     ]
 
 
@@ -200,22 +208,27 @@ class JobsOption(TypedDict, total=False):
     """This option limits how much work runs in parallel."""
 
     jobs: Annotated[
-        int | None, Field(ge=1), Flag("N", "-j"), Help("Use this many cores. The result does not depend on it.")
+        int | None,
+        Field(ge=1),
+        CommandLineStyle("N", "-j"),
+        Help("Use this many cores. The result does not depend on it."),
     ]
 
 
 class CellOptions(TypedDict, total=False):
     """These options say how to read the text of a cell."""
 
-    na: Annotated[Texts | None, Flag("TEXT"), Help("Also read this text, such as -999, as a missing value.")]
+    na: Annotated[
+        Texts | None, CommandLineStyle("TEXT"), Help("Also read this text, such as -999, as a missing value.")
+    ]
     decimal: Annotated[
         Literal[".", ","] | None,
-        Flag("CHAR"),
+        CommandLineStyle("CHAR"),
         Help("Set the decimal mark to a point or a comma, if the file could mean either."),
     ]
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
-        Flag("ORDER"),
+        CommandLineStyle("ORDER"),
         Help("Read dates such as 01/02/2024 in this order of day, month and year: dmy, mdy or ymd."),
     ]
 
@@ -225,41 +238,54 @@ class FileOptions(TypedDict, total=False):
 
     header: Annotated[
         bool | None,
-        Flag(has_opposite=True),
+        CommandLineStyle(has_opposite=True),
         Help("Say whether the first row holds the column names, if the file does not make that clear."),
     ]
     separator: Annotated[
-        str | None, Flag("CHAR"), Help("Split the fields at this character. You can also write tab or space.")
+        str | None,
+        CommandLineStyle("CHAR"),
+        Help("Split the fields at this character. You can also write tab or space."),
     ]
     encoding: Annotated[
-        str | None, Flag("NAME"), Help("Set the file's encoding, such as utf-8 or cp1252, if it is detected wrongly.")
+        str | None,
+        CommandLineStyle("NAME"),
+        Help("Set the file's encoding, such as utf-8 or cp1252, if it is detected wrongly."),
     ]
-    sheet: Annotated[Text | None, Flag("NAME"), Help("Read this sheet of a workbook.")]
+    sheet: Annotated[Text | None, CommandLineStyle("NAME"), Help("Read this sheet of a workbook.")]
 
 
 class BetaOption(TypedDict, total=False):
     """This option adds the F-beta score to an evaluation."""
 
-    beta: Annotated[float | None, Field(gt=0, lt=1e6), Flag("X"), Help("Also report the F-beta score for this beta.")]
+    beta: Annotated[
+        float | None, Field(gt=0, lt=1e6), CommandLineStyle("X"), Help("Also report the F-beta score for this beta.")
+    ]
 
 
 class FoldsOption(TypedDict, total=False):
     """This option sets the number of cross-validation folds."""
 
-    cv: Annotated[int | None, Field(ge=2), Flag("K"), Help("Cross-validate with this many folds. The default is 10.")]
+    cv: Annotated[
+        int | None, Field(ge=2), CommandLineStyle("K"), Help("Cross-validate with this many folds. The default is 10.")
+    ]
 
 
 class TestOption(TypedDict, total=False):
     """This option gives a separate test set."""
 
-    test: Annotated[object, Flag("FILE"), Help("Test the model on these labelled rows. Training does not use them.")]
+    test: Annotated[
+        object, CommandLineStyle("FILE"), Help("Test the model on these labelled rows. Training does not use them.")
+    ]
 
 
 class HoldoutOption(TypedDict, total=False):
     """This option replaces cross-validation with one split into training rows and test rows."""
 
     holdout: Annotated[
-        float | None, Field(gt=0, lt=1), Flag("X"), Help("Test on this share of the rows, and do not cross-validate.")
+        float | None,
+        Field(gt=0, lt=1),
+        CommandLineStyle("X"),
+        Help("Test on this share of the rows, and do not cross-validate."),
     ]
 
 

@@ -85,7 +85,7 @@ def main(folder, *specs):
     for name, path in MULTICLASS_SETS.items():
         data = load_training(Path(folder, path), {"target": 10} if name == "yeast" else {}).data
         folds = [fold for seed in (1, 2) for fold in FoldSplitter(data, seed).cross_validation(5).folds]
-        jobs = (delayed(score_fold)(data, fold.part == fold.held_part, specs) for fold in folds)
+        jobs = (delayed(score_fold)(data, fold.part == fold.test_part, specs) for fold in folds)
         means[name] = pd.DataFrame(Parallel(-1)(jobs)).mean()
     table = pd.DataFrame(means).T
     table.loc["mean"] = table.mean()

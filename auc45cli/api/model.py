@@ -173,7 +173,7 @@ class Model(TrainedModel):
         from auc45cli.render.views.view import view_of
 
         page = Page()
-        view_of(self).show_alone(page)
+        view_of(self).show_model_only(page)
         return str(page).rstrip("\n")
 
     def _repr_html_(self) -> str:

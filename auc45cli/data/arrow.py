@@ -112,7 +112,7 @@ def release_memory() -> None:
     pa.default_memory_pool().release_unused()
 
 
-def plain_numbers(array: Array, mark: str | None, missing_markers: Sequence[str]) -> Array | None:
+def try_parse_floats(array: Array, mark: str | None, missing_markers: Sequence[str]) -> Array | None:
     """Parse strings as floats, or return None unless each is a missing value or a plain number.
 
     A plain number has no unit, grouped digits or leading zero. If the decimal `mark` is None, it must be whole.

@@ -87,7 +87,7 @@ class Cells:
         return self._texts_and_index[1]
 
     @cached_property
-    def strings(self) -> list[str]:
+    def unique_strings(self) -> list[str]:
         """Return `texts` as Python strings."""
         strings: list[str] = self.texts.to_pylist()
         return strings

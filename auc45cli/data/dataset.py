@@ -23,7 +23,7 @@ class Dataset:
     groups: Ints | None = None  # [rows]. The rows of one group are always in the same fold.
     times: Floats | None = None  # [rows]. A model is tested only on rows that are later than its training rows.
     costs: Floats | None = None  # [rows]. The cost of misclassifying each row.
-    in_date_order: bool = False  # This is true if the rows are sorted by some date column, in either direction.
+    is_sorted_by_date: bool = False  # This is true if the rows are sorted by some date column, in either direction.
     declared_classes: int = 0  # The number of classes, including any that only the header has. C4.5 counts those.
 
     # [rows]. If a learner has changed `weights` for fitting, this keeps the weights that describe the population.

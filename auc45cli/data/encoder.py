@@ -10,11 +10,18 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
-from auc45cli.data.cells.spelling import MISSING_NUMBER, Matcher, without_full_stop
+from auc45cli.data.amounts import (
+    WEIGHT_AND_COUNT_REASONS,
+    check_total_count,
+    check_weights,
+    costs_in,
+    row_costs,
+    whole_counts,
+)
+from auc45cli.data.cells.spelling import MISSING_NUMBER, LooseMatcher, without_full_stop
 from auc45cli.data.column import Cells
-from auc45cli.data.costs import ROW_AMOUNT_REASONS, check_total_count, check_weights, costs_in, row_costs, whole_counts
 from auc45cli.data.dataset import Dataset
-from auc45cli.data.kinds.conventions import Convention, Interpretations, infer_convention
+from auc45cli.data.kinds.conventions import InferredFormat, Interpretations, infer_convention
 from auc45cli.data.kinds.date import DATE_ORDER
 from auc45cli.data.kinds.number import DECIMAL, Number
 from auc45cli.data.kinds.predictor import GetCells, Predictor, ReadContext
@@ -66,7 +73,7 @@ class Encoder:
         self.decimal: str | None = None  # The file's decimal mark, once it has been inferred.
         self._context: ReadContext | None = None
         self._float_positions: set[int] = set()  # The positions of the columns that may be parsed straight to floats.
-        self._name_matcher = Matcher(source.names)
+        self._name_matcher = LooseMatcher(source.names)
 
         # The key is the predictor's index in `Encoded.values`.
         self._predictors: dict[int, Predictor] = {index: schema.columns[index] for index in sorted(used)}
@@ -100,7 +107,7 @@ class Encoder:
         A numeric predictor keeps its own index and definition. Any other column comes after the schema's columns.
         """
         columns = self.schema.columns
-        index = Matcher([column.name for column in columns]).find(name)
+        index = LooseMatcher([column.name for column in columns]).find(name)
         if index is not None and isinstance(columns[index], Number) and not columns[index].is_derived:
             self._predictors[index] = columns[index]
             return index
@@ -147,7 +154,7 @@ class Encoder:
             range(len(self.source.fields)) if read_all_columns else positions,
             keep_text=read_all_columns,
             wants_all_columns=read_all_columns,
-            blank_rows=input_names.issuperset(self.source.names),
+            keep_blank_rows=input_names.issuperset(self.source.names),
         )
 
     def infer_conventions(self, first_batch: Batch, request: ReadRequest) -> None:
@@ -160,12 +167,12 @@ class Encoder:
         self.decimal = decimal.choice
         date_orders = self._infer_date_orders(get_cells)
         self._context = ReadContext(self.spelling, decimal, date_orders, self.options.get("date_order"))
-        if decimal.choice and not decimal.is_unexpected and self.source.is_text:
+        if decimal.choice and not decimal.differs_from_default and self.source.is_text:
             self._float_positions = self._positions_accepting_floats()
             request.numeric = () if request.keep_text else self._float_positions
             request.decimal = decimal.choice
 
-    def _infer_decimal(self, get_cells: GetCells) -> Convention:
+    def _infer_decimal(self, get_cells: GetCells) -> InferredFormat:
         source = self.source
         evidence: list[Interpretations] = []
         for predictor in self._predictors.values():
@@ -179,10 +186,10 @@ class Encoder:
             evidence,
             given=self.options.get("decimal") or source.declared_decimal,
             default=model_mark or source.usual_decimal,
-            is_default_strong=source.is_comma_separated,
+            prefer_default=source.is_comma_separated,
         )
 
-    def _infer_date_orders(self, get_cells: GetCells) -> dict[str | None, Convention]:
+    def _infer_date_orders(self, get_cells: GetCells) -> dict[str | None, InferredFormat]:
         """Infer one date order for each set of columns that shared an order in training."""
         given = self.options.get("date_order")
         evidence: dict[str | None, list[Interpretations]] = {}
@@ -190,9 +197,7 @@ class Encoder:
             for training_order, column in predictor.date_order_evidence(get_cells, self.spelling, given):
                 evidence.setdefault(training_order, []).append(column)
         return {
-            order: infer_convention(
-                DATE_ORDER, columns, given=given, default=order, is_default_strong=order is not None
-            )
+            order: infer_convention(DATE_ORDER, columns, given=given, default=order, prefer_default=order is not None)
             for order, columns in evidence.items()
         }
 
@@ -209,7 +214,7 @@ class Encoder:
         position = self._positions[name]
         array = batch.columns[position]
         if position in self._float_positions and arrow.is_text(array):
-            numbers = arrow.plain_numbers(array, self.decimal, [*MISSING_NUMBER, *self.spelling.na])
+            numbers = arrow.try_parse_floats(array, self.decimal, [*MISSING_NUMBER, *self.spelling.na])
             if numbers is not None:
                 return Cells.from_array(self.source, position, batch.line_numbers, numbers)
         return Cells.from_batch(self.source, position, batch)
@@ -250,7 +255,9 @@ class Encoder:
             lambda row: self.source.where(batch.line_numbers[row], self._positions[name]),
         )
 
-    def expand(self, parts: Sequence[Encoded], labels: Ints, n_columns: int) -> tuple[Ints, Floats | None]:
+    def repeat_labelled_rows(
+        self, parts: Sequence[Encoded], labels: Ints, n_columns: int
+    ) -> tuple[Ints, Floats | None]:
         """Return the rows of some batches that have a label, each as often as its count says, and their weights.
 
         `n_columns` is the number of values that the caller will keep for each of those rows.
@@ -282,7 +289,7 @@ class Encoder:
             # The rows of C4.5's files end with a full stop.
             return reader(without_full_stop(text)) if code == reader.unseen_index else code
 
-        codes = np.array([label_code(text) for text in cells.strings], float)
+        codes = np.array([label_code(text) for text in cells.unique_strings], float)
         is_unseen = codes == reader.unseen_index
         if is_unseen.any():
             known = quoted_list(self.schema.target.values)
@@ -317,7 +324,7 @@ def labelled_rows(schema: Schema, source: Source, options: Options) -> Dataset:
         for arguments in zip(batches, (part.values for part in parts), batch_labels, strict=True)
     ]
     labels = np.concatenate(batch_labels)
-    rows, weights = encoder.expand(parts, labels, n_columns)
+    rows, weights = encoder.repeat_labelled_rows(parts, labels, n_columns)
     return Dataset(
         values=np.hstack([part.values[:n_columns] for part in parts]).take(rows, axis=1),
         n_categories=schema.n_categories,
@@ -341,9 +348,9 @@ def options_for_test_rows(options: Options, schema: Schema, source: Source) -> t
     """
     adapted: Options = options | {"target": None}
     notes = []
-    for option, reason in ROW_AMOUNT_REASONS.items():
+    for option, reason in WEIGHT_AND_COUNT_REASONS.items():
         name = next((name for name, why in schema.ignored.items() if why == reason), None)
-        if name is not None and Matcher(source.names).find(name) is None:
+        if name is not None and LooseMatcher(source.names).find(name) is None:
             notes.append(f"{source.name} has no column {quoted(name)}, so each of its rows counts once.")
             name = None
         adapted[option] = name

@@ -7,7 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, Literal
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.cells.spelling import Matcher
+from auc45cli.data.cells.spelling import LooseMatcher
 from auc45cli.errors import DataError, map_collecting_errors, quoted, suggest_name
 from auc45cli.limits import MAX_COLUMNS
 
@@ -74,7 +74,7 @@ class ReadRequest:
     wants_all_columns: bool = False  # If this is true, a JSON key that the first rows did not have is an error.
     output_names: Collection[str] = ()  # The output adds these columns, so a late JSON key among them is an error.
     keep_leading_zeros: bool = False  # If this is true, a cell such as 007 stays text even in a `numeric` column.
-    blank_rows: bool = False  # If this is true, a row of empty fields is kept as missing values, and not skipped.
+    keep_blank_rows: bool = False  # If this is true, a row of empty fields is kept as missing values, and not skipped.
 
 
 @dataclass
@@ -145,7 +145,7 @@ class Source:
         Each value is a name, a position from 1, or several of those with commas between them.
         """
         # A matcher is slow to build for a wide file, and most flags are not given.
-        matcher = Matcher(self.names if given else ())
+        matcher = LooseMatcher(self.names if given else ())
 
         def find_position(name: str) -> int:
             position = matcher.find(name)

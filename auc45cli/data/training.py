@@ -9,10 +9,10 @@ import numpy as np
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
-from auc45cli.data.costs import costs_in, row_costs
+from auc45cli.data.amounts import costs_in, row_costs
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.formats.opening import Data, Opener, open_repeatedly
-from auc45cli.data.kinds.conventions import Convention
+from auc45cli.data.kinds.conventions import InferredFormat
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.copies import find_originals
 from auc45cli.data.loading.labelled import LabelledTable
@@ -142,7 +142,7 @@ def _read_needed_columns(source: Source, roles: Roles, options: Options, progres
     return read_table(source, positions, text_positions, options, progress)
 
 
-def _build_training_data(labelled: LabelledTable, decimal: Convention) -> TrainingData:
+def _build_training_data(labelled: LabelledTable, decimal: InferredFormat) -> TrainingData:
     source = labelled.source
     weights = labelled.weights(decimal)
     target = labelled.target(weights)
@@ -168,7 +168,7 @@ def _build_training_data(labelled: LabelledTable, decimal: Convention) -> Traini
         groups=groups,
         times=None if time is None else time.values,
         costs=costs,
-        in_date_order=predictors.in_date_order,
+        is_sorted_by_date=predictors.is_sorted_by_date,
         declared_classes=target.n_declared,
     )
 
@@ -198,7 +198,7 @@ def _build_training_data(labelled: LabelledTable, decimal: Convention) -> Traini
     )
 
 
-def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictors, decimal: Convention) -> Schema:
+def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictors, decimal: InferredFormat) -> Schema:
     source = labelled.source
     # The decimal mark is recorded only if it mattered, so that a mere default never binds a later file.
     has_fractions = any(isinstance(column, Number) and column.domain == "any" for column in predictors.columns)

@@ -2,7 +2,7 @@
 
 from auc45cli.data.training import TrainingData
 from auc45cli.errors import DataError, UsageError
-from auc45cli.learn.folds import FoldSplitter, Plan
+from auc45cli.learn.folds import FoldPlan, FoldSplitter
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.options import Options
@@ -10,7 +10,7 @@ from auc45cli.options import Options
 DEFAULT_FOLDS = 10
 
 
-def plan_resampling(training: TrainingData, options: Options, *, repeat: int = 0) -> tuple[Plan, list[str]]:
+def plan_resampling(training: TrainingData, options: Options, *, repeat: int = 0) -> tuple[FoldPlan, list[str]]:
     """Return the folds that the options ask for, and any warnings about them. Each repeat gets different folds."""
     has_times = training.data.times is not None
     if repeat and has_times:
@@ -18,7 +18,7 @@ def plan_resampling(training: TrainingData, options: Options, *, repeat: int = 0
     seed = options.get("seed") or 0
     splitter = FoldSplitter(training.data, [seed, repeat] if repeat else seed)
     unit = splitter.unit
-    if splitter.minority < 2:
+    if splitter.minority_size < 2:
         raise DataError(
             f"{training.name}: the rare class has one {unit}, so it cannot be both learnt from and tested on."
         )
@@ -36,7 +36,9 @@ def plan_resampling(training: TrainingData, options: Options, *, repeat: int = 0
     if has_times and not n_folds:
         raise DataError(f"{training.name} has no {unit} to test that is later than rows of two classes.")
     if not has_times and n_folds < n_wanted:
-        return plan, [f"Used {n_folds} folds, not {n_wanted}: the rare class has only {splitter.minority} {unit}s."]
+        return plan, [
+            f"Used {n_folds} folds, not {n_wanted}: the rare class has only {splitter.minority_size} {unit}s."
+        ]
     return plan, []
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from auc45cli.data.costs import costs_in
+from auc45cli.data.amounts import costs_in
 from auc45cli.data.encoder import options_for_test_rows
 from auc45cli.data.formats.opening import Data, open_source
 from auc45cli.metrics.evaluation import Evaluation

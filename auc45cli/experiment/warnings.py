@@ -69,10 +69,12 @@ def too_few_rows_warnings(splitter: FoldSplitter, estimate: Evaluation | None) -
     """Warn if the rows allowed fewer folds than usual, or no estimate at all."""
     if splitter.data.times is not None:
         return [] if estimate else [f"There are too few times, or too few later {splitter.unit}s, for an estimate."]
-    if splitter.minority >= N_INNER_FOLDS:
+    if splitter.minority_size >= N_INNER_FOLDS:
         return []
-    result = f"so {splitter.minority} folds were used, not {N_INNER_FOLDS}" if estimate else "too few for an estimate"
-    return [f"The rare class has only {count_noun(splitter.minority, splitter.unit)}, {result}."]
+    result = (
+        f"so {splitter.minority_size} folds were used, not {N_INNER_FOLDS}" if estimate else "too few for an estimate"
+    )
+    return [f"The rare class has only {count_noun(splitter.minority_size, splitter.unit)}, {result}."]
 
 
 def model_warnings(model: TrainedModel, estimate: Evaluation | None) -> list[str]:

@@ -11,7 +11,7 @@ from auc45cli.arrays import Ints
 from auc45cli.data.dataset import Dataset, effective_weights
 from auc45cli.errors import UsageError
 from auc45cli.learn.calibrate import calibrated_scores
-from auc45cli.learn.folds import Fold, FoldSplitter, Plan
+from auc45cli.learn.folds import Fold, FoldPlan, FoldSplitter
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import Learner
 from auc45cli.learn.plan import TrainingPlan, plan_training
@@ -56,7 +56,7 @@ def auc45(
     plan = plan_training(rows, adapted.validation, learner.seed, with_folds=needs_folds or estimate)
 
     # Fit the model, and one more for each inner fold. For a tree, this grows, prunes and validates.
-    selection = adapted.select(rows, plan, monitor or GrowthMonitor())
+    selection = adapted.fit_and_choose_size(rows, plan, monitor or GrowthMonitor())
     built = build_models(selection, rows, plan, adapted)
     sizing = replace(selection.sizing, fallback=plan.fallback if is_validated else "")
     classifier = _count_and_calibrate(built.final, data, _renumber(built.held_out, data, kept_rows), adapted)
@@ -66,18 +66,18 @@ def auc45(
         held_out = _with_training_recalls(built, rows, plan)
     elif estimate and plan.outer_plan is not None and plan.outer_plan.folds:
         held_out = cross_validate(kept, plan.outer_plan, learner)
-        held_out = replace(held_out, final_training_recalls=training_recalls(built.final, rows, plan.final.grow))
+        held_out = replace(held_out, final_training_recalls=training_recalls(built.final, rows, plan.final.train))
     return Fitted(classifier, _renumber(held_out, data, kept_rows), sizing)
 
 
 def run_fold(data: Dataset, fold: Fold, learner: Learner[Any]) -> tuple[HeldOutPredictions, Classifier]:
     """Train on a fold, and return the predictions for its held-out rows, together with the classifier."""
     classifier = auc45(data.take(fold.train), learner).classifier
-    return HeldOutPredictions.from_classifier(classifier, data, fold.held), classifier
+    return HeldOutPredictions.from_classifier(classifier, data, fold.test), classifier
 
 
 def cross_validate(
-    data: Dataset, plan: Plan, learner: Learner[Any], progress: Callable[[str], None] = lambda _: None
+    data: Dataset, plan: FoldPlan, learner: Learner[Any], progress: Callable[[str], None] = lambda _: None
 ) -> HeldOutPredictions:
     """Repeat the whole training on each fold of a plan, and return the pooled held-out predictions."""
     predictions = []
@@ -110,7 +110,7 @@ def _prepare(data: Dataset, learner: Learner[Any]) -> tuple[Dataset, Learner[Any
     if learner.policy:
         policy, rows = learner.policy.prepare(rows)
         learner = replace(learner, policy=policy)
-    return rows, learner.adapted_to(rows.n_classes, FoldSplitter(rows, learner.seed).minority)
+    return rows, learner.adapted_to(rows.n_classes, FoldSplitter(rows, learner.seed).minority_size)
 
 
 def _renumber(held_out: HeldOutPredictions | None, data: Dataset, kept_rows: Ints) -> HeldOutPredictions | None:
@@ -129,8 +129,8 @@ def _with_training_recalls(built: BuiltModels, data: Dataset, plan: TrainingPlan
     models = zip(built.of_reported_folds, samples, strict=True)
     return replace(
         built.held_out,
-        training_recalls=np.array([training_recalls(model, data, sample.grow) for model, sample in models]),
-        final_training_recalls=training_recalls(built.final, data, plan.final.grow),
+        training_recalls=np.array([training_recalls(model, data, sample.train) for model, sample in models]),
+        final_training_recalls=training_recalls(built.final, data, plan.final.train),
     )
 
 
@@ -151,7 +151,7 @@ def build_models(
     @cache
     def predict_fold(index: int, point: OperatingPoint) -> HeldOutPredictions:
         classifier = build(selection.of_inner_folds[index], point)
-        return HeldOutPredictions.from_classifier(classifier, data, plan.inner_folds[index].held)
+        return HeldOutPredictions.from_classifier(classifier, data, plan.inner_folds[index].test)
 
     def choose_on(folds: Sequence[int]) -> OperatingPoint:
         if learner.policy is None or not folds:

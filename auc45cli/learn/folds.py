@@ -29,7 +29,7 @@ class Fold:
 
     part: Ints  # Shape [rows]. The part that each row is assigned to.
     train_parts: tuple[int, ...]
-    held_part: int
+    test_part: int
 
     @property
     def train(self) -> Ints:
@@ -37,19 +37,19 @@ class Fold:
         return np.flatnonzero(np.isin(self.part, self.train_parts))
 
     @property
-    def held(self) -> Ints:
+    def test(self) -> Ints:
         """Return the rows that are held out for testing."""
-        return np.flatnonzero(self.part == self.held_part)
+        return np.flatnonzero(self.part == self.test_part)
 
 
 @dataclass(frozen=True)
-class Plan:
+class FoldPlan:
     """A plan is a list of folds, with a description of them for reports."""
 
     method: str
     folds: list[Fold]
     period_boundaries: Floats | None = None  # If the folds test on later rows, this is the first time of each period.
-    is_sequential: bool = False  # This is true if each fold tests on a later period than the fold before it.
+    is_forward_chaining: bool = False  # This is true if each fold tests on a later period than the fold before it.
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class FoldSplitter:
     seed: int | list[int]
 
     @cached_property
-    def minority(self) -> int:
+    def minority_size(self) -> int:
         """Return the number of rows, or groups, of the second largest class.
 
         That is the largest number of folds that can each hold two classes. A tiny class among many does not limit it.
@@ -78,19 +78,19 @@ class FoldSplitter:
 
     @property
     def unit(self) -> str:
-        """Return the noun for what `minority` counts."""
+        """Return the noun for what `minority_size` counts."""
         return "row" if self.data.groups is None else "group"
 
-    def cross_validation(self, max_folds: int) -> Plan:
+    def cross_validation(self, max_folds: int) -> FoldPlan:
         """Return a cross-validation with `max_folds` folds, or fewer if the rare class is too small."""
-        n_folds = min(max_folds, self.minority)
+        n_folds = min(max_folds, self.minority_size)
         if self.data.times is not None:
-            return self.in_time(n_folds)
+            return self.time_ordered(n_folds)
         part = self._assign_in_turn(n_folds)
         folds = [Fold(part, _all_but(held, n_folds), held) for held in range(n_folds)]
-        return Plan(f"{n_folds}-fold cross-validation", folds)
+        return FoldPlan(f"{n_folds}-fold cross-validation", folds)
 
-    def holdout(self, share: float) -> Plan | None:
+    def holdout(self, share: float) -> FoldPlan | None:
         """Return one fold that holds out a share of the rows, or None if it would test nothing or learn one class."""
         if self.data.times is not None:
             plan = self._periods(np.array([1 - share]))
@@ -99,26 +99,26 @@ class FoldSplitter:
         part = self._assign(lambda turn: np.floor((turn + 1) * share + 0.5) - np.floor(turn * share + 0.5), 2)
         if not part.any() or not _has_two_classes(self.data.labels[part == 0]):
             return None
-        return Plan(f"{share * 100:.3g}% holdout", [Fold(part, (0,), 1)])
+        return FoldPlan(f"{share * 100:.3g}% holdout", [Fold(part, (0,), 1)])
 
-    def two_tenths(self) -> Plan:
+    def holdout_in_two_halves(self) -> FoldPlan:
         """Return two folds that train on the same 80% of the rows, and that each test on half of the rest."""
         tenth = self._assign_in_turn(10)
-        return Plan("20% holdout", [Fold(tenth, tuple(range(2, 10)), held) for held in (0, 1)])
+        return FoldPlan("20% holdout", [Fold(tenth, tuple(range(2, 10)), held) for held in (0, 1)])
 
-    def in_time(self, n_periods: int, *, with_warm_up: bool = False) -> Plan:
-        """Return folds that test the later half of the rows. With `with_warm_up`, one more period comes before it.
+    def time_ordered(self, n_periods: int, *, with_tuning_period: bool = False) -> FoldPlan:
+        """Return folds that test the later half of the rows. `with_tuning_period` adds a period before that.
 
         With groups, a period tests only the groups that are new in it. If most groups go on over time, that leaves
         little to test, so the groups are then held out as well as the later rows.
         """
         start_shares = np.linspace(_INITIAL_TRAINING_SHARE, 1, n_periods + 1)[:-1]
-        if with_warm_up:
+        if with_tuning_period:
             start_shares = np.append(_INITIAL_TRAINING_SHARE - _WARM_UP_SHARE, start_shares)
         plan = self._periods(start_shares)
         assert self.data.times is not None and plan.period_boundaries is not None
         n_later_rows = np.count_nonzero(self.data.times >= plan.period_boundaries[0])
-        n_tested_rows = sum(len(fold.held) for fold in plan.folds)
+        n_tested_rows = sum(len(fold.test) for fold in plan.folds)
         if self.data.groups is not None and n_tested_rows < _MIN_TESTED_SHARE * n_later_rows:
             return self._later_rows_of_other_groups(n_periods)
         return plan
@@ -132,7 +132,7 @@ class FoldSplitter:
         second_time = times.min(where=times > times.min(), initial=times.max())
         return np.unique(np.maximum(boundaries, second_time))
 
-    def _periods(self, start_shares: Floats) -> Plan:
+    def _periods(self, start_shares: Floats) -> FoldPlan:
         """Return a fold for each period, which trains on all the earlier rows.
 
         A period starts after each of the given shares of the rows.
@@ -150,9 +150,9 @@ class FoldSplitter:
                 part = np.where((period == held) & is_known_group, unused_part, period)
             folds.append(Fold(part, tuple(range(held)), held))
         folds = self._usable(folds)
-        return Plan(describe_periods(len(folds)), folds, boundaries, is_sequential=True)
+        return FoldPlan(describe_periods(len(folds)), folds, boundaries, is_forward_chaining=True)
 
-    def _later_rows_of_other_groups(self, n_folds: int) -> Plan:
+    def _later_rows_of_other_groups(self, n_folds: int) -> FoldPlan:
         """Divide the groups into folds. Each tests its later rows, after training on the other folds' earlier rows."""
         assert self.data.times is not None
         boundaries = self._period_boundaries(np.array([1 - _LATER_SHARE_WITH_GROUPS]))
@@ -162,11 +162,11 @@ class FoldSplitter:
         method = (
             f"the latest rows, in {count_noun(len(folds), 'fold')}, each after training on other groups' earlier rows"
         )
-        return Plan(method, folds, boundaries)
+        return FoldPlan(method, folds, boundaries)
 
     def _usable(self, folds: list[Fold]) -> list[Fold]:
         """Return the folds that have rows to test, and two classes to learn."""
-        return [fold for fold in folds if len(fold.held) and _has_two_classes(self.data.labels[fold.train])]
+        return [fold for fold in folds if len(fold.test) and _has_two_classes(self.data.labels[fold.train])]
 
     def _assign_in_turn(self, n_parts: int) -> Ints:
         """Return each row's part, when the rows or groups go to the parts in rotation."""
@@ -216,7 +216,7 @@ def split_in_halves(data: Dataset, routed: RoutedRows) -> Ints:
     Rows that have an order in time are divided into earlier and later. Others are divided by a hash of their group, or
     of their index if there are no groups.
     """
-    if data.times is not None or data.in_date_order:
+    if data.times is not None or data.is_sorted_by_date:
         times = routed.row.astype(float) if data.times is None else data.times.take(routed.row)
         n_nodes = int(routed.node.max()) + 1
         mean_time = sum_by(routed.node, times, n_nodes) / np.maximum(sum_by(routed.node, None, n_nodes), 1)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 
 from auc45cli.arrays import TINY, Floats, sum_by
-from auc45cli.data.costs import costs_in
+from auc45cli.data.amounts import costs_in
 from auc45cli.data.dataset import Dataset
 from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.options import Options

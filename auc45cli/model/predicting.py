@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.costs import ROW_AMOUNT_REASONS
+from auc45cli.data.amounts import WEIGHT_AND_COUNT_REASONS
 from auc45cli.data.encoder import Encoded, Encoder
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError, count_noun, quoted, shell_flag
@@ -139,16 +139,18 @@ class BatchPredictor:
         label_parts, prediction_parts, encoded_parts, cost_parts = zip(*results, strict=True)
         labels = np.concatenate(label_parts)
         self.unlabelled = int((labels < 0).sum())
-        rows, weights = self.encoder.expand(encoded_parts, labels, n_columns=len(self.model.schema.classes))
+        rows, weights = self.encoder.repeat_labelled_rows(
+            encoded_parts, labels, n_columns=len(self.model.schema.classes)
+        )
         costs = None if cost_parts[0] is None else np.concatenate(cost_parts)[rows]
         return LabelledPredictions(labels[rows], _concatenate(prediction_parts, rows), weights, costs)
 
     def unused_amount_warnings(self) -> list[str]:
         """Warn if the source has the column that held the weights or counts in training, and no option names it."""
         warnings = []
-        for option, reason in ROW_AMOUNT_REASONS.items():
+        for option, reason in WEIGHT_AND_COUNT_REASONS.items():
             for name, why in self.model.schema.ignored.items():
-                is_unused = not any(self.encoder.options.get(other) for other in ROW_AMOUNT_REASONS)
+                is_unused = not any(self.encoder.options.get(other) for other in WEIGHT_AND_COUNT_REASONS)
                 if why == reason and name in self.source.names and is_unused:
                     flag = shell_flag(f"--{option}", name)
                     warnings.append(

@@ -99,7 +99,7 @@ class Page:
             self._lines.append("")
         self.line((title, "bold"), (f"  {caption}", "dim"))
 
-    def facts(self, pairs: Iterable[tuple[str, str]]) -> None:
+    def key_value_lines(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Add a line for each pair of a label and a text, with the texts aligned."""
         pairs = list(pairs)
         label_width = max(len(label) for label, _ in pairs) + 2

@@ -63,4 +63,4 @@ def test_the_input_columns_are_requested_and_may_be_missing(schema, write):
     with open_source(write("income,debt\n1,2\n"), {}, schema.expected()) as source:
         request = Encoder(schema, [0], source, {}).read_request()
     assert request.columns == [0, 1]
-    assert request.blank_rows
+    assert request.keep_blank_rows

@@ -174,9 +174,9 @@ def test_with_a_time_column_nothing_learns_from_later_rows(algorithm):
     plan = plan_training(data, configure({"algorithm": algorithm}).validation, seed=0, with_folds=True)
     assert [fold.validating_folds for fold in plan.inner_folds] == [tuple(range(index)) for index in range(6)]
     for fold in plan.inner_folds:
-        grow = data.times[fold.sample.grow]
+        grow = data.times[fold.sample.train]
         validation = data.times[fold.sample.validation]
-        held = data.times[fold.held]
+        held = data.times[fold.test]
         assert grow.max() < validation.min(initial=np.inf)
         assert max(grow.max(), validation.max(initial=0)) < held.min()
 
@@ -210,7 +210,7 @@ def test_each_period_is_reported(cli, write):
 def test_time_with_groups_tests_only_new_groups():
     data = load(drifting().assign(g=np.arange(3000) % 2000), target="y", time="day", group="g").data
     (fold,) = FoldSplitter(data, seed=0).holdout(0.5).folds
-    assert fold.held.tolist() == list(range(1500, 2000))
+    assert fold.test.tolist() == list(range(1500, 2000))
 
 
 @pytest.mark.parametrize(
@@ -311,10 +311,10 @@ def test_groups_that_go_on_over_time_are_held_out_together_with_the_later_rows()
     table = one_informative_column().assign(day=np.arange(1500), customer=np.arange(1500) % 100)
     data = load(table, target="y", time="day", group="customer").data
     folds = FoldSplitter(data, seed=0).cross_validation(5).folds
-    assert sorted(np.concatenate([fold.held for fold in folds])) == list(range(1000, 1500))
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(1000, 1500))
     for fold in folds:
-        assert data.times[fold.train].max() < data.times[fold.held].min()
-        assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.held])
+        assert data.times[fold.train].max() < data.times[fold.test].min()
+        assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.test])
     model = auc45cli.train(table, "y", time="day", group="customer")
     assert model.leaves <= 10
     assert [(period["from"], period["rows"]) for period in model.estimate.periods] == [("1000", 500)]

@@ -23,22 +23,22 @@ def training_plan(frame, algorithm):
 def test_folds_are_stratified_and_test_each_row_once():
     data = load(mixed_frame(classes=3)).data
     plan = FoldSplitter(data, seed=0).cross_validation(7)
-    counts = np.array([np.bincount(data.labels[fold.held]) for fold in plan.folds])
+    counts = np.array([np.bincount(data.labels[fold.test]) for fold in plan.folds])
     assert (np.ptp(counts, axis=0) <= 1).all()
-    assert sorted(np.concatenate([fold.held for fold in plan.folds])) == list(range(600))
-    assert all(sorted([*fold.train, *fold.held]) == list(range(600)) for fold in plan.folds)
+    assert sorted(np.concatenate([fold.test for fold in plan.folds])) == list(range(600))
+    assert all(sorted([*fold.train, *fold.test]) == list(range(600)) for fold in plan.folds)
 
 
 def test_a_holdout_takes_its_share_of_each_class():
     data = load(mixed_frame(classes=3)).data
     (fold,) = FoldSplitter(data, seed=0).holdout(0.33).folds
-    assert np.bincount(data.labels[fold.held]) == pytest.approx(0.33 * data.class_counts(), abs=1)
-    assert sorted([*fold.train, *fold.held]) == list(range(600))
+    assert np.bincount(data.labels[fold.test]) == pytest.approx(0.33 * data.class_counts(), abs=1)
+    assert sorted([*fold.train, *fold.test]) == list(range(600))
 
 
 def test_the_seed_alone_changes_the_folds():
     data = load(mixed_frame()).data
-    first, same, other = (FoldSplitter(data, seed).cross_validation(5).folds[0].held.tolist() for seed in (1, 1, 2))
+    first, same, other = (FoldSplitter(data, seed).cross_validation(5).folds[0].test.tolist() for seed in (1, 1, 2))
     assert first == same != other
 
 
@@ -46,7 +46,7 @@ def test_the_seed_alone_changes_the_folds():
 def test_no_inner_fold_trains_on_its_held_out_rows(algorithm):
     plan = training_plan(mixed_frame(), algorithm)
     for fold in plan.inner_folds:
-        assert sorted([*fold.sample.grow, *fold.sample.validation, *fold.held]) == list(range(600))
+        assert sorted([*fold.sample.train, *fold.sample.validation, *fold.test]) == list(range(600))
     assert len(plan.final.validation) == (200 if algorithm == "auc45-paper" else 0)
 
 
@@ -54,7 +54,7 @@ def test_a_group_stays_in_one_fold():
     data = load(mixed_frame()).data
     data = replace(data, groups=np.arange(600) // 7)
     for fold in FoldSplitter(data, seed=0).cross_validation(5).folds:
-        assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.held])
+        assert set(data.groups[fold.train]).isdisjoint(data.groups[fold.test])
 
 
 @pytest.mark.parametrize("group", ["a,b", ["a", "b"]])
@@ -78,8 +78,8 @@ def test_with_many_rare_rows_the_papers_validation_part_gives_the_estimate(monke
     frame = mixed_frame(rows=6000)
     plan = training_plan(frame, "auc45-paper")
     assert plan.to_grow == [plan.final]
-    assert sorted(np.concatenate([fold.held for fold in plan.inner_folds])) == sorted(plan.final.validation)
+    assert sorted(np.concatenate([fold.test for fold in plan.inner_folds])) == sorted(plan.final.validation)
     for fold in plan.inner_folds:
-        assert not np.isin(fold.held, [*fold.sample.grow, *fold.sample.validation]).any()
+        assert not np.isin(fold.test, [*fold.sample.train, *fold.sample.validation]).any()
     model = auc45cli.train(frame, algorithm="auc45-paper")
     assert model.estimate.auc == pytest.approx(model.evaluate(mixed_frame(1, rows=6000)).auc, abs=0.03)

@@ -10,7 +10,7 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.learn.fit import build_models
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.tree import PRESETS, TreeLearner
-from auc45cli.learn.plan import InnerFold, Sample, TrainingPlan, plan_training
+from auc45cli.learn.plan import InnerFold, TrainingPlan, TrainingRows, plan_training
 from auc45cli.learn.policy import Limits, Policy
 from auc45cli.learn.pruning.flagging import pruning_costs
 from auc45cli.learn.pruning.validate import average_good_size, valid_trees
@@ -46,13 +46,13 @@ def select(grown, *held, learner=LEARNER):
     ]
     part, value, label = np.array(rows).T
     data = Dataset(value[None].astype(float), np.zeros(1, int), label, n_classes=2, positive=1)
-    sample = Sample(np.flatnonzero(part == 0))
+    sample = TrainingRows(np.flatnonzero(part == 0))
     inner_folds = [
         InnerFold(sample, np.flatnonzero(part == index + 1), (1 - index,), is_reported=True)
         for index in range(len(held))
     ]
-    plan = TrainingPlan(Sample(sample.grow), inner_folds, "by hand")
-    return learner.select(data, plan, GrowthMonitor()), data, plan
+    plan = TrainingPlan(TrainingRows(sample.train), inner_folds, "by hand")
+    return learner.fit_and_choose_size(data, plan, GrowthMonitor()), data, plan
 
 
 def leaves(pruned):
@@ -153,8 +153,8 @@ def test_the_size_penalty_is_higher_when_rare_rows_are_few(n_rare_rows, penalty)
 def test_repeated_folds_choose_the_size_but_report_each_row_once():
     data = random_dataset(0)
     folds = plan_training(data, PRESETS["auc45"].validation, seed=0, with_folds=True).inner_folds
-    assert len({fold.held.tobytes() for fold in folds}) == 15
-    assert sorted(np.concatenate([fold.held for fold in folds if fold.is_reported])) == list(range(len(data)))
+    assert len({fold.test.tobytes() for fold in folds}) == 15
+    assert sorted(np.concatenate([fold.test for fold in folds if fold.is_reported])) == list(range(len(data)))
     for fold in folds:
         assert len(fold.validating_folds) == 4
-        assert not any(np.isin(fold.held, folds[other].held).any() for other in fold.validating_folds)
+        assert not any(np.isin(fold.test, folds[other].test).any() for other in fold.validating_folds)

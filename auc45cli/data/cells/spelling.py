@@ -88,8 +88,8 @@ class MissingMarkers:
         return number is not None and float(number) in self.numbers
 
 
-class Matcher:
-    """A Matcher looks up a text among known values, allowing for differences of spelling."""
+class LooseMatcher:
+    """A LooseMatcher looks up a text among known values, allowing for differences of spelling."""
 
     def __init__(self, values: Sequence[str], case_sensitive: bool = False) -> None:
         self.case_sensitive = case_sensitive
@@ -117,7 +117,7 @@ class CategoryReader:
     """
 
     def __init__(self, values: Sequence[str], case_sensitive: bool, na: Sequence[str]) -> None:
-        self.matcher = Matcher(values, case_sensitive)
+        self.matcher = LooseMatcher(values, case_sensitive)
         self.missing_markers = MissingMarkers(MISSING, na)
         self.unseen_index = len(values)  # The index for any category that training did not see.
         self.index_by_number = _index_unique_keys(as_decimal(value.strip()) for value in values)

@@ -192,7 +192,7 @@ class RowParser:
         numeric_texts = np.flatnonzero(np.isin(text_columns, list(request.numeric)))
         numbers = None  # [texts]
         if len(numeric_texts):
-            parsed = arrow.plain_numbers(texts.take(arrow.from_numpy(numeric_texts)), ".", ())
+            parsed = arrow.try_parse_floats(texts.take(arrow.from_numpy(numeric_texts)), ".", ())
             if parsed is not None:
                 numbers = np.zeros(len(texts))
                 numbers[numeric_texts] = arrow.floats(parsed)

@@ -253,7 +253,7 @@ class _BlockParser:
         records = [
             record
             for record in nonblank_records
-            if not is_blank_or_repeated_header(record.cells, header_cells, keep_blank=request.blank_rows)
+            if not is_blank_or_repeated_header(record.cells, header_cells, keep_blank=request.keep_blank_rows)
         ]
         for record in records:
             if len(record.cells) < self.n_columns or filled_width(record.cells) > self.n_columns:

@@ -43,7 +43,7 @@ class Category(Predictor):
         if cells.field.kind == "nominal":
             return Category._from_declared_values(cells, spelling)
         missing_markers = MissingMarkers(MISSING, spelling.na)
-        texts = list(map(clean, cells.strings))
+        texts = list(map(clean, cells.unique_strings))
         # Spellings of one category, such as `Yes` and `yes`, share a key.
         keys = [None if text in missing_markers else match_key(text, spelling.case_sensitive) for text in texts]
         spelling_counts: dict[str, dict[str, int]] = {}
@@ -72,7 +72,7 @@ class Category(Predictor):
         values = tuple(value for value in cells.field.values if value not in spelling.na)
         # KEEL's files write a missing value as <null>.
         reader = CategoryReader(values, False, (*spelling.na, "<null>"))
-        codes = np.array(list(map(reader, cells.strings)), float)
+        codes = np.array(list(map(reader, cells.unique_strings)), float)
         is_undeclared = codes == reader.unseen_index
         if is_undeclared.any():
             raise cells.cell_error(is_undeclared, f"is not among the declared values {quoted_list(values)}.")
@@ -89,7 +89,7 @@ class Category(Predictor):
             context.category_readers[self.name] = self.reader(context.spelling)
         reader = context.category_readers[self.name]
         cells = get_cells(self.name)
-        codes = cells.expand_to_rows(np.array(list(map(reader, cells.strings)), float))
+        codes = cells.expand_to_rows(np.array(list(map(reader, cells.unique_strings)), float))
         return ReadResult(codes, int(np.count_nonzero(codes == reader.unseen_index)))
 
     def threshold_text(self, threshold: float) -> str:

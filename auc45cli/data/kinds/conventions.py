@@ -76,14 +76,14 @@ class Interpretations:
 
 
 @dataclass(frozen=True)
-class Convention:
-    """A Convention is the choice that one file makes for an ambiguity."""
+class InferredFormat:
+    """An InferredFormat is the choice that one file makes for an ambiguity."""
 
     ambiguity: Ambiguity
     choice: str | None  # This is None if nothing decides it.
     example_cell: str | None = None  # A citation of a cell that requires the choice, or else of one that depends on it.
     is_given: bool = False  # This is true if a flag or the file format made the choice.
-    is_unexpected: bool = False  # This is true if the cells overrode a strong default.
+    differs_from_default: bool = False  # This is true if the cells overrode a strong default.
 
     def apply(self, column: Interpretations) -> Floats:
         """Return the value of each distinct text, which is NaN if the text is missing or unreadable.
@@ -97,7 +97,7 @@ class Convention:
             # The two readings cannot differ here: no text is ambiguous, or the dates were all read year first.
             either: Floats = np.fmin(*column.values.values())
             return either
-        n_ambiguous = column.count_rows(column.is_ambiguous) if self.is_unexpected else 0
+        n_ambiguous = column.count_rows(column.is_ambiguous) if self.differs_from_default else 0
         if n_ambiguous and column.count_rows(column.requires(self.choice)) <= n_ambiguous:
             evidence = f"{self.example_cell} has {ambiguity.choices[self.choice]}"
             problem = f"{ambiguity.problem}, since {evidence}. {ambiguity.advice}"
@@ -124,15 +124,15 @@ def infer_convention(
     *,
     given: str | None,
     default: str | None,
-    is_default_strong: bool,
-) -> Convention:
+    prefer_default: bool,
+) -> InferredFormat:
     """Return the given convention, or else the one that a file's columns require, or else the default.
 
     Each column votes for the choice that more of its rows require. Raise DataError if the votes conflict. A strong
     default gives way only in a column that has more cells that require the other choice than ambiguous cells.
     """
     if given is not None:
-        return Convention(ambiguity, given, is_given=True)
+        return InferredFormat(ambiguity, given, is_given=True)
     voters: dict[str, list[Interpretations]] = {}
     for column in columns:
         n_rows = {choice: column.count_rows(column.requires(choice)) for choice in ambiguity.choices}
@@ -141,7 +141,7 @@ def infer_convention(
             voters.setdefault(vote, []).append(column)
     if not voters:
         examples = (column.cite(column.is_ambiguous) for column in columns if column.is_ambiguous.any())
-        return Convention(ambiguity, default, next(examples, None))
+        return InferredFormat(ambiguity, default, next(examples, None))
 
     def example_cell(choice: str) -> str:
         column = voters[choice][0]
@@ -158,4 +158,6 @@ def infer_convention(
         conflict = " but ".join(f"{example_cell(choice)} has {ambiguity.choices[choice]}" for choice in winners)
         raise DataError(f"{columns[0].cells.source.name}: {conflict}. Correct one of them. {ambiguity.advice}")
     (winner,) = winners
-    return Convention(ambiguity, winner, example_cell(winner), is_unexpected=is_default_strong and winner != default)
+    return InferredFormat(
+        ambiguity, winner, example_cell(winner), differs_from_default=prefer_default and winner != default
+    )

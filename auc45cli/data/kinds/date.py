@@ -11,7 +11,7 @@ import numpy as np
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.dates import LOOKS_LIKE_DATE, DateReader, date_text
 from auc45cli.data.cells.spelling import MISSING_NUMBER
-from auc45cli.data.kinds.conventions import Ambiguity, Convention, Interpretations
+from auc45cli.data.kinds.conventions import Ambiguity, InferredFormat, Interpretations
 from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
 from auc45cli.errors import DataError, quoted, require
 
@@ -95,7 +95,7 @@ class Date(Predictor):
             if iso_days is not None:
                 return Interpretations(cells, dict.fromkeys(DATE_ORDER.choices, iso_days), is_missing)
 
-        texts = cells.strings
+        texts = cells.unique_strings
         is_missing = np.array([text in reader.missing_markers for text in texts], bool)
         # A date such as `4 March 2021` needs no order, so it is parsed only once.
         orderless_days = np.array(
@@ -111,7 +111,7 @@ class Date(Predictor):
             values[choice] = days
         return Interpretations(cells, values, is_missing)
 
-    def parse(self, column: Interpretations, order: Convention) -> Floats:
+    def parse(self, column: Interpretations, order: InferredFormat) -> Floats:
         """Return each row's days since 1970 under a known order. Raise DataError for a cell that is not a date."""
         cells = column.cells
         order.check_conflicts(column)

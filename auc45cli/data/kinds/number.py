@@ -12,7 +12,7 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats
 from auc45cli.data.cells.numbers import NO_UNIT, NumberReader, Numeral, fits_unit, is_scale, parse_numeral
-from auc45cli.data.kinds.conventions import MAX_CODE_VALUES, Ambiguity, Convention, Interpretations
+from auc45cli.data.kinds.conventions import MAX_CODE_VALUES, Ambiguity, InferredFormat, Interpretations
 from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
 from auc45cli.errors import require
 
@@ -79,7 +79,7 @@ class Number(Predictor):
         return _Numerals.from_cells(cells, reader, reader.parse).interpret(self.unit)
 
     def parse(
-        self, cells: Cells, spelling: Spelling, decimal: Convention, interpretations: Interpretations | None = None
+        self, cells: Cells, spelling: Spelling, decimal: InferredFormat, interpretations: Interpretations | None = None
     ) -> Floats:
         """Return each row's number under a known decimal mark. Pass the `interpretations` if they are at hand.
 
@@ -200,7 +200,7 @@ class NumberCandidate:
         values = np.fmin(*self.interpretations.values.values())[is_number]
         return has_fractions(values) or not cells.matches(_CODE).any()
 
-    def define(self, decimal: Convention) -> tuple[Number, Interpretations]:
+    def define(self, decimal: InferredFormat) -> tuple[Number, Interpretations]:
         """Return the column's definition, and its interpretations with the words marked as missing.
 
         A word is any text that cannot be read under the file's decimal mark.
@@ -208,7 +208,7 @@ class NumberCandidate:
         original = self.interpretations
         cells = original.cells
         is_word = np.isnan(decimal.apply(original)) & ~original.is_missing
-        words = sorted({cells.strings[index].strip() for index in np.flatnonzero(is_word).tolist()})
+        words = sorted({cells.unique_strings[index].strip() for index in np.flatnonzero(is_word).tolist()})
         values = {mark: np.where(is_word, np.nan, numbers) for mark, numbers in original.values.items()}
         column = Number(name=cells.name, unit=self.unit, words=tuple(words))
         return column, Interpretations(cells, values, original.is_missing | is_word)

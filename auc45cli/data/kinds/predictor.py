@@ -9,7 +9,7 @@ from pydantic import Field
 
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.spelling import CategoryReader
-from auc45cli.data.kinds.conventions import Convention, Interpretations
+from auc45cli.data.kinds.conventions import InferredFormat, Interpretations
 from auc45cli.errors import require
 
 if TYPE_CHECKING:
@@ -39,9 +39,9 @@ class ReadContext:
     """A ReadContext holds what is known about a new file as a whole. All its batches share one."""
 
     spelling: Spelling  # The training file's spelling, with any further --na markers.
-    decimal: Convention
+    decimal: InferredFormat
     # This file's date order, for each order that a date column had in training.
-    date_orders: Mapping[str | None, Convention]
+    date_orders: Mapping[str | None, InferredFormat]
     given_date_order: str | None  # The value of --date-order.
     # This cache is keyed by predictor name. A reader for many categories is too slow to build for every batch.
     category_readers: dict[str, CategoryReader] = field(default_factory=dict)

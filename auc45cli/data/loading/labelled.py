@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
+from auc45cli.data.amounts import check_total_count, check_weights, row_costs, whole_counts
 from auc45cli.data.column import Cells
-from auc45cli.data.costs import check_total_count, check_weights, row_costs, whole_counts
 from auc45cli.data.kinds.category import Category
-from auc45cli.data.kinds.conventions import Convention, infer_convention
+from auc45cli.data.kinds.conventions import InferredFormat, infer_convention
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberCandidate
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.loading.positive import default_positive
@@ -104,11 +104,11 @@ class LabelledTable:
         cells = self.table.cells(position, release=release)
         return cells if self.rows is None else cells.take(self.rows)
 
-    def infer_decimal(self) -> Convention:
+    def infer_decimal(self) -> InferredFormat:
         """Infer the decimal mark from the text columns, and from the example that the float columns left."""
         return self._infer_decimal_from(self._recogniser.number_candidates.values())
 
-    def _infer_decimal_from(self, candidates: Iterable[NumberCandidate]) -> Convention:
+    def _infer_decimal_from(self, candidates: Iterable[NumberCandidate]) -> InferredFormat:
         columns = [candidate.interpretations for candidate in candidates]
         if self._decimal_example:
             columns.insert(0, NumberCandidate.from_cells(self._decimal_example, self.spelling.na).interpretations)
@@ -117,10 +117,10 @@ class LabelledTable:
             columns,
             given=self.options.get("decimal") or self.source.declared_decimal,
             default=self.source.usual_decimal,
-            is_default_strong=self.source.is_comma_separated,
+            prefer_default=self.source.is_comma_separated,
         )
 
-    def confirm_guessed_decimal(self) -> Convention | None:
+    def confirm_guessed_decimal(self) -> InferredFormat | None:
         """Infer the decimal mark, but return None unless it is the one under which the float columns were parsed."""
         if not self.table.float_columns or self.table.decimal_mark is None:
             return self.infer_decimal()
@@ -131,7 +131,7 @@ class LabelledTable:
                 return decimal
         return None
 
-    def weights(self, decimal: Convention) -> Floats | None:
+    def weights(self, decimal: InferredFormat) -> Floats | None:
         """Return the row weights from --weight, or else from the file format, or None if there are none."""
         if self.roles.weight:
             weights = self._recogniser.as_amounts(self._cells(self.roles.weight[0]), decimal)
@@ -153,7 +153,7 @@ class LabelledTable:
             return target
         return replace(target, positive=default_positive(target.classes, np.bincount(target.labels, weights)))
 
-    def costs(self, target: Target, decimal: Convention) -> Floats | None:
+    def costs(self, target: Target, decimal: InferredFormat) -> Floats | None:
         """Return the cost of misclassifying each row, or None if no costs were given."""
         if not self.roles.costs:
             return None
@@ -181,13 +181,13 @@ class LabelledTable:
             _, groups = np.unique(groups * (column_codes.max() + 1) + column_codes, return_inverse=True)
         return np.where(np.isnan(codes).any(axis=0), n_rows + np.arange(n_rows), groups)
 
-    def time(self, decimal: Convention) -> DefinedColumn | None:
+    def time(self, decimal: InferredFormat) -> DefinedColumn | None:
         """Return the --time column with its values, or None if there is none."""
         if not self.roles.time:
             return None
         return self._recogniser.as_times(self._cells(self.roles.time[0]), decimal)
 
-    def take_predictors(self, decimal: Convention) -> Predictors:
+    def take_predictors(self, decimal: InferredFormat) -> Predictors:
         """Define the predictors. This releases their columns from the table, so it must be called last."""
         return define_predictors(
             self.source,

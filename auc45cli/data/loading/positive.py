@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from auc45cli.arrays import Floats, Ints
-from auc45cli.data.cells.spelling import Matcher
+from auc45cli.data.cells.spelling import LooseMatcher
 from auc45cli.errors import DataError, quoted, quoted_list, suggest_name
 
 _POSITIVE_WORDS = ("yes", "true", "positive", "1")  # Such a label is positive if the two classes are equally common.
@@ -24,7 +24,7 @@ def find_positives(given: Sequence[str], labels: Sequence[str], subject: str, *,
     The name that reports print for a class of several labels, such as `a or b`, stands for those labels.
     `subject` names the target in error messages.
     """
-    matcher = Matcher(labels, case_sensitive)
+    matcher = LooseMatcher(labels, case_sensitive)
     positives = []
     for text in given:
         named = _labels_in_name(text, matcher)
@@ -40,7 +40,7 @@ def find_positives(given: Sequence[str], labels: Sequence[str], subject: str, *,
     return positives
 
 
-def _labels_in_name(name: str, matcher: Matcher) -> list[int]:
+def _labels_in_name(name: str, matcher: LooseMatcher) -> list[int]:
     """Return the indices of the labels that a class's name lists, or none if any part of it is not a label.
 
     A label may itself contain the separator, as `5 or more` does, so the longest label is taken at each step.

@@ -7,7 +7,7 @@ import numpy as np
 
 from auc45cli.arrays import Floats
 from auc45cli.data.column import Cells
-from auc45cli.data.kinds.conventions import Convention
+from auc45cli.data.kinds.conventions import InferredFormat
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.recognise import Recogniser
 from auc45cli.data.loading.roles import Roles
@@ -36,7 +36,7 @@ class Predictors:
     columns: list[Column]
     values: Floats  # [columns, rows]
     ignored: dict[str, str]  # The reason why each other column is not a predictor, by column name.
-    in_date_order: bool  # This is true if the rows are sorted by some date column.
+    is_sorted_by_date: bool  # This is true if the rows are sorted by some date column.
 
 
 def define_predictors(
@@ -45,7 +45,7 @@ def define_predictors(
     recogniser: Recogniser,
     take_cells: Callable[[int], Cells],
     *,
-    decimal: Convention,
+    decimal: InferredFormat,
     n_rows: int,
     jobs: int | None,
 ) -> Predictors:
@@ -107,4 +107,4 @@ def define_predictors(
     if not columns:
         listed = "; ".join(f"{quoted(name)}: {ignored[name]}" for name in list(ignored)[:_MAX_LISTED_REASONS])
         raise DataError(f"{source.name} has no usable column ({listed}). --keep COLUMN uses one anyway.")
-    return Predictors(columns, values[: len(columns)], ignored, in_date_order=sorted_dates is not None)
+    return Predictors(columns, values[: len(columns)], ignored, is_sorted_by_date=sorted_dates is not None)

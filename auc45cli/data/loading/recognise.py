@@ -11,7 +11,7 @@ from auc45cli.arrays import Floats
 from auc45cli.data.cells.numbers import NO_UNIT
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.category import Category
-from auc45cli.data.kinds.conventions import Convention, Interpretations, infer_convention
+from auc45cli.data.kinds.conventions import InferredFormat, Interpretations, infer_convention
 from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
 from auc45cli.data.kinds.number import Number, NumberCandidate, domain_of
 from auc45cli.data.kinds.ordinal import Ordinal
@@ -77,12 +77,12 @@ class Recogniser:
         return interpretations
 
     @cached_property
-    def _date_order(self) -> Convention:
+    def _date_order(self) -> InferredFormat:
         """Return the file's date order. It is inferred on demand, so ambiguous dates that go unused raise no error."""
         columns = list(self._date_interpretations.values())
-        return infer_convention(DATE_ORDER, columns, given=self.given_date_order, default=None, is_default_strong=False)
+        return infer_convention(DATE_ORDER, columns, given=self.given_date_order, default=None, prefer_default=False)
 
-    def define(self, cells: Cells, decimal: Convention, *, keep: bool) -> DefinedColumn | str:
+    def define(self, cells: Cells, decimal: InferredFormat, *, keep: bool) -> DefinedColumn | str:
         """Return a column's definition and values, or the reason to ignore it.
 
         With `keep`, a column is ignored only if every value is missing.
@@ -99,7 +99,7 @@ class Recogniser:
             return "the same in every row"
         return DefinedColumn(replace(column, has_missing=has_missing), values)
 
-    def _infer_kind(self, cells: Cells, decimal: Convention, *, keep: bool) -> DefinedColumn | str:
+    def _infer_kind(self, cells: Cells, decimal: InferredFormat, *, keep: bool) -> DefinedColumn | str:
         """Read a column as the first kind that fits (ordinal, date, number or category), and screen it."""
         position = cells.position
         if position in self.roles.ordinal:
@@ -119,7 +119,7 @@ class Recogniser:
                 return reason
         return DefinedColumn(*Category.from_cells(cells, self.spelling))
 
-    def as_times(self, cells: Cells, decimal: Convention) -> DefinedColumn:
+    def as_times(self, cells: Cells, decimal: InferredFormat) -> DefinedColumn:
         """Read the --time column, which must have a date or a number in every row."""
         is_date = cells.position in self.date_positions
         times = self._as_dates(cells) if is_date else self._try_as_numbers(cells, decimal)
@@ -131,7 +131,7 @@ class Recogniser:
             raise DataError(f"{location}: --time needs a time in every row, and {int(is_missing.sum()):,} lack one.")
         return times
 
-    def as_amounts(self, cells: Cells, decimal: Convention) -> Floats:
+    def as_amounts(self, cells: Cells, decimal: InferredFormat) -> Floats:
         """Read a column of weights or costs, in which any word is an error."""
         candidate = self.number_candidates.get(cells.position)
         column = Number(name=cells.name, unit=candidate.unit if candidate else NO_UNIT)
@@ -142,7 +142,7 @@ class Recogniser:
         days = column.parse(self._date_interpretations[cells.position], self._date_order)
         return DefinedColumn(replace(column, order=self._date_order.choice), days)
 
-    def _try_as_numbers(self, cells: Cells, decimal: Convention) -> DefinedColumn | None:
+    def _try_as_numbers(self, cells: Cells, decimal: InferredFormat) -> DefinedColumn | None:
         """Read a column as numbers, or return None if it is not numeric."""
         must_be_numeric = self._must_be_numeric(cells)
         column = Number(name=cells.name)

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, cast
 
-from auc45cli.data.cells.spelling import Matcher
-from auc45cli.data.costs import ROW_AMOUNT_REASONS, costs_in
+from auc45cli.data.amounts import WEIGHT_AND_COUNT_REASONS, costs_in
+from auc45cli.data.cells.spelling import LooseMatcher
 from auc45cli.data.source import Source
 from auc45cli.errors import UsageError, map_collecting_errors, quoted
 from auc45cli.options import Options, as_texts
@@ -110,8 +110,8 @@ class Roles:
         }
         reasons |= dict.fromkeys(self.ignore, "--ignore")
         reasons |= dict.fromkeys(self.group, "the groups of rows")
-        reasons |= dict.fromkeys(self.weight, ROW_AMOUNT_REASONS["weight"])
-        reasons |= dict.fromkeys(self.count, ROW_AMOUNT_REASONS["count"])
+        reasons |= dict.fromkeys(self.weight, WEIGHT_AND_COUNT_REASONS["weight"])
+        reasons |= dict.fromkeys(self.count, WEIGHT_AND_COUNT_REASONS["count"])
         return reasons
 
 
@@ -123,7 +123,7 @@ def _parse_orders(source: Source, options: Options) -> dict[int, Sequence[str]]:
         orders = {str(name): as_texts(order) for name, order in given.items()}
     else:
         for text in as_texts(given):
-            if Matcher(source.names).find(text) is not None:  # A column's name may itself contain "=".
+            if LooseMatcher(source.names).find(text) is not None:  # A column's name may itself contain "=".
                 orders[text] = []
             else:
                 name, _, listed = text.partition("=")

@@ -164,7 +164,7 @@ def sample_dates(cells: Cells) -> list[Floats]:
     reader = DateReader(cells.field.date_pattern, ())
     samples = []
     for order in ("dmy", "mdy"):
-        days = np.array([reader.days(text, order) for text in sample.strings], float)
+        days = np.array([reader.days(text, order) for text in sample.unique_strings], float)
         samples.append(sample.expand_to_rows(days))
     return samples
 

@@ -1,6 +1,6 @@
 """This module reads a whole source into memory, before the kind of any column is decided.
 
-A column that begins with plain numbers (see `arrow.plain_numbers`) is stored as floats, which is fast but loses its
+A column that begins with plain numbers (see `arrow.try_parse_floats`) is stored as floats, which is fast but loses its
 text. That is a guess from the first batch. The table reports the columns for which the guess was wrong, and the
 caller reads those again as text, so the guess never affects the result.
 """
@@ -92,7 +92,7 @@ def read_table(
     mark, example_position = _guess_decimal_mark(source, candidates, given_mark, missing_markers)
     first_floats = {}
     for position, texts in candidates.items():
-        floats = arrow.plain_numbers(texts, mark, missing_markers)
+        floats = arrow.try_parse_floats(texts, mark, missing_markers)
         if floats is not None and floats.null_count < len(floats):
             first_floats[position] = floats
     if mark is not None:
@@ -106,7 +106,7 @@ def read_table(
         """Convert text to floats where the guess allows it, and dictionary-encode any other text."""
         if not arrow.is_text(array):
             return array
-        floats = arrow.plain_numbers(array, mark, missing_markers) if position in first_floats else None
+        floats = arrow.try_parse_floats(array, mark, missing_markers) if position in first_floats else None
         return array.dictionary_encode() if floats is None else floats
 
     def compact_batch(batch: Batch) -> Batch:
@@ -145,7 +145,10 @@ def _guess_decimal_mark(
     marks = (".",) if source.is_comma_separated else (".", ",")
     for mark in marks:
         for position, texts in columns.items():
-            if arrow.shows_decimal_mark(texts, mark) and arrow.plain_numbers(texts, mark, missing_markers) is not None:
+            if (
+                arrow.shows_decimal_mark(texts, mark)
+                and arrow.try_parse_floats(texts, mark, missing_markers) is not None
+            ):
                 return mark, position
     return source.usual_decimal, None
 

@@ -153,7 +153,7 @@ def _read_labels(cells: Cells, spelling: Spelling, *, is_nominal: bool, has_posi
     if cells.field.kind == "nominal":
         return Category.from_cells(cells, spelling)
     missing_markers = MissingMarkers(MISSING, spelling.na)
-    labels = {text.strip() for text in cells.strings if text not in missing_markers}
+    labels = {text.strip() for text in cells.unique_strings if text not in missing_markers}
     numbers = _parse_all_as_numbers(labels.difference(MISSING_NUMBER))
     if not (is_nominal or has_positive or cells.field.kind == "category"):
         _check_not_quantity(cells, numbers)
@@ -162,7 +162,7 @@ def _read_labels(cells: Cells, spelling: Spelling, *, is_nominal: bool, has_posi
     if numbers is not None and len(numbers) > 1:
         ambiguous |= labels.intersection(MISSING_NUMBER)
     if ambiguous and not is_nominal:
-        is_ambiguous = np.array([text.strip() in ambiguous for text in cells.strings])
+        is_ambiguous = np.array([text.strip() in ambiguous for text in cells.unique_strings])
         _, example = cells.first_cell(is_ambiguous)
         raise cells.cell_error(
             is_ambiguous,

@@ -19,8 +19,8 @@ class Compression:
     open: Callable[[Any, Mode], Any]  # A function that wraps a binary stream in a decompressor or a compressor.
 
 
-class BorrowedStream:
-    """A borrowed stream lets Arrow read or write another stream, but ignores Arrow's calls to flush and close it."""
+class NonClosingStream:
+    """A non-closing stream lets Arrow read or write another stream, but ignores Arrow's calls to flush and close it."""
 
     closed = False
 
@@ -65,8 +65,8 @@ def _open_zstd(stream: Any, mode: Mode) -> Any:
     import pyarrow as pa
 
     if mode == "rb":
-        return pa.CompressedInputStream(pa.PythonFile(BorrowedStream(stream), "r"), "zstd")
-    return pa.CompressedOutputStream(pa.PythonFile(BorrowedStream(stream), "w"), "zstd")
+        return pa.CompressedInputStream(pa.PythonFile(NonClosingStream(stream), "r"), "zstd")
+    return pa.CompressedOutputStream(pa.PythonFile(NonClosingStream(stream), "w"), "zstd")
 
 
 # A zstd file starts with either a data frame or a skippable frame.

@@ -142,7 +142,7 @@ def _score_fold(
             return key | {"failure": str(error)}
     seconds = time.perf_counter() - start
 
-    held_out = replace(held_out, costs=None if costs is None else costs[fold.held])
+    held_out = replace(held_out, costs=None if costs is None else costs[fold.test])
     figures = Evaluation(schema.classes, schema.positive, held_out, options.get("beta"))
     metrics = {name: np.nan if figures[name] is None else figures[name] for name in METRICS if name in figures}
     sizes = {"train_rows": len(fold.train), "test_rows": figures.rows}

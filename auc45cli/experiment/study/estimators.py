@@ -25,7 +25,7 @@ def run_estimator(
     The estimator gets the least preprocessed table that it accepts. Raise DataError if it accepts none.
     """
     train = fold.train
-    held = fold.held
+    held = fold.test
     classes = pd.Index(schema.typed_classes)
     labels = classes.take(data.labels[train]).to_numpy()
     fit_keywords = {} if data.weights is None else {_weight_keyword(estimator): data.weights[train]}

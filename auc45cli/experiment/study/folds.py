@@ -45,7 +45,7 @@ class Rounds:
             tested = []
             for round in self.rounds:
                 if round.repeat == repeat:
-                    file_rows = round.training.rows[round.fold.held].tolist()
+                    file_rows = round.training.rows[round.fold.test].tolist()
                     tested += [(repeat, row + 1, round.number) for row in file_rows]
             yield from sorted(tested)
 

@@ -61,7 +61,7 @@ class Learner(ABC, Generic[Draft]):
         return self
 
     @abstractmethod
-    def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[Draft]:
+    def fit_and_choose_size(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[Draft]:
         """Fit a draft to the final sample and to each inner fold, and choose the size of each."""
 
     @abstractmethod

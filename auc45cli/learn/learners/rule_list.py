@@ -54,8 +54,8 @@ class RuleListLearner(TreeLearner):
         # C4.5 takes its rules from the unpruned tree.
         return learner.without_pruning() if self.rules.measure == "c45" else learner
 
-    def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
-        selection = super().select(data, plan, monitor)
+    def fit_and_choose_size(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
+        selection = super().fit_and_choose_size(data, plan, monitor)
         if self.policy and needs_precise_rules(self.policy):
             selection = self._with_cost_free_trees(selection, data, plan, self.policy.limits)
         if selection.sizing.candidates:
@@ -67,7 +67,7 @@ class RuleListLearner(TreeLearner):
     ) -> Selection[PrunedTree]:
         """Pair each tree with one for the limits alone. A tree that follows the costs may have no precise path."""
         policy, rows = Policy(limits).prepare(scale_for_fitting(data.population, self.weight_scaling))
-        cost_free = replace(self, policy=policy).select(rows, plan, GrowthMonitor())
+        cost_free = replace(self, policy=policy).fit_and_choose_size(rows, plan, GrowthMonitor())
 
         def pair(tree: PrunedTree, cost_free_tree: PrunedTree) -> PrunedTree:
             return PairedTree(tree.labelled, tree.is_split, tree.rows, cost_free_tree, policy)

@@ -73,7 +73,9 @@ class ScorecardLearner(Learner[DraftScorecard]):
             scorecard = replace(scorecard, distil=False)
         return replace(self, scorecard=scorecard, validation=validation)
 
-    def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[DraftScorecard]:
+    def fit_and_choose_size(
+        self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor
+    ) -> Selection[DraftScorecard]:
         def select_by(rows: Dataset) -> Selection[DraftScorecard]:
             return choose_scorecards(
                 rows, plan, self.scorecard, self.validation, self.policy, monitor, seed=self.seed, jobs=self.jobs

@@ -154,7 +154,7 @@ class TreeLearner(Learner[PrunedTree]):
         )
         return replace(self, growth=growth, pruning=pruning, validation=validation)
 
-    def select(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
+    def fit_and_choose_size(self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor) -> Selection[PrunedTree]:
         """Run the three steps of AUC4.5. The comments give their names in the paper."""
         if self.growth.discount_tiny_classes:
             data = replace(data, class_importance=class_importance(data, self.growth.jobs))

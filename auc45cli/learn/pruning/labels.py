@@ -62,7 +62,9 @@ class LabelledTree:
         class_weights = np.where(self.shares[0] > 0, self.shares[0] / np.maximum(self.prior, TINY), 1)
         scores = normalize(self.probabilities[nodes] / class_weights)
         label = self.label if label is None else label
-        return TreeClassifier(tree=tree, outcomes=Outcomes.uncounted(label[nodes], scores), class_weights=class_weights)
+        return TreeClassifier(
+            tree=tree, outcomes=Outcomes.with_zero_counts(label[nodes], scores), class_weights=class_weights
+        )
 
 
 @dataclass(frozen=True, eq=False)

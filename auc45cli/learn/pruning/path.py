@@ -7,10 +7,10 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.learn.growth.forests import Forest
+from auc45cli.learn.growth.forests import TreeBatch
 from auc45cli.learn.growth.grow import at_roots
 from auc45cli.learn.growth.thresholds import lower_to_training_values
-from auc45cli.learn.plan import Sample
+from auc45cli.learn.plan import TrainingRows
 from auc45cli.learn.policy import Policy
 from auc45cli.learn.pruning.flagging import best_subtree_for_policy, pruning_costs
 from auc45cli.learn.pruning.labels import LabelledTree, label_nodes
@@ -83,16 +83,16 @@ def _subsample(alphas: Floats, max_alphas: int) -> Floats:
 
 
 def pruning_paths(
-    forests: list[Forest], data: Dataset, growth: GrowthSettings, pruning: PruningSettings, policy: Policy | None
-) -> dict[Sample, list[PruningPath]]:
+    forests: list[TreeBatch], data: Dataset, growth: GrowthSettings, pruning: PruningSettings, policy: Policy | None
+) -> dict[TrainingRows, list[PruningPath]]:
     """Return the pruning paths of each sample's tree, one for each shrinkage."""
 
-    def largest_candidates(forest: Forest) -> list[Tree]:
+    def largest_candidates(forest: TreeBatch) -> list[Tree]:
         """Return each tree of a forest by itself, after any pruning that needs only its own training rows."""
         trees = forest.trees
         is_split = collapse(trees) if pruning.collapse else ~trees.is_leaf
         if pruning.method == "pessimistic":
-            routed = at_roots(data, [sample.grow for sample in forest.samples], balance=growth.balance_classes)
+            routed = at_roots(data, [sample.train for sample in forest.samples], balance=growth.balance_classes)
             return prune_pessimistic(trees, is_split, data, routed, pruning.confidence)
         return [trees.subtree(root, is_split)[0] for root in range(trees.n_roots)]
 
@@ -100,8 +100,8 @@ def pruning_paths(
     for forest, trees in zip(forests, parallel_map(largest_candidates, forests, growth.jobs), strict=True):
         for sample, tree in zip(forest.samples, trees, strict=True):
             if growth.threshold_placement == "value":  # This is done after pruning, which leaves fewer thresholds.
-                tree = replace(tree, splits=lower_to_training_values(tree.splits, data.values, sample.grow))
-            prior = normalize(data.population.class_totals(sample.grow))
+                tree = replace(tree, splits=lower_to_training_values(tree.splits, data.values, sample.train))
+            prior = normalize(data.population.class_totals(sample.train))
             labelled_trees = [
                 label_nodes(tree, prior, data.positive, pruning.labelling, shrinkage, data.class_importance)
                 for shrinkage in pruning.shrinkages
@@ -112,7 +112,7 @@ def pruning_paths(
     return paths
 
 
-def _with_population(paths: list[PruningPath], data: Dataset, sample: Sample) -> list[PruningPath]:
+def _with_population(paths: list[PruningPath], data: Dataset, sample: TrainingRows) -> list[PruningPath]:
     """Give the paths of one tree, which was grown on rows weighted by cost, the population's weight at each node."""
-    node_weights = paths[0].labelled.tree.node_weights(data.population, sample.grow)
+    node_weights = paths[0].labelled.tree.node_weights(data.population, sample.train)
     return [replace(path, labelled=replace(path.labelled, counted_population=node_weights)) for path in paths]

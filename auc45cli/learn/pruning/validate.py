@@ -9,7 +9,7 @@ import numpy as np
 from auc45cli.arrays import TINY, Bools, Floats, Ints, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.errors import count_noun
-from auc45cli.learn.plan import Sample, TrainingPlan
+from auc45cli.learn.plan import TrainingPlan, TrainingRows
 from auc45cli.learn.pruning.flagging import TYPICAL_MULTIPLIER, flag_leaves
 from auc45cli.learn.pruning.labels import PrunedTree
 from auc45cli.learn.pruning.path import PruningPath
@@ -17,7 +17,7 @@ from auc45cli.learn.pruning.weakest_link import LOSS_TOLERANCE
 from auc45cli.learn.selection import Candidate, Selection, SizeSelection
 from auc45cli.learn.settings import ValidationSettings
 
-Paths = Mapping[Sample, list[PruningPath]]  # Each sample has one path for each shrinkage.
+Paths = Mapping[TrainingRows, list[PruningPath]]  # Each sample has one path for each shrinkage.
 
 _PRUNING_WITHOUT_VALIDATION = {
     "none": "without validation",
@@ -66,7 +66,7 @@ def validate(paths: Paths, data: Dataset, plan: TrainingPlan, settings: Validati
 
 
 def _choose_within_sample(
-    path: PruningPath, sample: Sample, data: Dataset, settings: ValidationSettings
+    path: PruningPath, sample: TrainingRows, data: Dataset, settings: ValidationSettings
 ) -> tuple[PrunedTree, SizeSelection]:
     """Choose an alpha on the sample's own validation rows or, if it has none, use the fixed alpha."""
     if len(sample.validation):
@@ -77,12 +77,14 @@ def _choose_within_sample(
         best = valid_trees(results.score)
         alpha = alphas[best]
         sizing = _describe(path, alphas, [results], best, data, settings)
-        sizing = replace(sizing, n_training_rows=len(sample.grow), method=f"{len(sample.validation):,} validation rows")
+        sizing = replace(
+            sizing, n_training_rows=len(sample.train), method=f"{len(sample.validation):,} validation rows"
+        )
     else:
         alpha = path.settings.alpha if path.settings.method == "cost-complexity" else -np.inf
         pruning = _PRUNING_WITHOUT_VALIDATION[path.settings.method]
-        sizing = SizeSelection(n_training_rows=len(sample.grow), pruning=pruning)
-    return PrunedTree(path.labelled, path.is_split(alpha), sample.grow), sizing
+        sizing = SizeSelection(n_training_rows=len(sample.train), pruning=pruning)
+    return PrunedTree(path.labelled, path.is_split(alpha), sample.train), sizing
 
 
 def _choose_by_folds(
@@ -99,10 +101,10 @@ def _choose_by_folds(
         np.array([path.labelled.tree.count_leaves(path.is_split(alpha)) for alpha in path_alphas])
         for path, path_alphas in zip(final_paths, alphas, strict=True)
     ]
-    node_weights = [paths[fold.sample][0].labelled.tree.node_weights(data, fold.held) for fold in plan.inner_folds]
+    node_weights = [paths[fold.sample][0].labelled.tree.node_weights(data, fold.test) for fold in plan.inner_folds]
     class_totals: Floats = np.mean([weights[0] for weights in node_weights], axis=0)
     fold_paths = [paths[fold.sample][0] for fold in plan.inner_folds]
-    row_shares = _row_shares(fold_paths, data, [fold.held for fold in plan.inner_folds])
+    row_shares = _row_shares(fold_paths, data, [fold.test for fold in plan.inner_folds])
     results = [  # This is indexed by inner fold, and then by shrinkage.
         [
             _score_candidates(path, path_alphas, weights, class_totals, settings, shares)
@@ -118,9 +120,9 @@ def _choose_by_folds(
         return shrinkage, average_good_size(scores[shrinkage], final_sizes[shrinkage], settings.size_averaging)
 
     @cache
-    def prune(sample: Sample, shrinkage: int, alpha_index: int) -> PrunedTree:
+    def prune(sample: TrainingRows, shrinkage: int, alpha_index: int) -> PrunedTree:
         path = paths[sample][shrinkage]
-        return PrunedTree(path.labelled, path.is_split(alphas[shrinkage][alpha_index]), sample.grow)
+        return PrunedTree(path.labelled, path.is_split(alphas[shrinkage][alpha_index]), sample.train)
 
     of_inner_folds = [
         prune(fold.sample, *choose(fold.validating_folds or [index])) for index, fold in enumerate(plan.inner_folds)
@@ -128,7 +130,7 @@ def _choose_by_folds(
     shrinkage, alpha_index = choose(range(len(plan.inner_folds)))
     fold_results = [by_shrinkage[shrinkage] for by_shrinkage in results]
     sizing = _describe(final_paths[shrinkage], alphas[shrinkage], fold_results, alpha_index, data, settings)
-    sizing = replace(sizing, n_training_rows=len(plan.to_grow[0].grow), method=plan.method)
+    sizing = replace(sizing, n_training_rows=len(plan.to_grow[0].train), method=plan.method)
     return Selection(prune(plan.final, shrinkage, alpha_index), of_inner_folds, sizing)
 
 

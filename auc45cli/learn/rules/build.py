@@ -174,7 +174,7 @@ def score_rule_list(rules: list[DraftRule], default: int, data: Dataset, rows: I
     if data.population_weights is not None:
         scores = normalize(scores * factors)
     labels = np.array([*(rule.label for rule in rules), default])
-    return RuleList(conditions=conditions, outcomes=Outcomes.uncounted(labels, scores))
+    return RuleList(conditions=conditions, outcomes=Outcomes.with_zero_counts(labels, scores))
 
 
 def _sample_bitmaps(pruned: PrunedTree, data: Dataset, rng: np.random.Generator, *, balance: bool) -> RowBitmaps:

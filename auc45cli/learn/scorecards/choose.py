@@ -48,7 +48,7 @@ def choose_scorecards(
     def fit_sample(index: int) -> list[DraftScorecard]:
         monitor.progress(f"Adding lines: scorecard {index + 1} of {len(samples)}")
         rng = np.random.default_rng([seed, index])
-        return _fit_candidates(data, samples[index].grow, settings, policy, rng, is_pruned=validation.method != "none")
+        return _fit_candidates(data, samples[index].train, settings, policy, rng, is_pruned=validation.method != "none")
 
     drafts = dict(zip(samples, parallel_map(fit_sample, range(len(samples)), jobs), strict=True))
     final_drafts = drafts[plan.final]
@@ -126,7 +126,7 @@ def _choose_by_folds(
     The final scorecard takes the choice of all the inner folds. Each inner fold takes the choice of the folds that
     validate it, so that its own held-out rows still give an unbiased estimate.
     """
-    held_rows = [data.subsample(fold.held, _MAX_VALIDATION_ROWS_PER_CLASS) for fold in plan.inner_folds]
+    held_rows = [data.subsample(fold.test, _MAX_VALIDATION_ROWS_PER_CLASS) for fold in plan.inner_folds]
     held_log_odds = [_log_odds(drafts, data, rows) for drafts, rows in zip(fold_drafts, held_rows, strict=True)]
 
     def validate(folds: Sequence[int]) -> tuple[Floats, Floats]:
@@ -143,7 +143,7 @@ def _choose_by_folds(
 
     held_out_aucs, scores = validate(range(len(plan.inner_folds)))
     best = int(scores.argmax())
-    training_rows = data.subsample(plan.final.grow, _MAX_VALIDATION_ROWS_PER_CLASS)
+    training_rows = data.subsample(plan.final.train, _MAX_VALIDATION_ROWS_PER_CLASS)
     training_aucs = _aucs(_log_odds(final_drafts, data, training_rows), balanced_weights(data, training_rows))
     candidates = [
         Candidate(

@@ -47,7 +47,7 @@ def choose_cost_blend(
     @cache
     def predict_fold(blend: int, fold: int, multiplier: float) -> HeldOutPredictions:
         classifier = build(selections[blend].of_inner_folds[fold], multiplier)
-        return HeldOutPredictions.from_classifier(classifier, data, plan.inner_folds[fold].held)
+        return HeldOutPredictions.from_classifier(classifier, data, plan.inner_folds[fold].test)
 
     def held_out_cost(blend: int, folds: Sequence[int]) -> float:
         def predict_folds(multiplier: float) -> HeldOutPredictions:

@@ -84,7 +84,7 @@ class DraftScorecard:
             lines=self.lines,
             threshold=threshold,
             positive=positive,
-            outcomes=Outcomes.uncounted(labels, scores),
+            outcomes=Outcomes.with_zero_counts(labels, scores),
             line_counts=np.zeros((len(self.lines), 2), np.intp),
         )
 

@@ -46,7 +46,7 @@ class Outcomes:
         return self.counts.astype(float) if self.weights is None else self.weights
 
     @staticmethod
-    def uncounted(label: Ints, scores: Floats) -> "Outcomes":
+    def with_zero_counts(label: Ints, scores: Floats) -> "Outcomes":
         """Return outcomes at which no rows have been counted yet."""
         return Outcomes(label, scores, np.zeros(scores.shape, np.intp))
 

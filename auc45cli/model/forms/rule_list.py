@@ -10,12 +10,12 @@ from auc45cli.data.schema import Schema
 from auc45cli.errors import require
 from auc45cli.model.conditions import Conditions
 from auc45cli.model.forms.classifier import Outcomes, Predictions
+from auc45cli.model.forms.one_rule_per_row import OneRulePerRowClassifier
 from auc45cli.model.forms.records import ConditionRecord
-from auc45cli.model.forms.single_rule import SingleRuleClassifier
 
 
 @dataclass(frozen=True, kw_only=True)
-class RuleList(SingleRuleClassifier):
+class RuleList(OneRulePerRowClassifier):
     """A rule list has one outcome for each rule. Its last rule is the default, which has no conditions."""
 
     conditions: tuple[Conditions, ...]  # The conditions of each rule.

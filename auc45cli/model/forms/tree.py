@@ -12,8 +12,8 @@ from auc45cli.data.schema import Schema
 from auc45cli.errors import require
 from auc45cli.model.conditions import Conditions, walk_paths
 from auc45cli.model.forms.classifier import Outcomes, Predictions
+from auc45cli.model.forms.one_rule_per_row import OneRulePerRowClassifier, reported_scores
 from auc45cli.model.forms.records import Index, Record, Weight
-from auc45cli.model.forms.single_rule import SingleRuleClassifier, reported_scores
 from auc45cli.model.tree import BLEND, LEAF, Splits, Tree, at_root
 
 _TIE_TOLERANCE = 1e-9  # Class shares that differ by less than this are tied, and the first class wins.
@@ -47,7 +47,7 @@ class Cutoff:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TreeClassifier(SingleRuleClassifier):
+class TreeClassifier(OneRulePerRowClassifier):
     """A tree has one outcome for each node, and one rule for each leaf."""
 
     tree: Tree

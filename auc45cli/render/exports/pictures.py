@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from rich.cells import cell_len
 
 from auc45cli.model.trained import TrainedModel
-from auc45cli.render.views.view import Box, view_of
+from auc45cli.render.views.view import DiagramBox, view_of
 
 _INNER_FILL = "#ffffff"
 _POSITIVE_FILL = "#fcdcd4"
@@ -37,7 +37,7 @@ class _Span(NamedTuple):
     style: Literal["condition", "summary", "prediction"]
 
 
-def _fill_colour(model: TrainedModel, box: Box) -> str:
+def _fill_colour(model: TrainedModel, box: DiagramBox) -> str:
     if box.label is None:
         return _INNER_FILL
     if model.schema.positive is not None:
@@ -45,7 +45,7 @@ def _fill_colour(model: TrainedModel, box: Box) -> str:
     return _CLASS_FILLS[box.label % len(_CLASS_FILLS)]
 
 
-def _spans(box: Box, wrap_width: int | None = None) -> list[_Span]:
+def _spans(box: DiagramBox, wrap_width: int | None = None) -> list[_Span]:
     """Return a span for each wrapped line of a box's conditions, followed by one for its rows and prediction."""
     if wrap_width is None:
         wrap_width = _INNER_WRAP_WIDTH if box.label is None else _LEAF_WRAP_WIDTH
@@ -82,7 +82,7 @@ def _escape_for_dot(text: str) -> str:
 class _PlacedBox:
     """This class holds a box with its position in the picture."""
 
-    box: Box
+    box: DiagramBox
     lines: list[list[_Span]]
     x: float = _PADDING  # This is the left edge.
     y: float = 0  # This is the vertical middle.
@@ -100,7 +100,7 @@ class _PlacedBox:
         return len(self.lines) * _LINE_HEIGHT + _PADDING
 
 
-def _place_left_to_right(boxes: list[Box]) -> list[_PlacedBox]:
+def _place_left_to_right(boxes: list[DiagramBox]) -> list[_PlacedBox]:
     """Place the root at the left. Each box is centred in a horizontal strip that holds all its descendants."""
     placed = {box.number: _PlacedBox(box, [[span] for span in _spans(box)]) for box in boxes}
     strip_height = dict.fromkeys(placed, 0.0)
@@ -125,7 +125,7 @@ def _place_left_to_right(boxes: list[Box]) -> list[_PlacedBox]:
     return list(placed.values())
 
 
-def _place_as_outline(boxes: list[Box]) -> list[_PlacedBox]:
+def _place_as_outline(boxes: list[DiagramBox]) -> list[_PlacedBox]:
     """Place each box below the last, indented by its depth. This layout stays legible at any size."""
     placed: dict[int, _PlacedBox] = {}
     top = _VERTICAL_SPACE / 2

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from auc45cli.arrays import Bools, Ints
-from auc45cli.model.forms.single_rule import reported_scores
+from auc45cli.model.forms.one_rule_per_row import reported_scores
 from auc45cli.model.predicting import PredictedBatch
 from auc45cli.model.trained import TrainedModel
 from auc45cli.model.tree import BLEND

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from auc45cli.data import arrow
-from auc45cli.data.streams.compression import BorrowedStream
+from auc45cli.data.streams.compression import NonClosingStream
 from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
 from auc45cli.render.predictions.fields import as_texts
@@ -98,7 +98,7 @@ def _write_batches(
     schema = pa.schema(zip(names, types, strict=True))
     # Floats seldom repeat, so dictionary encoding would only waste time on them.
     dictionary_columns = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    file = pa.PythonFile(BorrowedStream(stream), "w")
+    file = pa.PythonFile(NonClosingStream(stream), "w")
     with parquet.ParquetWriter(file, schema, use_dictionary=dictionary_columns) as writer:
         row_group = []
         for arrays in batches:

@@ -24,7 +24,7 @@ def drift_report(page: Page, model: TrainedModel, figures: Mapping[str, Any]) ->
         facts.append(("Flagged", f"{flagged} of the rows, against {format_rate(figures['flagged_in_training'])}"))
     no_change = "too few rows to tell" if figures["rows"] < MIN_ROWS_FOR_DRIFT else "nothing has clearly moved"
     facts += [("Moved", printable(change)) for change in figures["moved"] or [no_change]]
-    page.facts(facts)
+    page.key_value_lines(facts)
 
     view.show_drift(page, figures)
     if figures["columns"]:

@@ -36,7 +36,7 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
     score_meaning = _SCORE_BY_GAIN if record.searches[0].settings.noise_penalty else _SCORE_BY_RATIO
     meanings = _HEADING_MEANINGS | {"Score": score_meaning}
     figure_titles = next((search.candidates[0].figures for search in record.searches if search.candidates), {})
-    page.facts((title, meanings[title]) for title in ("Best test", "Classes", *figure_titles))
+    page.key_value_lines((title, meanings[title]) for title in ("Best test", "Classes", *figure_titles))
 
 
 def _show_search(page: Page, model: TrainedModel, search: NodeSearch) -> None:
@@ -104,9 +104,9 @@ def show_sizing(page: Page, record: TrainingRecord) -> None:
         ("Grow", f"{count_noun(record.grown_leaves, singular, plural)} on {count_noun(sizing.n_training_rows, 'row')}"),
     ]
     if not sizing.candidates:
-        page.facts([*facts, ("Prune", f"{sizing.pruning}, to {record.model.leaves:,}")])
+        page.key_value_lines([*facts, ("Prune", f"{sizing.pruning}, to {record.model.leaves:,}")])
         return
-    page.facts(
+    page.key_value_lines(
         [
             *facts,
             ("Prune", sizing.pruning),

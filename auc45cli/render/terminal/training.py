@@ -65,7 +65,7 @@ def training_report(
     # The model gets the lines that are left over, so the part below it is laid out first.
     ending = page.empty_copy()
     _show_ending(ending, record, next_steps)
-    page.facts(data_summary(record))
+    page.key_value_lines(data_summary(record))
     max_report_lines = _MAX_REPORT_LINES + (_OPERATING_POINT_LINES if model.policy else 0)
     max_model_lines = max_report_lines - len(page) - len(ending) - 1  # A blank line follows the model.
 
@@ -91,7 +91,7 @@ def _show_ending(page: Page, record: TrainingRecord, next_steps: list[tuple[str,
         page.heading("On unseen rows", "too few rows to tell")
     page.line()
     suggestions = [("Try", printable(suggestion)) for suggestion in record.suggestions]
-    page.facts([("Columns", importance_text(record.model, _MAX_LISTED_ITEMS)), *suggestions, *next_steps])
+    page.key_value_lines([("Columns", importance_text(record.model, _MAX_LISTED_ITEMS)), *suggestions, *next_steps])
 
 
 def data_summary(record: TrainingRecord) -> list[tuple[str, str]]:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 from auc45cli.errors import count_noun
 from auc45cli.model.forms.rule_list import RuleList
 from auc45cli.model.wording import class_text
-from auc45cli.render.views.single_rule import SingleRuleView
-from auc45cli.render.views.view import Box
+from auc45cli.render.views.one_rule_per_row import OneRulePerRowView
+from auc45cli.render.views.view import DiagramBox
 
 if TYPE_CHECKING:
     from auc45cli.render.page import Page
 
 
-class RuleListView(SingleRuleView[RuleList]):
+class RuleListView(OneRulePerRowView[RuleList]):
     """This view shows a rule list with its rules in order, as a table or as a diagram."""
 
     rules_noun = "rules"
@@ -27,19 +27,19 @@ class RuleListView(SingleRuleView[RuleList]):
         self._show_first_rules(page, self.rules, max_rule_lines)
         self._show_wording_notes(page)
 
-    def show_alone(self, page: "Page") -> None:
+    def show_model_only(self, page: "Page") -> None:
         self.show(page, max_lines=None, full=False)
 
     def missing_value_note(self) -> str | None:
         """Point to the exact rules, if the shortened ones do not say what happens to missing or unseen values."""
-        cases = self._cases_left_out()
+        cases = self._omitted_value_cases()
         return f"`auc45 rules --format text` spells out which rules hold for {cases}." if cases else None
 
-    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[Box]:
+    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[DiagramBox]:
         outcomes = self.classifier.outcomes
         boxes = [self._root_box("the first rule that holds")]
         for rule, label, counts in zip(self.rules, outcomes.label.tolist(), outcomes.counts, strict=True):
-            box = Box(
+            box = DiagramBox(
                 number=rule.id,
                 parent=0,
                 depth=1,

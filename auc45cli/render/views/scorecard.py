@@ -12,7 +12,7 @@ from auc45cli.model.forms.scorecard import PointsRule, Scorecard, band_text
 from auc45cli.model.rules import share_of
 from auc45cli.model.wording import class_text, printable, value_text
 from auc45cli.render.figures import TextTable, format_rate
-from auc45cli.render.views.view import Box, CodeWriter, Section, View, rule_figures_text, score_range_text
+from auc45cli.render.views.view import CodeWriter, DiagramBox, Section, View, rule_figures_text, score_range_text
 
 if TYPE_CHECKING:
     from auc45cli.render.page import Page
@@ -42,7 +42,7 @@ class ScorecardView(View[Scorecard]):
         """Show the whole scorecard whatever `max_lines` is, because a part of one is useless."""
         self._show(page, "counted on the training rows" if full else "on the training rows; --full shows each", full)
 
-    def show_alone(self, page: "Page") -> None:
+    def show_model_only(self, page: "Page") -> None:
         self._show(page, "on the training rows", every_total=False)
 
     def _show(self, page: "Page", totals_caption: str, every_total: bool) -> None:
@@ -78,10 +78,10 @@ class ScorecardView(View[Scorecard]):
     def missing_value_note(self) -> str | None:
         return "A missing value gets a line's points only if the line says so." if self.lines else None
 
-    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[Box]:
+    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[DiagramBox]:
         scorecard = self.classifier
         line_boxes = [
-            Box(
+            DiagramBox(
                 number=line.id,
                 parent=0,
                 depth=1,
@@ -92,7 +92,7 @@ class ScorecardView(View[Scorecard]):
             for line in self.lines
         ]
         flagged_counts = scorecard.outcomes.counts[scorecard.threshold :].sum(axis=0)
-        threshold_box = Box(
+        threshold_box = DiagramBox(
             number=len(line_boxes) + 1,
             parent=0,
             depth=1,

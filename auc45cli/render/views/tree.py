@@ -11,12 +11,12 @@ from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.errors import count_noun
 from auc45cli.model.conditions import Condition, Conditions, branch_conditions, walk_paths
 from auc45cli.model.forms.classifier import Predictions
-from auc45cli.model.forms.single_rule import reported_scores
+from auc45cli.model.forms.one_rule_per_row import reported_scores
 from auc45cli.model.forms.tree import TreeClassifier
 from auc45cli.model.tree import BLEND, Tree, at_root
 from auc45cli.model.wording import class_text, name_text
-from auc45cli.render.views.single_rule import SingleRuleView
-from auc45cli.render.views.view import Box, score_range_text
+from auc45cli.render.views.one_rule_per_row import OneRulePerRowView
+from auc45cli.render.views.view import DiagramBox, score_range_text
 
 if TYPE_CHECKING:
     from auc45cli.render.page import Page
@@ -27,7 +27,7 @@ _LINES_AROUND_TREE = 2  # A blank line and the heading come before the tree.
 _LINES_AROUND_RULES = 5  # These are a blank line, the heading, two lines of titles, and the count of the other rules.
 
 
-class TreeView(SingleRuleView[TreeClassifier]):
+class TreeView(OneRulePerRowView[TreeClassifier]):
     """This view shows a tree as an indented outline, followed by its most useful rules."""
 
     rules_noun = "leaves"
@@ -45,7 +45,7 @@ class TreeView(SingleRuleView[TreeClassifier]):
             self._show_within(page, last_line=len(page) + max_lines - len(notes))
         page.extend(notes)
 
-    def show_alone(self, page: "Page") -> None:
+    def show_model_only(self, page: "Page") -> None:
         self._show_outline(page, full=False, mention_flag=False)
 
     def _show_within(self, page: "Page", last_line: int) -> None:
@@ -122,10 +122,10 @@ class TreeView(SingleRuleView[TreeClassifier]):
     def missing_value_note(self) -> str | None:
         if self.classifier.blends:
             return "A row that lacks a tested value matches no rule: C4.5 blends the leaves below that test."
-        cases = self._cases_left_out()
+        cases = self._omitted_value_cases()
         return f"In new rows, {cases} follow the branch that had more training rows." if cases else None
 
-    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[Box]:
+    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[DiagramBox]:
         """Unless `full` is set, collapse each subtree that predicts one class, and then the smallest subtrees."""
         tree = self.classifier.tree
         if full:
@@ -135,7 +135,7 @@ class TreeView(SingleRuleView[TreeClassifier]):
             is_expanded = _expand_largest_first(tree, is_expanded, max_branches)
         return list(self._boxes(is_expanded))
 
-    def _boxes(self, is_expanded: Bools) -> Iterator[Box]:
+    def _boxes(self, is_expanded: Bools) -> Iterator[DiagramBox]:
         """Yield a box for the root, and for each child of an expanded node."""
         tree = self.classifier.tree
         outcomes = self.classifier.outcomes
@@ -150,7 +150,7 @@ class TreeView(SingleRuleView[TreeClassifier]):
             summary = self._counts_text(outcomes.counts[node], int(outcomes.label[node]) if label is None else label)
             if label is not None and len(leaves) > 1:
                 summary += f"; score {score_range_text(scores[leaves])}"
-            yield Box(
+            yield DiagramBox(
                 number=node,
                 parent=int(tree.parent[node]),
                 depth=depth,

@@ -23,7 +23,7 @@ _MAX_LISTED_RULE_IDS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Box:
+class DiagramBox:
     """A box is one node in a diagram of a model. The terminal's tree, DOT and SVG all draw the same boxes."""
 
     number: int  # The root has the number 0.
@@ -92,7 +92,7 @@ class View(ABC, Generic[ClassifierType]):
         """Add the model to the report of `auc45 train`, in about `max_lines` lines. `full` is the `--full` flag."""
 
     @abstractmethod
-    def show_alone(self, page: "Page") -> None:
+    def show_model_only(self, page: "Page") -> None:
         """Add the model to a page as `print(model)` shows it, with no limit on its length and no mention of flags."""
 
     @abstractmethod
@@ -130,7 +130,7 @@ class View(ABC, Generic[ClassifierType]):
     # Other outputs
 
     @abstractmethod
-    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[Box]:
+    def boxes(self, *, full: bool, max_branches: int | None = None) -> list[DiagramBox]:
         """Return the boxes of the model's diagram, in depth-first order. Unless `full` is set, it may be shortened."""
 
     @abstractmethod
@@ -160,10 +160,10 @@ class View(ABC, Generic[ClassifierType]):
         for note in self.wording_notes():
             page.line((note, "dim"))
 
-    def _root_box(self, text: str) -> Box:
+    def _root_box(self, text: str) -> DiagramBox:
         """Return the root of a diagram in which every other box is a child of the root."""
         n_rows = int(self.model.class_counts.sum())
-        return Box(
+        return DiagramBox(
             number=0, parent=0, depth=0, is_last_child=True, conditions=[text], summary=count_noun(n_rows, "row")
         )
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MAX_RULES_IN_DRIFT_REPORT = 10
 
 
-class SingleRuleView(View[ClassifierType]):
+class OneRulePerRowView(View[ClassifierType]):
     """This view presents a model as a table of rules, each of which names a class."""
 
     has_pruning_curve = True
@@ -114,7 +114,7 @@ class SingleRuleView(View[ClassifierType]):
         if len(shown) < len(rules):
             page.line((f"... and {len(rules) - len(shown):,} more, which `auc45 rules` prints.", "dim"))
 
-    def _cases_left_out(self) -> str:
+    def _omitted_value_cases(self) -> str:
         """Name the values that plain wording says nothing about, or return an empty string if there are none."""
         columns = [self.schema.columns[index] for index in self.classifier.used_columns()]
         cases = []

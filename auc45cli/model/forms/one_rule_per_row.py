@@ -13,7 +13,7 @@ from auc45cli.model.rules import ClassRule, Rule, lift_of, share_of
 from auc45cli.model.wording import ConditionFormatter
 
 
-class SingleRuleClassifier(Classifier):
+class OneRulePerRowClassifier(Classifier):
     """In this kind of classifier, each outcome that a row can end at is a rule that names a class."""
 
     rule_type = ClassRule

@@ -14,7 +14,10 @@ _MAX_COUNT = 2.0**53  # Above this, a float cannot hold every whole number.
 # Training needs memory for each row as well as for each cell, so a narrow table has a limit on its rows too.
 MAX_COUNTED_ROWS = 10_000_000
 # A schema lists the columns of these options among its ignored columns, with these reasons.
-ROW_AMOUNT_REASONS: dict[Literal["weight", "count"], str] = {"weight": "the row weights", "count": "the row counts"}
+WEIGHT_AND_COUNT_REASONS: dict[Literal["weight", "count"], str] = {
+    "weight": "the row weights",
+    "count": "the row counts",
+}
 
 
 def costs_in(options: Mapping[str, object]) -> list[float | str]:
