@@ -150,8 +150,6 @@ def test_a_limit_holds_on_rows_while_costs_lower_the_cost(limit, value, is_sampl
         assert is_bad[flagged].mean() >= 0.9 * value
     else:
         assert flagged[~is_bad if limit == "max_fpr" else ...].mean() <= 1.2 * value
-    if limit == "min_precision" and is_sampled and cost(flagged) > 1.05 * cost(flags()):
-        pytest.xfail("The list for the limit alone can be cheaper, and held-out rows do not yet compare the two.")
     assert cost(flagged) <= 1.05 * cost(flags())
 
 
