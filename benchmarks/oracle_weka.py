@@ -28,8 +28,10 @@ CHECKS = {
     "c45": ({}, ["J48"]),
     "c45 --no-prune": ({"no_prune": True}, ["J48", "-U"]),
     "c45 --confidence 0.1 --min-leaf 5": ({"confidence": 0.1, "min_leaf": 5}, ["J48", "-C", "0.1", "-M", "5"]),
+    "c45 with weights": ({}, ["J48"]),
     "id3": ({}, ["Id3"]),
 }
+ROW_WEIGHTS = (0.5, 1.0, 2.0, 5.0)  # In the check with weights, each row is given one of these at random.
 
 
 class Line(NamedTuple):
@@ -61,6 +63,8 @@ def write_arff(data, path):
     classes = ",".join(f"c{label}" for label in range(max(data.n_classes, data.declared_classes)))
     lines.append(f"@attribute y {{{classes}}}")
     columns.append([f"c{label}" for label in data.labels])
+    if data.weights is not None:
+        columns.append([f"{{{weight}}}" for weight in data.weights.tolist()])
     rows = map(",".join, zip(*columns, strict=True))
     path.write_text("\n".join([*lines, "@data", *rows, ""]))
 
@@ -74,7 +78,8 @@ def our_lines(classifier):
         node, depth = stack.pop()
         if node:  # The root has no line.
             parent = tree.parent[node]
-            label = int(classifier.outcomes.label[node]) if tree.is_leaf[node] and tree.weights[node].any() else None
+            has_rows = round(tree.weights[node].sum(), 2) > 0  # Weka prints a leaf's weight to two decimals.
+            label = int(classifier.outcomes.label[node]) if tree.is_leaf[node] and has_rows else None
             branch = int(node - tree.first_child[parent])
             threshold = float(np.nan_to_num(tree.splits.threshold[parent]))
             lines.append(Line(depth, int(tree.splits.column[parent]), branch, threshold, label))
@@ -84,7 +89,7 @@ def our_lines(classifier):
 
 def weka_lines(text):
     """Parse the tree in Weka's output, whose lines look like `|   a3 <= 2.5: c1 (12.0)` or `a0 = v2`."""
-    pattern = r"(?m)^((?:\| +)*)a(\d+) (<=|>|=) v?([^\s:]+)(?:: (?:c(\d+)|null)( \(0\.0\))?)?"
+    pattern = r"(?m)^((?:\| +)*)a(\d+) (<=|>|=) v?([^\s:]+)(?:: (?:c(\d+)|null)( \(0\.0[)/])?)?"
     lines = []
     for indent, column, operator, value, label, is_empty in re.findall(pattern, text):
         if operator == "=":
@@ -106,6 +111,8 @@ def check_file(path, title, jar):
         return None
     if title == "id3" and (not data.n_categories.all() or np.isnan(data.values).any()):
         return None  # Weka's Id3 takes neither numeric columns nor missing values.
+    if title == "c45 with weights":
+        data = replace(data, weights=np.random.default_rng(0).choice(ROW_WEIGHTS, len(data)))
     result = compare_with_weka(data, title, jar)
     if result != "same":
         # A power of two scales the numeric columns without rounding them.
