@@ -18,7 +18,7 @@ _Z = 1.959964  # This is the 97.5th percentile of the standard normal distributi
 _VARIANCE_INFLATION = 1.5
 _UNEXPLAINED_SHARE = 0.7  # The estimate does not follow this share of the standard deviation between trainings.
 # A few periods cannot show that sampling explains all of their variance, so at least this share is put down to time.
-_MIN_SHARE_BETWEEN_PERIODS = 0.25
+_MIN_SHARE_BETWEEN_PERIODS = 0.5
 # These are the 97.5th percentiles of Student's t for 2 to 9 degrees of freedom. The first stands in for 1 too,
 # where the true value of 12.7 would make every interval reach from 0 to 1. The last stands in for more.
 _STUDENT_T = (4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)

@@ -144,20 +144,30 @@ def test_the_fpr_interval_reaches_to_the_final_models_rate():
     assert (figures(0.75).fp, figures(0.75).fpr) == (100, 0.1)
 
 
-def test_the_intervals_include_the_variation_between_periods():
-    """The oracle is the prediction interval for a further period, less the variance that sampling explains."""
+def tpr_interval(found_by_period, with_periods=True):
+    """Return the interval for the TPR of five periods that each have 1,000 positives."""
+    predicted = np.concatenate([np.arange(1000) < found for found in found_by_period]).astype(int)
+    periods = np.repeat(np.arange(5), 1000) if with_periods else None
+    return evaluation(np.ones(5000, int), predicted, np.eye(2)[predicted], periods=periods).intervals["tpr"]
 
-    def tpr_interval(found_by_period, with_periods=True):
-        predicted = np.concatenate([np.arange(1000) < found for found in found_by_period]).astype(int)
-        periods = np.repeat(np.arange(5), 1000) if with_periods else None
-        return evaluation(np.ones(5000, int), predicted, np.eye(2)[predicted], periods=periods).intervals["tpr"]
 
+def test_identical_periods_do_not_widen_an_interval():
     assert tpr_interval([700] * 5) == tpr_interval([700] * 5, with_periods=False)
-    rates = np.array([0.62, 0.66, 0.7, 0.74, 0.78])
-    margin = stats.t.ppf(0.975, 4) * np.sqrt((rates.var(ddof=1) - 0.7 * 0.3 / 1000) * (1 + 1 / 5))
+
+
+@pytest.mark.parametrize(
+    ("found_by_period", "variance_between_periods"),
+    [
+        ([620, 660, 700, 740, 780], 0.004 - 0.7 * 0.3 / 1000),  # Sampling explains a little of the variance.
+        ([690, 695, 700, 705, 710], 0.0000625 / 2),  # Sampling could explain it all, but half is put down to time.
+    ],
+)
+def test_the_intervals_include_the_variation_between_periods(found_by_period, variance_between_periods):
+    """The oracle is the prediction interval for a further period."""
+    margin = stats.t.ppf(0.975, 4) * np.sqrt(variance_between_periods * (1 + 1 / 5))
     low, high = wilson(0.7, 5000)
     expected = [0.7 - np.hypot(0.7 - low, margin), 0.7 + np.hypot(high - 0.7, margin)]
-    assert tpr_interval(np.rint(rates * 1000)) == pytest.approx(expected, abs=1e-4)
+    assert tpr_interval(found_by_period) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_precision_interval_is_close_to_wilsons_on_the_flagged_rows():
