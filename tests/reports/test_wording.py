@@ -49,6 +49,7 @@ FIRST_THIRTY = ", ".join(map(str, range(30)))
         (BINARY_NUMBER, {"high": 0.5}, "n = 0", "n <= 0.5"),
         (BINARY_NUMBER, {"low": 0.0}, "n = 1", "n > 0"),
         (Number(name="n"), {"high": 28.5}, "n <= 28.5", "n <= 28.5"),
+        (Number(name="n"), {"low": np.nextafter(2.5, 0), "high": 2.5}, "n = 2.5", "n = 2.5"),
     ],
 )
 def test_a_condition_has_a_plain_and_an_exact_wording(column, fields, plain, exact):
