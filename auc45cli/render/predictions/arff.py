@@ -10,7 +10,7 @@ from auc45cli.data import arrow
 from auc45cli.data.source import Batch
 from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import as_texts, cells_to_write, join_fields, quote_matching
+from auc45cli.render.predictions.fields import as_text_array, cells_to_write, join_fields, quote_matching
 from auc45cli.render.predictions.passthrough import (
     NUMBER_TYPES,
     PassthroughColumn,
@@ -112,7 +112,7 @@ def write_arff(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -> N
         added = added_columns(model, predicted, explain)
         row_index = arrow.from_numpy(added.index)
         columns = [attribute.clean(cells) for attribute, cells in zip(inputs, cells_to_write(batch), strict=True)]
-        columns += [as_texts(values).take(row_index) for values in added.columns.values()]
+        columns += [as_text_array(values).take(row_index) for values in added.columns.values()]
         return [*columns, _line_endings(batch)], [texts.drop_null().unique() for texts in columns]
 
     def observe_batches() -> Iterator[list[arrow.Array]]:

@@ -7,7 +7,7 @@ from typing import IO
 from auc45cli.data import arrow
 from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import add_newlines, as_texts, cells_to_write, join_fields, quote_matching
+from auc45cli.render.predictions.fields import add_newlines, as_text_array, cells_to_write, join_fields, quote_matching
 
 
 def write_delimited(predictor: BatchPredictor, stream: IO[bytes], explain: bool, separator: str | None = None) -> None:
@@ -28,7 +28,7 @@ def write_delimited(predictor: BatchPredictor, stream: IO[bytes], explain: bool,
         batch = predicted.batch
         added = added_columns(model, predicted, explain)
         # Rows with the same prediction share one ending.
-        added_fields = [as_texts(values) for values in added.columns.values()]
+        added_fields = [as_text_array(values) for values in added.columns.values()]
         endings = add_newlines(_format_lines(added_fields, delimiter, quote))
         if is_verbatim and batch.raw_rows:
             records = batch.raw_rows()

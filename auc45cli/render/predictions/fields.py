@@ -21,7 +21,7 @@ def add_newlines(lines: arrow.Array) -> arrow.Array:
     return join_fields([lines, arrow.text("\n")], "")
 
 
-def as_texts(values: Sequence[Any]) -> arrow.Array:
+def as_text_array(values: Sequence[Any]) -> arrow.Array:
     """Convert Python values to an array of texts, with null for None."""
     return arrow.texts([None if value is None else str(value) for value in values])
 

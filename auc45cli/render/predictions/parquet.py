@@ -10,7 +10,7 @@ from auc45cli.data import arrow
 from auc45cli.data.streams.compression import NonClosingStream
 from auc45cli.model.predicting import BatchPredictor, PredictedBatch
 from auc45cli.render.predictions.columns import added_columns
-from auc45cli.render.predictions.fields import as_texts
+from auc45cli.render.predictions.fields import as_text_array
 from auc45cli.render.predictions.passthrough import (
     NUMBER_TYPES,
     ArrowType,
@@ -46,7 +46,7 @@ def write_parquet(predictor: BatchPredictor, stream: IO[bytes], explain: bool) -
         """
         added = added_columns(model, predicted, explain)
         row_index = arrow.from_numpy(added.index)
-        return [as_texts(values).cast(added_types[key]).take(row_index) for key, values in added.columns.items()]
+        return [as_text_array(values).cast(added_types[key]).take(row_index) for key, values in added.columns.items()]
 
     names = [*source.names, *added_names.values()]
     if source.arrow_schema is None:
