@@ -4,21 +4,17 @@ Readers other than those for ARFF and delimited text are imported only when they
 """
 
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from auc45cli.data.formats.arff import STARTS_LIKE_ARFF, open_arff
-from auc45cli.data.formats.delimited import open_delimited
+from auc45cli.data.formats.text_formats import open_text
 from auc45cli.data.source import ExpectedColumns, Source
 from auc45cli.data.streams.compression import detect_compression
 from auc45cli.data.streams.stream import PeekableStream, PipeReader
-from auc45cli.data.streams.text import blocks
 from auc45cli.errors import DataError
 from auc45cli.options import Options
 
@@ -36,8 +32,6 @@ Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowTable"
 Opener: TypeAlias = Callable[[], AbstractContextManager[Source]]
 
 _STDIN_PATH = "-"
-# This matches the start of a JSON object. It allows an array around it, so that the JSON reader can explain the fix.
-_STARTS_LIKE_JSON = re.compile(rb"""\s*+(?:\[\s*+)?\{\s*+(?:"(?:[^"\\\n]|\\.)*+"\s*+:|\}|$)""")
 _PARQUET_SIGNATURE = b"PAR1\x15"
 _ZIP_SIGNATURE = b"PK\x03\x04"  # An xlsx workbook is a zip file too.
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -130,7 +124,7 @@ def _open_stream(
 
             yield open_parquet(name, stream.as_seekable(stack))
         else:
-            source = _open_text(stream, name, path, options, expected)
+            source = open_text(stream, name, path, options, expected)
             if isinstance(raw_stream, PipeReader):
                 source.is_ready = raw_stream.is_ready
             yield source
@@ -143,29 +137,3 @@ def _decompress(stream: PeekableStream, name: str, stack: ExitStack) -> Peekable
         return stream
     decompressor = stack.enter_context(compression.open(stream, "rb"))
     return PeekableStream(decompressor, name, lambda: stream.n_bytes_read)
-
-
-def _open_text(
-    stream: PeekableStream, name: str, path: Path | None, options: Options, expected: ExpectedColumns
-) -> Source:
-    """Open text as ARFF, JSON Lines or a delimited file, according to its first block that is not blank."""
-    warnings: list[str] = []
-    text_blocks = blocks(cast(IO[bytes], stream), name, options.get("encoding"), warnings.append)
-    first_block = next((block for block in text_blocks if not block.data.isspace()), None)
-    if first_block is None:
-        raise DataError(f"{name} is empty.")
-    all_blocks = chain([first_block], text_blocks)
-
-    if STARTS_LIKE_ARFF.match(first_block.data):
-        source = open_arff(name, all_blocks)
-    elif _STARTS_LIKE_JSON.match(first_block.data):
-        from auc45cli.data.formats.json_lines import open_json_lines
-
-        source = open_json_lines(name, all_blocks, expected)
-    else:
-        source = open_delimited(name, path, all_blocks, options, expected)
-
-    # The source must share the decoder's list, because a later block may add a warning about the encoding.
-    warnings += source.warnings
-    source.warnings = warnings
-    return source
