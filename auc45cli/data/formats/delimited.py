@@ -17,7 +17,7 @@ import numpy as np
 
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER
-from auc45cli.data.formats.dialect import Dialect, Record, detect_dialect
+from auc45cli.data.formats.dialect import Dialect, Record, check_rows_not_wrapped, detect_dialect
 from auc45cli.data.formats.fast_path import find_row_ends, parse_csv_with_arrow, raw_row_texts
 from auc45cli.data.formats.footer import MAX_FOOTER_ROWS, describe_footer, ends_with_totals, find_footer_start
 from auc45cli.data.formats.layout import SAMPLE_ROWS, filled_width, find_layout, is_blank_or_repeated_header
@@ -56,6 +56,8 @@ def open_delimited(
         first_block = first_block.after_line(first_block.first_line)
 
     lines = _sample_lines(first_block)
+    if all(len(names) > 1 for names in expected.layouts):  # A model of one predictor may be given a single column.
+        check_rows_not_wrapped(name, lines, first_block.first_line, separator)
     dialect = detect_dialect(name, lines, separator, expected.names)
     sample = _sample_table_records(dialect, first_block, lines)
     rows = [record.cells for record in sample]
@@ -257,6 +259,7 @@ class _BlockParser:
         ]
         for record in records:
             if len(record.cells) < self.n_columns or filled_width(record.cells) > self.n_columns:
+                self.dialect.check_not_wrapped(record, self.n_columns)
                 reference_row = "header" if self.header else "first row"
                 raise DataError(
                     f"{self.dialect.file_name}, line {record.first_line}: {count_noun(len(record.cells), 'field')} "

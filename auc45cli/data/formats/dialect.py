@@ -17,6 +17,8 @@ from auc45cli.limits import MAX_LINE_BYTES
 _CANDIDATE_SEPARATORS = ",;\t|"
 # This matches a whole field in quotes, once the quote character is filled in.
 _QUOTED_FIELD_TEMPLATE = r"(?m)(?:^|[,;\t|]) *{quote}[^{quote}\n]*{quote} *(?=$|[,;\t|])"
+# This matches a line that is one field in double quotes. Any quote within the field is doubled.
+_WRAPPED_LINE = re.compile(r'"((?:[^"]++|"")*+)" *')
 # Splitting `1,5;2,5` at its decimal commas gives at most one more field than splitting it at the true separator.
 # A bonus of more than one field therefore makes semicolons and tabs win.
 _WIDTH_BONUS_OVER_COMMAS = 1.5
@@ -70,6 +72,13 @@ class Dialect:
     def check_quotes(self, lines: Sequence[str], first_line: int) -> None:
         """Raise UnclosedQuoteError, which names the line, if a quoted field in these lines does not end."""
         list(self.parse_records(lines, first_line))
+
+    def check_not_wrapped(self, record: Record, n_columns: int) -> None:
+        """Raise DataError if a record is one quoted field that holds a whole row of `n_columns` fields."""
+        if len(record.cells) == 1 and record.text.lstrip().startswith(self.quote):
+            inner_records = self.sample_records(record.cells[0].split("\n"), record.first_line)
+            if [len(inner.cells) for inner in inner_records] == [n_columns]:
+                raise _wrapped_row_error(self.file_name, record.first_line)
 
     def sample_records(self, lines: Sequence[str], first_line: int) -> list[Record]:
         """Return up to SAMPLE_ROWS of the first records that are not blank, stopping at any unclosed quote."""
@@ -161,6 +170,31 @@ def detect_dialect(file_name: str, lines: list[str], separator: str | None, expe
         # Spaces are the last resort, because they also occur within values.
         best = " " if score(" ").consistency > 0 else ","
     return Dialect(file_name, best, quote)
+
+
+def check_rows_not_wrapped(file_name: str, lines: list[str], first_line: int, separator: str | None) -> None:
+    """Raise DataError if half or more of a file's first lines are whole rows in quotes.
+
+    Such lines would mislead the search for the separator and the header. `Dialect.check_not_wrapped` finds rarer ones.
+    """
+    matches = [_WRAPPED_LINE.fullmatch(line) for line in lines]
+    wrapped_indices = [index for index, match in enumerate(matches) if match]
+    if not wrapped_indices or 2 * len(wrapped_indices) < sum(1 for line in lines if line.strip()):
+        return
+    unwrapped = [match[1].replace('""', '"') if match else line for match, line in zip(matches, lines, strict=True)]
+    dialect = detect_dialect(file_name, unwrapped, separator, ())
+    widths = {len(record.cells) for record in dialect.sample_records(unwrapped, first_line)}
+    # The cells of a single column may hold separators too, but they would not all have as many as its name has.
+    if len(widths) == 1 and widths != {1} and dialect.separator != " ":
+        raise _wrapped_row_error(file_name, first_line + wrapped_indices[0])
+
+
+def _wrapped_row_error(file_name: str, line: int) -> DataError:
+    return DataError(
+        f"{file_name}, line {line}: the whole row is wrapped in quotes, so it is read as one field. A spreadsheet "
+        "saves each row so if it opened the file as one column. Use the original file, or split that column "
+        "(Data > Text to Columns) and save it again."
+    )
 
 
 def _detect_quote(text: str, n_lines: int) -> str:
