@@ -1,10 +1,12 @@
 """This module finds the titles, the header rows and the column names at the top of a sheet or a delimited file."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
-from auc45cli.data.cells.spelling import match_key
+from auc45cli.data.cells.spelling import MISSING, match_key
 from auc45cli.data.formats.header import (
     STARTS_LIKE_NUMBER,
     Rows,
@@ -21,7 +23,9 @@ from auc45cli.errors import count_noun
 SAMPLE_ROWS = 200  # The layout is found from this many of the first rows that are not blank.
 _MAX_HEADER_ROWS = 4
 
-# The data-mining tool Orange writes a row of types below the names, and then a row of roles.
+# The data-mining tool Orange writes a row of types below the names, and then a row of roles. A type may also be
+# blank, or list a column's categories. Both rows have spaces between their items, and `\ ` for a space within one.
+_ORANGE_ITEM_SEPARATOR = re.compile(r"(?<!\\) +")
 _ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
 _ORANGE_CATEGORY_TYPES = {"d", "discrete"}
 _ORANGE_ROLES = {"c", "class", "m", "meta", "i", "ignore", "w", "weight"}
@@ -246,26 +250,51 @@ def _has_orange_types(rows: Rows, top_row: int) -> bool:
     if len(data_rows) < 2:
         return False
     types = rows[top_row + 1]
-    return len(types) >= 2 and _ORANGE_TYPES.issuperset(types) and has_no_data_like_cell(types, data_rows)
+    type_names = ["" if _lists_categories(cell, position, data_rows) else cell for position, cell in enumerate(types)]
+    if len(types) < 2 or not _ORANGE_TYPES.issuperset(filter(None, type_names)):
+        return False
+    # A row of data may be blank but for one rare letter, so blank types need a list or a row of roles to confirm them.
+    is_confirmed = all(types) or type_names != list(types) or _is_orange_roles_row(rows[top_row + 2])
+    return is_confirmed and has_no_data_like_cell(type_names, data_rows)
+
+
+def _orange_items(cell: str) -> list[str]:
+    """Return the categories or the roles that a cell of Orange's header lists."""
+    return [item.replace("\\ ", " ") for item in _ORANGE_ITEM_SEPARATOR.split(cell) if item]
+
+
+def _lists_categories(cell: str, position: int, data_rows: Rows) -> bool:
+    """Return whether a cell lists two or more categories, and most of the values below it are among them."""
+    categories = set(_orange_items(cell))
+    if len(categories) < 2:
+        return False
+    values = [row[position] for row in data_rows if position < len(row) and row[position] not in MISSING]
+    return 2 * sum(value in categories for value in values) > len(values)
+
+
+def _is_orange_roles_row(row: Sequence[str]) -> bool:
+    """Return whether a row holds only Orange's roles, and annotations of the form `key=value`."""
+    return all(item in _ORANGE_ROLES or "=" in item for cell in row for item in _orange_items(cell))
 
 
 def _is_orange_header_row(rows: Rows, index: int, top_row: int) -> bool:
     """Return whether the row at `index`, in a file that has Orange's types, is the row of types or of roles."""
     if index == top_row + 1:
         return True
-    return index == top_row + 2 and all(_ORANGE_ROLES.issuperset(cell.split()) for cell in rows[index])
+    return index == top_row + 2 and _is_orange_roles_row(rows[index])
 
 
 def _apply_orange_rows(layout: Layout, orange_rows: Rows) -> Layout:
     """Return the layout with the categories, excluded columns and target that Orange's types and roles declare."""
     fields = list(layout.fields)
     target_position = None
-    declarations = list(zip(*orange_rows, strict=False))  # Each column has a type, and then any cell of roles.
+    declarations = list(zip_longest(*orange_rows, fillvalue=""))  # Each column has a type, and any cell of roles.
     for position, (orange_type, *role_cells) in enumerate(declarations[: len(fields)]):
-        roles = set(" ".join(role_cells).split())
+        roles = set(_orange_items(" ".join(role_cells)))
+        is_categorical = orange_type in _ORANGE_CATEGORY_TYPES or len(_orange_items(orange_type)) > 1
         fields[position] = replace(
             fields[position],
-            kind="category" if orange_type in _ORANGE_CATEGORY_TYPES else None,
+            kind="category" if is_categorical else None,
             ignore_reason="the file marks it as meta or ignore" if roles & _ORANGE_EXCLUDED_ROLES else None,
         )
         if roles & _ORANGE_TARGET_ROLES:
