@@ -24,6 +24,11 @@ DECIMAL = Ambiguity(
 )
 # This matches a code such as 007, or an integer that is too long for a float.
 _CODE = r"^\s*(0\d+|[-+]?(9\d{15}|\d{17,}))\s*$"
+# This matches a code whose last digits are masked, such as 827xx or 8271x. A multiple, such as 3x, is shorter.
+_MASKED_CODE = r"^\s*(\d+[xX]{2,}|\d{4,}[xX])\s*$"
+# This matches a postal code with its place, such as 10115 Berlin or 75001 PARIS.
+_POSTAL_CODE_AND_PLACE = re.compile(r"(\d{4,6}) +([^\W\d_]{3}.*)")
+_MAX_CURRENCY_LETTERS = 3  # A word in capitals that is no longer than this may be a currency, such as VND.
 # A column of many distinct numbers may also hold words, if they are within any one of these three limits.
 _MAX_WORD_ROW_SHARE = 0.05
 _MAX_DISTINCT_WORDS = 3
@@ -189,6 +194,8 @@ class NumberCandidate:
         n_numbers = is_number.sum()
         if not n_numbers:
             return False
+        if self.unit != NO_UNIT and _are_codes_with_suffix(cells, is_number):
+            return False
         is_word = ~is_number & ~self.interpretations.is_missing
         if is_word.any():
             words_are_rare = cells.counts[is_word].sum() < _MAX_WORD_ROW_SHARE * len(cells)
@@ -212,6 +219,28 @@ class NumberCandidate:
         values = {mark: np.where(is_word, np.nan, numbers) for mark, numbers in original.values.items()}
         column = Number(name=cells.name, unit=self.unit, words=tuple(words))
         return column, Interpretations(cells, values, original.is_missing | is_word)
+
+
+def _are_codes_with_suffix(cells: Cells, is_number: Bools) -> bool:
+    """Return whether what looks like the numbers' unit is really part of a code: a mask, or the name of a place."""
+    n_rows = cells.counts[is_number].sum()
+    if 2 * cells.counts[is_number & cells.matches(_MASKED_CODE)].sum() > n_rows:
+        return True
+    # Unlike amounts such as 1200 Euro, the postal codes of one place have one width and one first digit.
+    areas = set()
+    for index in np.flatnonzero(is_number & cells.matches(r"\pL")).tolist():
+        match = _POSTAL_CODE_AND_PLACE.fullmatch(cells.unique_strings[index].strip())
+        if match is None or not _may_be_place(match[2]):
+            return False
+        areas.add((len(match[1]), match[1][0]))
+    return len(areas) == 1
+
+
+def _may_be_place(name: str) -> bool:
+    """Return whether a text is capitalised as the name of a place is, and not as kWh, MPa or VND are."""
+    if name.isupper():
+        return len(name) > _MAX_CURRENCY_LETTERS
+    return name[0].isupper() and name[1:3].islower()
 
 
 def _are_extended_codes(cells: Cells, is_number: Bools, is_word: Bools) -> bool:

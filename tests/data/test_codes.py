@@ -1,0 +1,59 @@
+"""These tests check which columns of digits with letters are codes, and which are numbers with a unit."""
+
+import numpy as np
+import pytest
+
+from auc45cli.data.training import load_training
+
+
+def defined_column(write, cells, **options):
+    rows = "".join(f'"{cell}",{index % 2}\n' for index, cell in enumerate(list(cells) * 4))
+    return load_training(write("c,y\n" + rows), options).schema.columns[0]
+
+
+def formatted(template, low, high):
+    return [template.format(number) for number in np.random.default_rng(0).integers(low, high, 40)]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        formatted("{}xx", 100, 999),
+        formatted("{}XXX", 10, 99),
+        formatted("{}x", 1000, 9999),
+        formatted("{} Berlin", 10115, 14199),
+        formatted("{} PARIS", 75001, 75020),
+        formatted("{} Zürich", 8001, 8064),
+        formatted("{} Bad Homburg", 61348, 61352),
+        [*formatted("{} Berlin", 10115, 14199), "80331 München", "20095 Hamburg", ""],
+    ],
+    ids=lambda cells: cells[0],
+)
+def test_postal_codes_are_categories(write, cells):
+    assert defined_column(write, cells).kind == "nominal"
+
+
+@pytest.mark.parametrize(
+    ("template", "low", "high"),
+    [
+        ("{} kg", 10, 99),
+        ("{}K", 10, 99),
+        ("${}", 1000, 1999),
+        ("1.{}.000 đ", 100, 999),
+        ("{} VND", 500000, 599999),
+        ("{} months", 12, 60),
+        ("{} Months", 12, 60),
+        ("{}x", 1, 200),
+        ("{} Euro", 1000, 9999),
+        ("{} kWh", 1000, 1999),
+        ("{} MPa", 1000, 1999),
+        ("{} Kč", 1000, 1999),
+        ("{}万元", 1000, 1999),
+    ],
+)
+def test_numbers_with_a_unit_stay_numbers(write, template, low, high):
+    assert defined_column(write, formatted(template, low, high)).kind == "numeric"
+
+
+def test_the_flag_makes_codes_numbers(write):
+    assert defined_column(write, formatted("{}xx", 100, 999), numeric="c").kind == "numeric"
