@@ -14,7 +14,8 @@ from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias
 from auc45cli.data.formats.text_formats import open_text
 from auc45cli.data.source import ExpectedColumns, Source
 from auc45cli.data.streams.compression import detect_compression
-from auc45cli.data.streams.stream import PeekableStream, PipeReader
+from auc45cli.data.streams.pipe import PipeReader
+from auc45cli.data.streams.stream import PeekableStream
 from auc45cli.errors import DataError
 from auc45cli.options import Options
 
