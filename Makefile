@@ -2,15 +2,24 @@ PYTHON ?= python3
 ENGINES ?= postgres,mariadb
 SEED ?= 0
 MUTANTS ?= 300
+OLDEST ?= .venv/oldest
+WORKERS ?= auto
 BIN := .venv/bin
 
-.PHONY: demo test test-sql lint bench quality mutation
+.PHONY: demo test test-oldest test-sql lint bench quality mutation
 
 demo: .venv/.base  ## Set up, and train on a real set.
 	$(BIN)/auc45 train datasets/car.csv --positive vgood
 
 test: .venv/.dev  ## Each core has a worker already, so NumPy gets no threads of its own.
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n $(WORKERS)
+
+test-oldest:  ## The tests on the oldest version of each dependency that pyproject.toml allows.
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/pip install -q uv
+	$(OLDEST)/bin/uv pip compile --python $(OLDEST) --resolution lowest-direct --extra sklearn pyproject.toml >$(OLDEST)/pins.txt
+	$(OLDEST)/bin/uv pip install -q --python $(OLDEST) --overrides $(OLDEST)/pins.txt -e '.[dev]'
+	OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/pytest -q -n $(WORKERS)
 
 test-sql: .venv/.dev  ## The SQL cases on real servers. It needs Debian's postgresql and mariadb-server.
 	$(BIN)/pytest -q tests/model/test_sql.py --engines $(ENGINES)
