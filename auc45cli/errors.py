@@ -3,7 +3,9 @@
 Any other exception that reaches the user is a bug.
 """
 
+import re
 import shlex
+import sys
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -11,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MAX_LISTED_ERRORS = 20  # A longer list would push the first errors off the screen.
+_PLAIN_WINDOWS_ARGUMENT = re.compile(r"[\w./\\:=+-]+")  # Neither cmd.exe nor PowerShell needs this to be quoted.
 
 
 class Auc45Error(ValueError):
@@ -58,7 +61,22 @@ def raise_together(errors: Iterable[DataError]) -> None:
 def shell_flag(flag: str, value: str) -> str:
     """Return a flag and its value, quoted so that the user can paste them into a shell."""
     separator = "=" if value.startswith("-") else " "  # After a space, such a value would look like another flag.
-    return f"{flag}{separator}{shlex.quote(value)}"
+    return f"{flag}{separator}{shell_quote(value)}"
+
+
+def shell_quote(argument: str) -> str:
+    """Quote one argument of a command, if that is needed, for the shells of this system.
+
+    On Windows only double quotes suit both cmd.exe and PowerShell. `subprocess.list2cmdline` is not enough there,
+    because it quotes for the program and not for the shell, and so leaves characters such as & and > bare.
+    """
+    if sys.platform != "win32":
+        return shlex.quote(argument)
+    if _PLAIN_WINDOWS_ARGUMENT.fullmatch(argument):
+        return argument
+    # Backslashes are escapes only before a double quote, which includes the closing one.
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", argument)
+    return '"' + escaped.replace('"', '""') + '"'
 
 
 def require(condition: object, message: str) -> None:

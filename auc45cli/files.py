@@ -27,6 +27,7 @@ _MAX_LINKS_FOLLOWED = 8  # This stops the search if symbolic links form a loop.
 _MAX_TEMPORARY_STEM = 100  # A temporary name copies only this many characters, as file systems limit a name's length.
 _ANY_WRITE_PERMISSION = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _STDIN_DESCRIPTOR = 0
+STDOUT_DESCRIPTOR = 1
 
 
 @contextmanager
@@ -51,7 +52,11 @@ def atomic_write(path: _PathLike) -> Iterator[IO[bytes]]:
         is_stream = (descriptor is not None or os.path.exists(path)) and not os.path.isfile(path)
         if is_stream and is_closed_pipe(error):
             raise  # The reader has stopped reading, which the caller does not treat as a failure.
-        raise Auc45Error(f"Cannot write {path}: {error.strerror}.") from None
+        message = f"Cannot write {path}: {error.strerror}."
+        if sys.platform == "win32" and isinstance(error, PermissionError) and os.path.isfile(path):
+            # Windows does not replace a file that is open, and says only that access is denied.
+            message += " If it is open in another program, such as Excel, close it there."
+        raise Auc45Error(message) from None
 
 
 @contextmanager
@@ -106,7 +111,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Collection[str | None])
     Commands call this before they start work. A path of None is skipped, and the input `-` is standard input.
     """
     input_paths = [path for path in inputs if path]
-    role_by_file = {_file_identity(_STDIN_DESCRIPTOR if path == "-" else path): "an input" for path in input_paths}
+    role_by_file = {_input_identity(path): "an input" for path in input_paths}
     input_folders = tuple(os.path.join(os.path.realpath(path), "") for path in input_paths if os.path.isdir(path))
     for path in filter(None, outputs):
         real_path = os.path.realpath(path)
@@ -115,7 +120,8 @@ def check_outputs(outputs: Iterable[str | None], inputs: Collection[str | None])
             raise UsageError(f"{path} is inside an input folder, and would be read with it. Choose another place.")
         if os.path.isdir(path):
             raise Auc45Error(f"Cannot write {path}: it is a folder.")
-        if not os.path.isdir(os.path.dirname(real_path)):
+        # A device of Windows, such as NUL, exists without being in any folder.
+        if not os.path.exists(path) and not os.path.isdir(os.path.dirname(real_path)):
             raise Auc45Error(f"Cannot write {path}: no such folder.")
         if _descriptor_named_by(path) is None:
             _refuse_read_only(path)
@@ -125,24 +131,48 @@ def check_outputs(outputs: Iterable[str | None], inputs: Collection[str | None])
         role_by_file[identity] = "another output"
 
 
+def check_standard_output(inputs: Collection[str | None]) -> None:
+    """Raise UsageError if standard output is redirected to an input, or to a file in an input folder.
+
+    A command that writes while it reads would read its own output. The inputs are as for `check_outputs`.
+    """
+    output_identity = _file_identity(STDOUT_DESCRIPTOR)
+    if output_identity is None:
+        return
+    for path in filter(None, inputs):
+        if _input_identity(path) == output_identity:
+            raise UsageError("Standard output is also an input, and would be overwritten. Choose another name.")
+        if os.path.isdir(path) and output_identity in map(_file_identity, files_below(Path(path))):
+            raise UsageError(
+                "Standard output is inside an input folder, and would be read with it. Choose another place."
+            )
+
+
 def same_file(first: _PathLike, second: _PathLike) -> bool:
     """Return whether two paths are equal, or lead to the same regular file."""
     if first == second:
         return True
-    identity = _file_identity(os.fspath(first))
-    return identity is not None and identity == _file_identity(os.fspath(second))
+    identity = _file_identity(first)
+    return identity is not None and identity == _file_identity(second)
 
 
-def _file_identity(file: str | int) -> object:
+def _input_identity(path: str) -> object:
+    """Return the identity of an input's file. The input `-` is standard input."""
+    return _file_identity(_STDIN_DESCRIPTOR if path == "-" else path)
+
+
+def _file_identity(file: _PathLike | int) -> object:
     """Return a value that is equal for all the paths and descriptors of one file.
 
     A file that does not exist yet is identified by its real path. A device, a pipe or a folder gives None.
     """
-    try:
+    with suppress(OSError):
         status = os.stat(file)
-    except OSError:
-        return os.path.realpath(str(file))
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        if status.st_ino:  # A drive that does not number its files gives 0 for all of them.
+            return status.st_dev, status.st_ino
+    return None if isinstance(file, int) else os.path.normcase(os.path.realpath(file))
 
 
 def files_below(folder: Path) -> list[Path]:

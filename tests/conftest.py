@@ -1,12 +1,14 @@
 """This module holds the fixtures and the pytest options that all tests share."""
 
 import io
+import os
 import sys
 from types import SimpleNamespace
 
 import pytest
 from engines import ENGINES
 from hypothesis import HealthCheck, settings
+from tables import ROOT
 
 from auc45cli.cli.main import run
 from auc45cli.data.streams import text
@@ -21,6 +23,11 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     """Add `--engines`. By default, only the SQL engines that need no server are used."""
     parser.addoption("--engines", default="sqlite,duckdb", help=f"where to run the SQL: any of {', '.join(ENGINES)}")
+
+
+def pytest_configure():
+    """Let the processes that tests start import this checkout from any folder, even if it is not installed."""
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
 
 def pytest_generate_tests(metafunc):

@@ -16,7 +16,7 @@ def drift(
     require: Annotated[
         list[str] | None,
         option_in_output_panel(
-            metavar="'psi<=0.1'",
+            metavar='"psi<=0.1"',
             help="Exit with status 3 unless this holds. It can test psi, or flagged (the share predicted positive).",
         ),
     ] = None,
@@ -26,7 +26,7 @@ def drift(
     """Check whether new rows differ from the training rows. No labels are needed.
 
     auc45 drift june.csv -m model.json
-    auc45 drift june.csv -m model.json --require 'psi<=0.1' --json
+    auc45 drift june.csv -m model.json --require "psi<=0.1" --json
     """
     from auc45cli import api
     from auc45cli.render.markup import json_text

@@ -26,7 +26,7 @@ def evaluate(
     model_path: SavedModel = None,
     require: Annotated[
         list[str] | None,
-        option_in_output_panel(metavar="'tpr>=0.8'", help="Exit with 3 unless this holds. It can be repeated."),
+        option_in_output_panel(metavar='"tpr>=0.8"', help="Exit with 3 unless this holds. It can be repeated."),
     ] = None,
     metric: Annotated[
         str | None,
@@ -41,7 +41,7 @@ def evaluate(
 ) -> None:
     """Measure a saved model, or an algorithm by resampling.
 
-    auc45 evaluate test.csv -m model.json --require 'tpr>=0.8' --require 'fpr<=0.1'
+    auc45 evaluate test.csv -m model.json --require "tpr>=0.8" --require "fpr<=0.1"
     auc45 evaluate data.csv --target Cheat --cv 10 --plot
     auc45 evaluate data.csv -a c45 --holdout 0.33 --metric auc
     """

@@ -15,8 +15,9 @@ import typer
 from auc45cli import __version__
 from auc45cli.cli.options import with_default_depth
 from auc45cli.cli.repeats import StrictCommand
-from auc45cli.cli.streams import discard_output, print_report, reopen_closed_streams, warn
+from auc45cli.cli.streams import discard_output, print_report, set_up_streams, warn
 from auc45cli.errors import Auc45Error
+from auc45cli.files import is_closed_pipe
 
 _SIGNAL_STATUS_BASE = 128  # Shells report a process that a signal ended as this plus the signal's number.
 _GC_THRESHOLD = 500_000  # Imports create many objects and no garbage, so collecting more often only slows start-up.
@@ -56,7 +57,7 @@ def auc45(
 
     auc45 train data.csv --target Cheat -m model.json
     auc45 predict new.csv -m model.json --explain
-    auc45 evaluate test.csv -m model.json --require 'tpr>=0.8'
+    auc45 evaluate test.csv -m model.json --require "tpr>=0.8"
     """
 
 
@@ -80,8 +81,10 @@ def run(arguments: list[str]) -> int:
     except MemoryError:
         warn("Out of memory. Try fewer rows or columns, or --jobs 1.", kind="error")
     except OSError as error:
-        warn(f"Cannot write the output: {error.strerror or error}.", kind="error")
         discard_output()
+        if is_closed_pipe(error):  # Typer prints the help itself, and does not know how Windows reports this.
+            return 0
+        warn(f"Cannot write the output: {error.strerror or error}.", kind="error")
     return 1
 
 
@@ -103,8 +106,8 @@ def _exit_on_signal(signal_number: int, _frame: Any) -> None:
 
 def _handle_signals() -> None:
     """Exit cleanly on the signals that ask a process to stop, unless the parent, such as `nohup`, ignores them."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        signal_number = getattr(signal, name, None)  # Windows has no SIGHUP.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        signal_number = getattr(signal, name, None)  # Windows has no SIGHUP, and only Windows has SIGBREAK.
         if signal_number is not None and signal.getsignal(signal_number) != signal.SIG_IGN:
             signal.signal(signal_number, _exit_on_signal)
 
@@ -121,12 +124,11 @@ def _keep_freed_memory() -> None:
 
 def main() -> None:
     """Set up the process, run the command line, and exit with its status."""
-    reopen_closed_streams()
+    set_up_streams()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # OpenBLAS threads are not used, and take time to start.
     _keep_freed_memory()
     gc.set_threshold(_GC_THRESHOLD)
     _handle_signals()
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     # After a signal, exit without waiting for running threads. joblib needs a normal exit to stop its processes.
     if status > _SIGNAL_STATUS_BASE and "joblib" not in sys.modules:

@@ -34,14 +34,17 @@ def predict(
     auc45 predict new.csv -m model.json -o scored.parquet
     """
     from auc45cli import api
-    from auc45cli.files import atomic_write, check_outputs
+    from auc45cli.files import atomic_write, check_outputs, check_standard_output
     from auc45cli.render.predictions.writing import format_of, write_rows
 
     data = streams.data_or_stdin(data)
     if output == "-":
         output = None
     format = format_of(output or "", format)
-    check_outputs([output or "/dev/stdout"], [data, model_path])
+    if output:
+        check_outputs([output], [data, model_path])
+    else:
+        check_standard_output([data, model_path])
     model = api.load(model_path)
     with streams.until_closed(), ExitStack() as stack:
         # A progress line would get mixed with rows that are printed to the terminal.

@@ -1,7 +1,9 @@
 """This module handles standard input, output and error in the way that a shell pipeline expects."""
 
+import io
 import os
 import shutil
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from auc45cli.files import atomic_write, is_closed_pipe
+from auc45cli.files import STDOUT_DESCRIPTOR, atomic_write, is_closed_pipe
 
 if TYPE_CHECKING:
     from auc45cli.api import Model
@@ -22,10 +24,31 @@ _REQUIREMENT_FAILED_STATUS = 3  # A command exits with this status if a `--requi
 _PROGRESS_DELAY_SECONDS = 0.7  # Work that ends sooner than this shows no progress line.
 _PROGRESS_INTERVAL_SECONDS = 0.1  # The progress line is redrawn no more often than this.
 _MIN_TERMINAL_WIDTH = 40  # Reports are laid out for at least this many characters, even on a narrower terminal.
-_STDOUT_DESCRIPTOR = 1
 
 
-def reopen_closed_streams() -> None:
+class _Pipe(io.FileIO):
+    """A _Pipe says that it cannot seek. On Windows, Python's own file object says that it can, and then does not."""
+
+    def seekable(self) -> bool:
+        """Return False, because a pipe cannot be rewound."""
+        return False
+
+
+def set_up_streams() -> None:
+    """Make the standard streams behave alike on every system. Call this once, before any of them is used."""
+    _reopen_closed_streams()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode):
+        pipe = _Pipe(sys.stdin.fileno(), closefd=False)
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(pipe), sys.stdin.encoding)
+    if sys.platform == "win32":
+        from colorama import just_fix_windows_console
+
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+        just_fix_windows_console()  # Without this, the classic console prints colour codes as text.
+
+
+def _reopen_closed_streams() -> None:
     """Open the null device for each closed standard stream, so that the next file does not get its descriptor.
 
     Standard input is then empty, and messages are discarded. Standard output is opened read-only, so that writing to
@@ -91,11 +114,17 @@ def until_closed() -> Iterator[None]:
 
 def discard_output() -> None:
     """Send standard output to the null device, so that Python does not retry the failed write when it exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT_DESCRIPTOR)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), STDOUT_DESCRIPTOR)
 
 
 def print_report(text: str) -> None:
-    """Print text that people will read, in the locale's encoding."""
+    """Print text that people will read, in the locale's encoding, or on Windows in UTF-8.
+
+    For a file or a pipe, Python on Windows picks a legacy code page, which lacks the letters of most languages.
+    """
+    if sys.platform == "win32" and not sys.stdout.isatty():
+        write_data(text)
+        return
     with until_closed():
         sys.stdout.write(text)
 

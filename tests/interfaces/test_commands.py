@@ -5,12 +5,13 @@ import gzip
 import io
 import json
 import re
-import shlex
+import sys
 from pathlib import Path
 
 import arff
 import pandas as pd
 import pytest
+from shells import split_as_shell
 from tables import AWKWARD_TEXTS, DATASETS, WEATHER, mixed_frame
 
 import auc45cli
@@ -94,14 +95,16 @@ def test_awkward_text_survives_every_output(cli, write):
     outputs = [cli("train", path, "-m", "m.json", "--show-splits", "--report", "r.html").out]
     outputs += [cli("rules", "-m", "m.json", "--format", format).out for format in ("table", "text", "csv")]
     assert all("[bold]c" in out and "\x1b" not in out for out in outputs)
-    assert "<script>" not in Path("r.html").read_text() + cli("rules", "-m", "m.json", "--format", "markdown").out
-    assert "&lt;script&gt;" in Path("r.html").read_text()
+    assert (
+        "<script>" not in Path("r.html").read_text("utf-8") + cli("rules", "-m", "m.json", "--format", "markdown").out
+    )
+    assert "&lt;script&gt;" in Path("r.html").read_text("utf-8")
 
     scored = pd.read_csv(io.StringIO(cli("predict", path, "-m", "m.json", "--explain").out), dtype=str)
     assert set(scored.prediction) == {"+", "-1"}
     assert not scored.reason.str.match("[-=+@]").any()
     cli("predict", path, "-m", "m.json", "-o", "out.arff")
-    rows = arff.loads(Path("out.arff").read_text())["data"]
+    rows = arff.loads(Path("out.arff").read_text("utf-8"))["data"]
     assert [row[2] or "" for row in rows] == frame["[bold]c"].fillna("").tolist()
     assert [row[5] for row in rows] == scored.prediction.tolist()
 
@@ -109,7 +112,7 @@ def test_awkward_text_survives_every_output(cli, write):
 def test_report_needs_no_network(cli, pima):
     cli("evaluate", PIMA, "-m", pima, "--report", "saved.html")
     cli("evaluate", PIMA, "--cv", 2, "--report", "folds.html")
-    for page in (Path("saved.html").read_text(), Path("folds.html").read_text()):
+    for page in (Path("saved.html").read_text("utf-8"), Path("folds.html").read_text("utf-8")):
         assert "operating point" in page
         assert not re.search(r"""(src|href)=["'][^#]|url\([^#]|@import""", page)
     assert "Pruning curve" in page
@@ -131,7 +134,7 @@ def test_require_exits_with_3_and_names_what_failed(cli, pima, write):
     assert "fpr<=0.01" in run.err
     assert "tpr>=0.99" in cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=99%", status=3).err
     cli("evaluate", PIMA, "-m", pima, "--require", "tpr>=50%")
-    negatives = write(re.sub(".*positive\n", "", PIMA.read_text()))
+    negatives = write(re.sub(".*positive\n", "", PIMA.read_text("utf-8")))
     assert "undefined" in cli("evaluate", negatives, "-m", pima, "--require", "auc>0", status=3).err
 
 
@@ -141,7 +144,7 @@ def test_rules_come_from_a_saved_model_or_from_training(cli, pima, write):
     assert set(result["rules"][0]) >= {"id", "conditions", "class", "rows", "precision"}
     assert (result["rules"][0]["class"], sum(rule["rows"] for rule in result["rules"])) == ("positive", 768)
     assert json.loads(cli("rules", PIMA, "--format", "json").out) == result
-    fresh = write("".join(PIMA.read_text().splitlines(keepends=True)[:101]))
+    fresh = write("".join(PIMA.read_text("utf-8").splitlines(keepends=True)[:101]))
     assert sum(rule["rows"] for rule in json.loads(cli("rules", fresh, "-m", pima, "-f", "json").out)["rules"]) == 100
     assert json.loads(cli("rules", PIMA, "--max-rules", 2, "-f", "json").out)["default"]["class"] == "negative"
 
@@ -172,7 +175,10 @@ def test_an_error_has_its_status_and_message_and_prints_no_output(cli, arguments
 
 def test_an_input_is_never_overwritten(cli, pima, write):
     path = write(PIMA.read_bytes())
-    Path("link.csv").symlink_to(path)
+    if sys.platform == "win32":  # A symbolic link needs a privilege there, which ordinary users lack.
+        Path("link.csv").hardlink_to(path)
+    else:
+        Path("link.csv").symlink_to(path)
     for arguments in (
         ["train", path, "-m", "link.csv"],
         ["predict", path, "-m", pima, "-o", path],
@@ -204,7 +210,7 @@ def test_arff_output_keeps_declared_types(cli, write):
     path = write(head.replace("{p,q}", "{p,q} {2.0}") + "@data\n" + "1,'2020 01',12,a,p\n2,?,'?',b,q\n" * 3)
     cli("train", path, "-m", "m.json")
     cli("predict", path, "-m", "m.json", "-o", "out.arff")
-    written = Path("out.arff").read_text()
+    written = Path("out.arff").read_text("utf-8")
     assert re.findall("@attribute (.*)", written)[:6] == [*types, "prediction {p,q}"]
     assert "1,'2020 01',12,a,p,p," in written
     assert "2,?,'?',b,q,q," in written
@@ -213,7 +219,7 @@ def test_arff_output_keeps_declared_types(cli, write):
 def test_arff_output_writes_na_markers_as_missing_values(cli, write):
     cli("train", write("x,y\n" + "1,p\n2,q\n" * 3), "-m", "m.json")
     cli("predict", write("x,z\n1,-999\n-999,4\n", "new.csv"), "-m", "m.json", "--na", "-999", "-o", "out.arff")
-    rows = arff.loads(Path("out.arff").read_text())["data"]
+    rows = arff.loads(Path("out.arff").read_text("utf-8"))["data"]
     assert [row[:2] for row in rows] == [[1, None], [None, 4]]
 
 
@@ -221,4 +227,4 @@ def test_a_suggested_flag_can_be_pasted(cli, write):
     name = "How many days of paid leave did your contract give you, in the shop's last full year"
     path = write(f'x,"{name}"\n' + "".join(f"{row % 3},{row % 25}\n" for row in range(100)))
     (flag,) = re.findall(r"add (--nominal .*)\.", cli("train", path, status=1).err)
-    cli("train", path, *shlex.split(flag))
+    cli("train", path, *split_as_shell(flag))

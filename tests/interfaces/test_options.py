@@ -5,7 +5,6 @@ import os
 import pydoc
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,6 +101,6 @@ def test_the_version_is_printed_and_no_command_shows_the_help(cli):
 )
 def test_the_shell_completes_commands_flags_and_values(line, offered):
     variables = {"_AUC45_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
-    command = Path(sys.executable).with_name("auc45")
+    command = [sys.executable, "-m", "auc45cli"]
     process = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert process.stdout.split() == offered

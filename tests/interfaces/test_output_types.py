@@ -22,8 +22,8 @@ def copied(cli, tmp_path):
         for suffix in ("arff", "jsonl", "parquet"):
             cli("predict", path, "-m", "model.json", "-o", f"out.{suffix}")
         from_parquet = parquet.read_table("out.parquet")[name].to_pylist()
-        from_json = [json.loads(line)[name] for line in (tmp_path / "out.jsonl").read_text().splitlines()]
-        table = arff.loads((tmp_path / "out.arff").read_text())
+        from_json = [json.loads(line)[name] for line in (tmp_path / "out.jsonl").read_text("utf-8").splitlines()]
+        table = arff.loads((tmp_path / "out.arff").read_text("utf-8"))
         position = [attribute for attribute, _ in table["attributes"]].index(name)
         assert [row[position] for row in table["data"]] == from_json == from_parquet
         return from_parquet

@@ -1,7 +1,10 @@
 """These tests run `predict` in a pipeline, and check closed pipes, memory limits and interruptions."""
 
 import errno
+import gzip
+import io
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -27,7 +30,9 @@ def model(cli, write):
 @pytest.mark.parametrize("format", ["csv", "jsonl"])
 def test_each_row_is_predicted_before_the_next_is_written(cli, write, format):
     rows = FRAME.head(6).replace({"size": {"S": "Ś"}})
-    text = rows.to_csv(index=False) if format == "csv" else rows.to_json(orient="records", lines=True)
+    text = (
+        rows.to_csv(index=False, lineterminator="\n") if format == "csv" else rows.to_json(orient="records", lines=True)
+    )
     expected = cli("predict", write(text, "rows"), "-m", "model.json").out.splitlines(keepends=True)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     with ThreadPoolExecutor(1) as waiter, subprocess.Popen(COMMAND, **pipes) as process:
@@ -48,6 +53,71 @@ def test_a_fast_pipe_gives_what_a_file_gives(cli, write):
     text = FRAME.to_csv(index=False) + FRAME.to_csv(index=False, header=False) * 1200
     piped = subprocess.run(COMMAND, input=text.encode(), capture_output=True, check=True)
     assert piped.stdout.decode() == cli("predict", write(text, "rows"), "-m", "model.json").out
+
+
+def encoded(format):
+    """Return the rows as a file. Each holds bytes that a stream in Windows' text mode would change or stop at."""
+    frame = FRAME.assign(note="Ctrl-Z is \x1a")[["note", *FRAME]]
+    if format == "parquet":
+        return frame.assign(note="\x1a\r\n").to_parquet(compression=None)
+    text = frame.to_csv(index=False, lineterminator="\r\n").encode()
+    return gzip.compress(text, compresslevel=0) if format == "gzip" else text
+
+
+@pytest.mark.parametrize("format", ["csv", "gzip", "parquet"])
+@pytest.mark.parametrize("arguments", [["train", "--json"], ["predict", "-m", "model.json"]], ids=["train", "predict"])
+def test_a_pipe_delivers_every_byte(cli, write, format, arguments):
+    piped = subprocess.run([*COMMAND[:3], *arguments], input=encoded(format), capture_output=True, check=True)
+    assert piped.stdout.decode() == cli(*arguments, write(encoded(format), "rows")).out
+
+
+def test_binary_output_is_the_same_in_a_pipe_as_in_a_file(cli, write, tmp_path):
+    path = write(encoded("parquet"), "rows")
+    cli("predict", path, "-m", "model.json", "-o", "out.parquet")
+    piped = subprocess.run([*COMMAND, path, "--format", "parquet"], capture_output=True, check=True)
+    assert piped.stdout == (tmp_path / "out.parquet").read_bytes()
+
+
+def test_a_pipe_that_claims_to_be_seekable_is_read_as_a_pipe(monkeypatch):
+    class WindowsPipe(io.FileIO):
+        def seekable(self):
+            return True
+
+    read_end, write_end = os.pipe()
+    os.write(write_end, b"x,y\r\n")
+    os.close(write_end)
+    with WindowsPipe(read_end) as pipe:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(pipe)))
+        original = sys.stdin  # Without a reference, it would be collected and close the pipe.
+        streams.set_up_streams()
+        assert original.buffer.seekable()
+        assert not sys.stdin.buffer.seekable()
+        assert sys.stdin.buffer.read() == b"x,y\r\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train data.csv",
+        "export -m model.json",
+        "predict data.csv -m model.json",
+        "predict data.csv -m model.json --format parquet",
+    ],
+)
+def test_a_reader_that_has_gone_is_no_error(line):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    run = subprocess.run([*COMMAND[:3], *line.split()], stdout=write_end, stderr=subprocess.PIPE)
+    os.close(write_end)
+    assert (run.returncode, run.stderr) == (0, b"")
+
+
+def test_predict_ends_when_its_reader_has_gone_though_its_writer_has_not():
+    with subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        process.stdin.write(FRAME.head(20).to_csv(index=False).encode())
+        process.stdin.flush()
+        assert process.wait(timeout=60) == 0
 
 
 def test_a_key_that_had_missing_values_may_be_left_out_of_a_first_row(cli):

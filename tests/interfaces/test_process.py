@@ -2,8 +2,6 @@
 
 import compileall
 import os
-import pty
-import resource
 import shutil
 import signal
 import subprocess
@@ -21,6 +19,7 @@ COMMAND = [sys.executable, "-m", "auc45cli"]
 PIMA = DATASETS / "pima.csv"
 HEADER, BODY = PIMA.read_bytes().split(b"\n", 1)
 MANY_ROWS = HEADER + b"\n" + BODY * 500
+IS_WINDOWS = sys.platform == "win32"
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +31,7 @@ def model(tmp_path_factory):
 
 def on_terminal(*arguments, **variables):
     """Run a command on an 80-column terminal with these environment variables, and return its status and output."""
+    pty = pytest.importorskip("pty", reason="Windows has no pty")
     reader, terminal = pty.openpty()
     environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     environment |= {"TERM": "xterm", "COLUMNS": "80", **variables}
@@ -60,11 +60,21 @@ def test_predict_ends_quietly_when_the_reader_closes_the_pipe(model, write):
 
 def limit_file_size():
     """Make writing fail after one megabyte, as it would on a full disk."""
+    import resource
+
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
 
 
-@pytest.mark.parametrize(("tail", "set_up"), [(b"1,2\n", None), (b"", limit_file_size)], ids=["bad row", "full disk"])
+@pytest.mark.parametrize(
+    ("tail", "set_up"),
+    [
+        pytest.param(b"1,2\n", None, id="bad row"),
+        pytest.param(
+            b"", limit_file_size, id="full disk", marks=pytest.mark.skipif(IS_WINDOWS, reason="Windows has no rlimit")
+        ),
+    ],
+)
 def test_a_failure_half_way_leaves_the_old_file(model, write, tmp_path, tail, set_up):
     old = write("old", "out.csv")
     run = subprocess.run(
@@ -74,6 +84,7 @@ def test_a_failure_half_way_leaves_the_old_file(model, write, tmp_path, tail, se
     assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows cannot send these signals to another process")
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_leaves_the_old_file(model, write, tmp_path, signal_number):
     old = write("old", "out.csv")
@@ -89,6 +100,35 @@ def test_an_interruption_leaves_the_old_file(model, write, tmp_path, signal_numb
     process.send_signal(signal_number)
     assert process.communicate()[1].strip() == b""
     assert process.returncode == 128 + signal_number
+    assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
+
+
+# This program runs auc45, and raises a signal in another thread once the output is open, as a Windows console does.
+SIGNALLED_PROGRAM = """
+import os, signal, sys, threading, time
+from auc45cli.cli.main import main
+
+def interrupt(signal_number):
+    while len(os.listdir()) < 2:
+        time.sleep(0.01)
+    time.sleep(0.5)  # By now the command is usually waiting for more input, which is the harder case.
+    signal.raise_signal(signal_number)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt, args=[int(sys.argv.pop())], daemon=True).start()
+main()
+"""
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGBREAK"] if IS_WINDOWS else ["SIGINT"])
+def test_ctrl_c_ends_the_wait_for_a_silent_pipe(model, write, tmp_path, name):
+    old = write("old", "out.csv")
+    signal_number = int(getattr(signal, name))
+    command = [sys.executable, "-c", SIGNALLED_PROGRAM, "predict", "-m", model, "-o", old, str(signal_number)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path) as process:
+        process.stdin.write(PIMA.read_bytes())
+        process.stdin.flush()
+        assert process.wait(timeout=60) == 128 + signal_number
     assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
 
 
@@ -112,16 +152,22 @@ def test_nineteen_classes_fit_eighty_columns(write):
     assert output.count(" 100") >= 19
 
 
-def test_an_ascii_locale_escapes_reports_and_keeps_data_in_utf8(write, tmp_path):
+def test_data_is_utf8_in_a_legacy_locale_and_reports_lose_no_letter(write, tmp_path):
     path = write("größe,年\n" + "klein,да\ngroß,нет\n" * 10)
     environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
-    def output(*arguments):
-        return subprocess.run(
-            [*COMMAND, *arguments, "-m", tmp_path / "m.json"], env=environment, capture_output=True, check=True
-        ).stdout
+    def output(*arguments, status=0):
+        run = subprocess.run([*COMMAND, *arguments, "-m", tmp_path / "m.json"], env=environment, capture_output=True)
+        assert run.returncode == status, run.stderr
+        return run.stdout + run.stderr
 
-    assert b"`- gr\\xf6\\xdfe" in output("train", path, "--target", "年")
+    def as_printed(text):
+        return text.encode("utf-8" if IS_WINDOWS else "ascii", "backslashreplace")
+
+    assert as_printed("'größe', '年'") in output("train", path, "--target", "absent", status=1)
+    report = output("train", path, "--target", "年")
+    assert as_printed("`- größe") in report
+    assert as_printed("нет") in report
     assert "klein,да,да," in output("predict", path).decode()
     assert "THEN 年 = да" in output("rules", "--format", "text").decode()
 
@@ -148,8 +194,28 @@ def test_commands_do_not_import_heavy_packages_that_they_do_not_need(model, tmp_
     assert not imported & {"pandas", "scipy", "matplotlib", "joblib", *also_unneeded}
 
 
+@pytest.mark.parametrize("is_in_folder", [False, True])
+def test_predict_refuses_to_append_its_output_to_its_input(model, write, tmp_path, is_in_folder):
+    path = write(PIMA.read_bytes())
+    with path.open("ab") as output:
+        command = [*COMMAND, "predict", tmp_path if is_in_folder else path, "-m", model]
+        run = subprocess.run(command, stdout=output, stderr=subprocess.PIPE)
+    assert run.returncode == 2
+    assert (b"inside an input folder" if is_in_folder else b"also an input") in run.stderr
+    assert path.read_bytes() == PIMA.read_bytes()
+
+
+def test_compare_gives_the_same_figures_in_worker_processes(cli):
+    arguments = ["compare", DATASETS / "haberman.csv", "-a", "c45,gini", "--cv", "2", "--format", "markdown"]
+    run = subprocess.run([*COMMAND, *arguments, "--jobs", "2"], capture_output=True, check=True)
+    in_one_process = cli(*arguments, "--jobs", "1").out
+    assert run.stdout.decode().splitlines()[:5] == in_one_process.splitlines()[:5]
+
+
 def shell(line, folder):
     """Run a line of bash in which `auc45` is the package under test."""
+    if IS_WINDOWS:
+        pytest.skip("the shells of Windows have no /dev, and cannot close a standard stream")
     script = f'auc45() {{ "{sys.executable}" -m auc45cli "$@"; }}; {line}'
     return subprocess.run(["bash", "-c", script], cwd=folder, capture_output=True, text=True)
 
