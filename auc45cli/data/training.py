@@ -15,16 +15,20 @@ from auc45cli.data.formats.opening import Data, Opener, open_repeatedly
 from auc45cli.data.kinds.conventions import InferredFormat
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.copies import find_originals
+from auc45cli.data.loading.identifiers import are_codes
 from auc45cli.data.loading.labelled import LabelledTable
 from auc45cli.data.loading.notes import reading_notes, suggested_flags, word_warnings
 from auc45cli.data.loading.predictors import Predictors
 from auc45cli.data.loading.roles import Roles
+from auc45cli.data.loading.shared_labels import groups_that_share_labels
 from auc45cli.data.loading.table import Table, read_table
 from auc45cli.data.loading.target import Target, find_target
 from auc45cli.data.schema import LABEL_TYPES, Column, Schema
 from auc45cli.data.source import ExpectedColumns, Source
-from auc45cli.errors import UsageError, count_noun, quoted, shell_flag
+from auc45cli.errors import DataError, UsageError, count_noun, quoted, shell_flag
 from auc45cli.options import Options, as_texts
+
+_MAX_LISTED_REASONS = 5
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,12 @@ class TrainingData:
     skipped: list[str]  # Phrases for the lines that were not rows. The notes mention them too.
     warnings: list[str]  # Sentences about guesses that the user should check.
     suggestions: list[str]  # Flags that would make the reported figures closer to those of real use.
+    grouped_by: list[str]  # The ignored identifiers whose rows the folds keep together, although no flag said so.
     locate: Callable[[Sequence[str], str], list[int]]  # The file's `Source.locate`.
     time: Column | None = None  # The column that `data.times` was read from.
 
     def assumptions(self) -> list[str]:
-        """Return sentences that say which columns, lines and rows were left out."""
+        """Return sentences that say which columns, lines and rows were left out, and which were grouped."""
         sentences = []
         if self.schema.ignored:
             ignored = "; ".join(f"{quoted(name)} ({reason})" for name, reason in self.schema.ignored.items())
@@ -52,6 +57,8 @@ class TrainingData:
         sentences += [f"Skipped {lines}." for lines in self.skipped]
         if self.unlabelled:
             sentences.append(f"Left out {count_noun(self.unlabelled, 'row')} with no label.")
+        for name in self.grouped_by:
+            sentences.append(f"Rows with the same {quoted(name)} share labels, so they were kept in one fold.")
         return sentences
 
     def with_costs(self, options: Options) -> Dataset:
@@ -120,7 +127,7 @@ def load_opened(open_source: Opener, options: Options, progress: Callable[[str],
             with open_source() as reopened:
                 table.replace_columns(read_table(reopened, positions, positions, options, progress))
 
-    reread_as_text(table.columns_needing_text())
+    reread_as_text(sorted({*table.columns_needing_text(), *_codes_needing_text(table, options)}))
     progress("Reading: deciding what each column is")
     labelled = LabelledTable(table, roles, options)
     decimal = labelled.confirm_guessed_decimal()
@@ -133,13 +140,25 @@ def load_opened(open_source: Opener, options: Options, progress: Callable[[str],
 
 def _read_needed_columns(source: Source, roles: Roles, options: Options, progress: Callable[[str], None]) -> Table:
     """Read the target, the row metadata, and every column that may become a predictor."""
-    unneeded = set(roles.ignored_columns(source)).difference(roles.metadata_columns)
+    unneeded = set(roles.ignored_columns(source)).difference(roles.metadata_columns, roles.ignored_identifiers(source))
     positions = [position for position in range(len(source.fields)) if position not in unneeded]
     text_positions = {roles.target, *roles.categorical, *roles.group, *roles.count}
     for position, field in enumerate(source.fields):
         if field.kind in ("nominal", "category", "date"):
             text_positions.add(position)
     return read_table(source, positions, text_positions, options, progress)
+
+
+def _codes_needing_text(table: Table, options: Options) -> list[int]:
+    """Return the columns of codes whose conversion to floats may have lost a category, such as `NA` or `1.0`."""
+    positions = []
+    for position in table.float_columns:
+        has_missing = any(chunk.null_count for chunk in table.chunks[position])
+        if (has_missing or options.get("case_sensitive")) and not table.has_text(position):
+            values = np.concatenate(list(map(arrow.floats, table.chunks[position])))
+            if are_codes(values, table.source.names[position]):
+                positions.append(position)
+    return positions
 
 
 def _build_training_data(labelled: LabelledTable, decimal: InferredFormat) -> TrainingData:
@@ -150,7 +169,16 @@ def _build_training_data(labelled: LabelledTable, decimal: InferredFormat) -> Tr
     groups = labelled.groups()
     time = labelled.time(decimal)
     predictors = labelled.take_predictors(decimal)
+    if not predictors.columns:
+        reasons = list(predictors.ignored.items())[:_MAX_LISTED_REASONS]
+        listed = "; ".join(f"{quoted(name)}: {reason}" for name, reason in reasons)
+        raise DataError(f"{source.name} has no usable column ({listed}). --keep COLUMN uses one anyway.")
 
+    # Unless a flag says how to make the folds, they keep together the rows of any identifier that decides the label.
+    grouped_by: list[str] = []
+    if groups is None and time is None:
+        groups, grouped_by = groups_that_share_labels(predictors.identifiers, target.labels)
+    suggestions = suggested_flags(predictors.ignored, labelled.roles, has_groups=groups is not None)
     # A copied row joins its original's group, and so its fold. With --time, the times alone decide the folds.
     originals = find_originals(predictors.values, target.labels, len(target.classes)) if time is None else None
     if originals is not None:
@@ -175,7 +203,8 @@ def _build_training_data(labelled: LabelledTable, decimal: InferredFormat) -> Tr
     skipped = list(source.skipped)
     if source.total_line:
         skipped.append(f"the row of totals at {source.unit} {source.total_line}")
-    notes = [*source.notes, *(f"skipped {lines}" for lines in skipped)]
+    notes = [f"rows with the same {name} kept in one fold, as they share labels" for name in grouped_by]
+    notes += [*source.notes, *(f"skipped {lines}" for lines in skipped)]
     if labelled.counts is not None:
         n_lines = len(labelled.counts) - bool(source.total_line)
         notes.append(f"{count_noun(n_lines, 'line')} standing for {count_noun(int(labelled.counts.sum()), 'row')}")
@@ -192,7 +221,8 @@ def _build_training_data(labelled: LabelledTable, decimal: InferredFormat) -> Tr
         notes=notes,
         skipped=skipped,
         warnings=[*source.warnings, *word_warnings(predictors.columns)],
-        suggestions=suggested_flags(predictors.ignored, labelled.roles),
+        suggestions=suggestions,
+        grouped_by=grouped_by,
         locate=source.locate,
         time=None if time is None else time.column,
     )

@@ -103,6 +103,6 @@ def test_groups_stop_repeated_rows_from_leaking():
     rng = np.random.default_rng(0)
     people = pd.DataFrame({"person": range(150), "x": rng.normal(size=150), "y": rng.random(150) < 0.3})
     visits = people.loc[people.index.repeat(6)]
-    assert auc45cli.evaluate(visits, algorithm="id3", ignore="person").auc > 0.95
+    assert auc45cli.evaluate(visits.drop(columns="person"), algorithm="id3").auc > 0.95
     assert auc45cli.evaluate(visits, algorithm="id3", group="person").auc < 0.65
     assert auc45cli.train(visits, algorithm="id3", group="person").estimate.auc < 0.65

@@ -61,9 +61,9 @@ class LabelledTable:
     def _new_recogniser(self, without: Collection[int] = ()) -> Recogniser:
         """Return a recogniser for the rows that are selected now. It does not see the columns in `without`."""
         roles = self.roles
-        # The target and the group keys are only ever categories, so they give no evidence of the conventions.
+        # The target, the group keys and the ignored columns are never parsed, so they show no conventions.
         group_keys = set(roles.group).difference(roles.weight, roles.time)
-        excluded = {roles.target, *group_keys, *without}
+        excluded = {roles.target, *group_keys, *without, *set(roles.ignore).difference(roles.metadata_columns)}
         text_columns = {
             position: self._cells(position)
             for position in self.table.chunks
@@ -196,5 +196,6 @@ class LabelledTable:
             partial(self._cells, release=True),
             decimal=decimal,
             n_rows=len(self.line_numbers),
+            labels=self._target.labels,
             jobs=self.options.get("jobs"),
         )

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
+from auc45cli.data.loading.clocks import REASON_CLOCK, REASON_DATES
+from auc45cli.data.loading.identifiers import REASON_IDENTIFIER
+from auc45cli.data.loading.name_hints import NameHints
 from auc45cli.data.loading.roles import Roles
-from auc45cli.data.loading.screening import REASON_CLOCK, REASON_DATES, REASON_IDENTIFIER
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted_list, shell_flag
 
@@ -15,13 +17,21 @@ _MAX_NUMERIC_CATEGORIES = 20  # A column with more categories that look like num
 def reading_notes(schema: Schema, given_as_categories: Sequence[str]) -> list[str]:
     """Return phrases that say how columns were read: their units, their orders and any merged spellings."""
     notes = ["decimal commas"] if schema.spelling.decimal == "," else []
+    codes = []
     for column in schema.columns:
         if note := column.training_note():
             notes.append(note)
         n_values = len(column.values)
         mostly_numeric = 2 * sum(value[:1].isdigit() for value in column.values) > n_values
-        if mostly_numeric and n_values > _MAX_NUMERIC_CATEGORIES and column.name not in given_as_categories:
+        if not mostly_numeric or column.name in given_as_categories:
+            continue
+        hints = NameHints(column.name)
+        if hints.is_code or hints.is_identifier:
+            codes.append(column.name)
+        elif n_values > _MAX_NUMERIC_CATEGORIES:
             notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")
+    if codes:
+        notes.append(f"the codes in {', '.join(codes)} as categories")
     for column in (schema.target, *schema.columns):
         if isinstance(column, Category):
             for text, code in column.spellings.items():
@@ -29,7 +39,7 @@ def reading_notes(schema: Schema, given_as_categories: Sequence[str]) -> list[st
     return notes
 
 
-def suggested_flags(ignored: dict[str, str], roles: Roles) -> list[str]:
+def suggested_flags(ignored: dict[str, str], roles: Roles, *, has_groups: bool) -> list[str]:
     """Suggest --group for an ignored identifier, and --time for an ignored date or clock."""
 
     def ignored_for(reason: str) -> list[str]:
@@ -38,7 +48,7 @@ def suggested_flags(ignored: dict[str, str], roles: Roles) -> list[str]:
     identifiers = ignored_for(REASON_IDENTIFIER)
     times = ignored_for(REASON_DATES) + ignored_for(REASON_CLOCK)
     suggestions = []
-    if identifiers and not roles.group:
+    if identifiers and not has_groups:
         suggestions.append(f"{shell_flag('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")
     if times and not roles.time:
         suggestions.append(f"{shell_flag('--time', times[0])} trains on earlier rows and tests on later ones")

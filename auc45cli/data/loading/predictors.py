@@ -5,28 +5,34 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auc45cli.arrays import Floats
+from auc45cli.arrays import Floats, Ints
 from auc45cli.data.column import Cells
+from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import InferredFormat
 from auc45cli.data.kinds.number import Number
-from auc45cli.data.loading.recognise import Recogniser
-from auc45cli.data.loading.roles import Roles
-from auc45cli.data.loading.screening import (
+from auc45cli.data.loading.clocks import (
     REASON_CLOCK,
-    REASON_COUNTER,
     REASON_DATES,
     find_clocks,
     find_sorted_dates,
     sample_dates,
     sample_rows,
 )
+from auc45cli.data.loading.identifiers import (
+    REASON_COUNTER,
+    REASON_IDENTIFIER,
+    REASON_MANY_VALUES,
+    entity_numbers,
+    names_labelled_entities,
+)
+from auc45cli.data.loading.recognise import DefinedColumn, Recogniser
+from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column
 from auc45cli.data.source import Source
-from auc45cli.errors import DataError, quoted, raise_together
+from auc45cli.errors import DataError, raise_together
 from auc45cli.threads import parallel_map
 
 _MIN_ROWS_FOR_THREADS = 50_000  # With fewer rows, a column is finished before a thread has started.
-_MAX_LISTED_REASONS = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Predictors:
     columns: list[Column]
     values: Floats  # [columns, rows]
     ignored: dict[str, str]  # The reason why each other column is not a predictor, by column name.
+    identifiers: dict[str, Floats]  # For each ignored identifier, a number that stands for each row's value.
     is_sorted_by_date: bool  # This is true if the rows are sorted by some date column.
 
 
@@ -47,9 +54,10 @@ def define_predictors(
     *,
     decimal: InferredFormat,
     n_rows: int,
+    labels: Ints | None,
     jobs: int | None,
 ) -> Predictors:
-    """Define every usable column, or raise DataError if there is none.
+    """Define every usable column. `labels` holds each row's class, unless the table has no target.
 
     `take_cells` returns the cells at a position. It is called at most once for each, so it may free them.
     """
@@ -61,17 +69,31 @@ def define_predictors(
     is_only_candidate = len(positions) == 1
     values = np.empty((len(positions), n_rows))
     numeric_date_samples: dict[int, Floats] = {}
+    identifiers: dict[int, Floats] = {}
+
+    def cells_at(position: int) -> Cells:
+        return recogniser.text_columns[position] if position in recogniser.text_columns else take_cells(position)
+
+    def would_be_memorised(position: int, defined: DefinedColumn) -> bool:
+        is_exempt = is_only_candidate or position in roles.keep or position in roles.nominal
+        if is_exempt or labels is None or not isinstance(defined.column, Category):
+            return False
+        return names_labelled_entities(defined.values, defined.column.n_categories, defined.column.name, labels)
 
     def define(index: int) -> Column | str | DataError:
         """Fill in `values[index]` and return the column, or else return the reason to ignore it or its error."""
         position = positions[index]
-        cells = recogniser.text_columns[position] if position in recogniser.text_columns else take_cells(position)
+        cells = cells_at(position)
         try:
             result = recogniser.define(cells, decimal, keep=position in roles.keep)
         except DataError as error:
             return error
         if result == REASON_COUNTER and is_only_candidate:
             result = recogniser.define(cells, decimal, keep=True)
+        if isinstance(result, DefinedColumn) and would_be_memorised(position, result):
+            result = REASON_IDENTIFIER
+        if result in (REASON_IDENTIFIER, REASON_MANY_VALUES):
+            identifiers[position] = entity_numbers(cells)
         if result == REASON_DATES and not cells.has_text and cells.numbers is not None:
             numeric_date_samples[position] = cells.numbers[sample_rows(n_rows)]
         if isinstance(result, str):
@@ -81,6 +103,8 @@ def define_predictors(
 
     results = list(parallel_map(define, range(len(positions)), jobs if n_rows >= _MIN_ROWS_FOR_THREADS else 1))
     raise_together([result for result in results if isinstance(result, DataError)])
+    for position in roles.ignored_identifiers(source):
+        identifiers[position] = entity_numbers(cells_at(position))
 
     date_samples = []
     for position in sorted(recogniser.date_positions):
@@ -103,8 +127,10 @@ def define_predictors(
             if index > len(columns):  # The values are compacted in place, to avoid a second copy of the table.
                 values[len(columns)] = values[index]
             columns.append(result)
-    ignored = {source.names[position]: reasons[position] for position in sorted(reasons)}
-    if not columns:
-        listed = "; ".join(f"{quoted(name)}: {ignored[name]}" for name in list(ignored)[:_MAX_LISTED_REASONS])
-        raise DataError(f"{source.name} has no usable column ({listed}). --keep COLUMN uses one anyway.")
-    return Predictors(columns, values[: len(columns)], ignored, is_sorted_by_date=sorted_dates is not None)
+    return Predictors(
+        columns=columns,
+        values=values[: len(columns)],
+        ignored={source.names[position]: reasons[position] for position in sorted(reasons)},
+        identifiers={source.names[position]: identifiers[position] for position in sorted(identifiers)},
+        is_sorted_by_date=sorted_dates is not None,
+    )

@@ -16,8 +16,9 @@ from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
 from auc45cli.data.kinds.number import Number, NumberCandidate, domain_of
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.loading.clocks import REASON_DATES, are_numeric_dates
+from auc45cli.data.loading.identifiers import are_codes, reason_to_ignore_categories, reason_to_ignore_numbers
 from auc45cli.data.loading.roles import Roles
-from auc45cli.data.loading.screening import REASON_DATES, reason_to_ignore_categories, reason_to_ignore_numbers
 from auc45cli.data.schema import Column
 from auc45cli.errors import DataError, quoted
 
@@ -112,12 +113,19 @@ class Recogniser:
             has_unit = isinstance(numbers.column, Number) and numbers.column.unit != NO_UNIT
             if keep or has_unit or position in self.roles.numeric:
                 return numbers
-            return reason_to_ignore_numbers(numbers.values, cells, self.line_span) or numbers
+            if position in self.roles.quantities or not are_codes(numbers.values, cells.name):
+                return self._screen_numbers(numbers, cells)
         if not keep and position not in self.roles.nominal:
             reason = reason_to_ignore_categories(cells)
             if reason:
                 return reason
         return DefinedColumn(*Category.from_cells(cells, self.spelling))
+
+    def _screen_numbers(self, numbers: DefinedColumn, cells: Cells) -> DefinedColumn | str:
+        """Return a numeric column, or the reason to ignore it."""
+        if are_numeric_dates(numbers.values, cells.name):
+            return REASON_DATES
+        return reason_to_ignore_numbers(numbers.values, cells, self.line_span) or numbers
 
     def as_times(self, cells: Cells, decimal: InferredFormat) -> DefinedColumn:
         """Read the --time column, which must have a date or a number in every row."""

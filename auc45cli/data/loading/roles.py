@@ -9,12 +9,24 @@ from typing import Any, cast
 
 from auc45cli.data.amounts import WEIGHT_AND_COUNT_REASONS, costs_in
 from auc45cli.data.cells.spelling import LooseMatcher
+from auc45cli.data.loading.name_hints import NameHints
 from auc45cli.data.source import Source
 from auc45cli.errors import UsageError, map_collecting_errors, quoted
 from auc45cli.options import Options, as_texts
 
 # Each of these options is just a list of columns, and has a field of the same name in `Roles`.
-_COLUMN_LIST_OPTIONS = ("ignore", "keep", "nominal", "numeric", "weight", "count", "group", "time")
+_COLUMN_LIST_OPTIONS = (
+    "ignore",
+    "keep",
+    "nominal",
+    "numeric",
+    "weight",
+    "count",
+    "group",
+    "time",
+    "increasing",
+    "decreasing",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +46,8 @@ class Roles:
     count: list[int]
     group: list[int]
     time: list[int]
+    increasing: list[int]
+    decreasing: list[int]
     # This holds any costs of a miss and of a false alarm. An int is a column's position, and a float is a fixed cost.
     costs: list[int | float]
     ordinal: dict[int, Sequence[str]]  # This maps each ordinal column to the order given for it, if any.
@@ -93,9 +107,24 @@ class Roles:
         return [cost for cost in self.costs if isinstance(cost, int)]
 
     @property
+    def quantities(self) -> list[int]:
+        """Return the columns whose numbers a flag treats as amounts or as ordered, so that they cannot be codes."""
+        return [*self.increasing, *self.decreasing, *self.cost_columns]
+
+    @property
     def metadata_columns(self) -> list[int]:
         """Return the columns of weights, counts, groups, times and costs, which are read even if not predictors."""
         return [*self.weight, *self.count, *self.group, *self.time, *self.cost_columns]
+
+    def ignored_identifiers(self, source: Source) -> list[int]:
+        """Return the columns given to --ignore that are named like identifiers. They may still define groups."""
+        hints = {position: NameHints(source.names[position]) for position in self.ignore}
+        has_other_role = set(self.metadata_columns)
+        return [
+            position
+            for position, hint in hints.items()
+            if (hint.is_identifier or hint.is_person) and position not in has_other_role
+        ]
 
     def ignored_columns(self, source: Source) -> dict[int, str]:
         """Return the columns that the flags or the header exclude from the predictors, each with the reason."""
