@@ -15,16 +15,15 @@ from auc45cli.data.formats.opening import Data, Opener, open_repeatedly
 from auc45cli.data.kinds.conventions import InferredFormat
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.copies import find_originals
-from auc45cli.data.loading.identifiers import are_codes
 from auc45cli.data.loading.labelled import LabelledTable
 from auc45cli.data.loading.notes import reading_notes, suggested_flags, word_warnings
 from auc45cli.data.loading.predictors import Predictors
+from auc45cli.data.loading.reading import label_table, needed_positions, read_columns
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.shared_labels import groups_that_share_labels
-from auc45cli.data.loading.table import Table, read_table
 from auc45cli.data.loading.target import Target, find_target
 from auc45cli.data.schema import LABEL_TYPES, Column, Schema
-from auc45cli.data.source import ExpectedColumns, Source
+from auc45cli.data.source import ExpectedColumns
 from auc45cli.errors import DataError, UsageError, count_noun, quoted, shell_flag
 from auc45cli.options import Options, as_texts
 
@@ -120,55 +119,21 @@ def load_opened(open_source: Opener, options: Options, progress: Callable[[str],
     """Do the work of `load_training`, for a caller that has looked at the data first in order to choose the options."""
     with open_source() as source:
         roles = Roles.from_options(source, find_target(source, options), options)
-        table = _read_needed_columns(source, roles, options, progress)
-
-    def reread_as_text(positions: Sequence[int]) -> None:
-        if positions:
-            with open_source() as reopened:
-                table.replace_columns(read_table(reopened, positions, positions, options, progress))
-
-    reread_as_text(sorted({*table.columns_needing_text(), *_codes_needing_text(table, options)}))
-    progress("Reading: deciding what each column is")
-    labelled = LabelledTable(table, roles, options)
-    decimal = labelled.confirm_guessed_decimal()
-    if decimal is None:  # The float columns may have been parsed under the wrong decimal mark.
-        reread_as_text(sorted(table.float_columns))
-        labelled = LabelledTable(table, roles, options)
-        decimal = labelled.infer_decimal()
-    return _build_training_data(labelled, decimal)
+        table = read_columns(source, needed_positions(source, roles), roles, options, progress)
+    return build_training_data(*label_table(table, roles, open_source, options, progress))
 
 
-def _read_needed_columns(source: Source, roles: Roles, options: Options, progress: Callable[[str], None]) -> Table:
-    """Read the target, the row metadata, and every column that may become a predictor."""
-    unneeded = set(roles.ignored_columns(source)).difference(roles.metadata_columns, roles.ignored_identifiers(source))
-    positions = [position for position in range(len(source.fields)) if position not in unneeded]
-    text_positions = {roles.target, *roles.categorical, *roles.group, *roles.count}
-    for position, field in enumerate(source.fields):
-        if field.kind in ("nominal", "category", "date"):
-            text_positions.add(position)
-    return read_table(source, positions, text_positions, options, progress)
-
-
-def _codes_needing_text(table: Table, options: Options) -> list[int]:
-    """Return the columns of codes whose conversion to floats may have lost a category, such as `NA` or `1.0`."""
-    positions = []
-    for position in table.float_columns:
-        has_missing = any(chunk.null_count for chunk in table.chunks[position])
-        if (has_missing or options.get("case_sensitive")) and not table.has_text(position):
-            values = np.concatenate(list(map(arrow.floats, table.chunks[position])))
-            if are_codes(values, table.source.names[position]):
-                positions.append(position)
-    return positions
-
-
-def _build_training_data(labelled: LabelledTable, decimal: InferredFormat) -> TrainingData:
+def build_training_data(
+    labelled: LabelledTable, decimal: InferredFormat, predictors: Predictors | None = None
+) -> TrainingData:
+    """Build the schema and the arrays from a table. Pass its `predictors` if they have been defined already."""
     source = labelled.source
     weights = labelled.weights(decimal)
     target = labelled.target(weights)
     costs = labelled.costs(target, decimal)
     groups = labelled.groups()
     time = labelled.time(decimal)
-    predictors = labelled.take_predictors(decimal)
+    predictors = predictors or labelled.predictors(decimal, release=True)
     if not predictors.columns:
         reasons = list(predictors.ignored.items())[:_MAX_LISTED_REASONS]
         listed = "; ".join(f"{quoted(name)}: {reason}" for name, reason in reasons)
@@ -245,7 +210,9 @@ def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictor
         names=tuple(source.names),
         ignored=predictors.ignored,
         spelling=spelling,
-        label_type=_label_type(source.python_types.get(labelled.roles.target, "text"), target.column.values),
+        label_type=_label_type(
+            source.python_types.get(source.names.index(target.column.name), "text"), target.column.values
+        ),
     )
 
 

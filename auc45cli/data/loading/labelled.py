@@ -46,17 +46,24 @@ class LabelledTable:
         if roles.count:
             self._repeat_rows()
 
-        target_cells = self._cells(roles.target)
         self._positive_labels = as_texts(options.get("positive"))
-        is_nominal = roles.target in roles.nominal
-        self._target = read_target(target_cells, self._positive_labels, self.spelling, is_nominal=is_nominal)
-        self.n_unlabelled = len(target_cells) - len(self._target.rows)
-        if self.n_unlabelled:
-            self.rows = self._target.rows if self.rows is None else self.rows[self._target.rows]
+        self.n_unlabelled = 0
+        if roles.target is not None:
+            self._select_labelled_rows(roles.target)
         self.line_numbers = table.line_numbers if self.rows is None else table.line_numbers[self.rows]
 
         # The expanded table has no column of counts, so that column gives no evidence of the conventions.
         self._recogniser = self._new_recogniser(without=set(roles.count).difference(roles.time))
+
+    def _select_labelled_rows(self, position: int) -> None:
+        """Read the target, and leave out the rows that have no label."""
+        cells = self._cells(position)
+        self._target = read_target(
+            cells, self._positive_labels, self.spelling, is_nominal=position in self.roles.nominal
+        )
+        self.n_unlabelled = len(cells) - len(self._target.rows)
+        if self.n_unlabelled:
+            self.rows = self._target.rows if self.rows is None else self.rows[self._target.rows]
 
     def _new_recogniser(self, without: Collection[int] = ()) -> Recogniser:
         """Return a recogniser for the rows that are selected now. It does not see the columns in `without`."""
@@ -103,6 +110,18 @@ class LabelledTable:
     def _cells(self, position: int, *, release: bool = False) -> Cells:
         cells = self.table.cells(position, release=release)
         return cells if self.rows is None else cells.take(self.rows)
+
+    def cells(self, position: int) -> Cells:
+        """Return a column's cells in the selected rows."""
+        text_columns = self._recogniser.text_columns
+        return text_columns[position] if position in text_columns else self._cells(position)
+
+    def kind_of(self, position: int) -> str:
+        """Return what the cells of an unused column look like: "date", "numeric" or "nominal"."""
+        if position in self._recogniser.date_positions:
+            return "date"
+        is_numeric = not self.table.has_text(position) or position in self._recogniser.number_candidates
+        return "numeric" if is_numeric else "nominal"
 
     def infer_decimal(self) -> InferredFormat:
         """Infer the decimal mark from the text columns, and from the example that the float columns left."""
@@ -187,15 +206,15 @@ class LabelledTable:
             return None
         return self._recogniser.as_times(self._cells(self.roles.time[0]), decimal)
 
-    def take_predictors(self, decimal: InferredFormat) -> Predictors:
-        """Define the predictors. This releases their columns from the table, so it must be called last."""
+    def predictors(self, decimal: InferredFormat, *, release: bool) -> Predictors:
+        """Define the predictors. With `release`, the table frees their cells, which can then not be read again."""
         return define_predictors(
             self.source,
             self.roles,
             self._recogniser,
-            partial(self._cells, release=True),
+            partial(self._cells, release=release),
             decimal=decimal,
             n_rows=len(self.line_numbers),
-            labels=self._target.labels,
+            labels=None if self.roles.target is None else self._target.labels,
             jobs=self.options.get("jobs"),
         )

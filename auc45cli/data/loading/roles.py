@@ -37,7 +37,7 @@ class Roles:
     identifiers or dates.
     """
 
-    target: int
+    target: int | None  # This is None only if the columns are merely being described.
     ignore: list[int]
     keep: list[int]
     nominal: list[int]
@@ -53,7 +53,7 @@ class Roles:
     ordinal: dict[int, Sequence[str]]  # This maps each ordinal column to the order given for it, if any.
 
     @staticmethod
-    def from_options(source: Source, target: int, options: Options) -> "Roles":
+    def from_options(source: Source, target: int | None, options: Options) -> "Roles":
         """Locate the columns that the options name. Raise UsageError if a column has conflicting roles."""
 
         def locate(option: str) -> list[int]:
@@ -82,7 +82,7 @@ class Roles:
         return roles
 
     def _check_conflicts(self, names: Sequence[str]) -> None:
-        target_name = quoted(names[self.target])
+        target_name = "" if self.target is None else quoted(names[self.target])
         for option in ("ignore", "numeric", "weight", "count", "group", "time", "ordinal"):
             if self.target in getattr(self, option):
                 raise UsageError(f"{target_name} is the target, so it cannot be given to --{option}.")
