@@ -10,8 +10,9 @@ from auc45cli.arrays import sum_by
 from auc45cli.data.dataset import effective_weights
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.training import TrainingData
+from auc45cli.experiment.leaks import leak_warnings
 from auc45cli.experiment.resampling import evaluate_folds
-from auc45cli.experiment.warnings import leak_warnings, model_warnings, too_few_rows_warnings
+from auc45cli.experiment.warnings import model_warnings, too_few_rows_warnings
 from auc45cli.learn.configure import LEARNING_OPTIONS, configure
 from auc45cli.learn.fit import auc45
 from auc45cli.learn.folds import FoldSplitter
@@ -121,7 +122,7 @@ def _record_for(
         estimate=test_figures,
         sizing=SizeSelection(n_training_rows=len(data), pruning="by hand"),
         grown_leaves=classifier.leaves,
-        warnings=[*warnings, *leak_warnings(classifier, data, training.schema)],
+        warnings=[*warnings, *leak_warnings(data, training.schema, classifier.used_columns())],
         suggestions=training.suggestions,
     )
 
