@@ -5,10 +5,21 @@ from typing import TYPE_CHECKING, Any
 from auc45cli.errors import Auc45Error, DataError, ModelError, UsageError
 
 if TYPE_CHECKING:
-    from auc45cli.api import Model, compare, evaluate, load, train
+    from auc45cli.api import Model, columns, compare, evaluate, load, train
 
 __version__ = "2.2.0"
-__all__ = ["Auc45Error", "DataError", "Model", "ModelError", "UsageError", "compare", "evaluate", "load", "train"]
+__all__ = [
+    "Auc45Error",
+    "DataError",
+    "Model",
+    "ModelError",
+    "UsageError",
+    "columns",
+    "compare",
+    "evaluate",
+    "load",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -356,6 +356,14 @@ class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, RulesOption, to
     """These options apply when one algorithm is evaluated by resampling."""
 
 
+class ColumnsOptions(ColumnOptions, WeightOptions, PredictOptions, total=False):
+    """These options apply when the columns of a training file are described."""
+
+
+class ColumnsCommandOptions(TargetOption, PositiveOption, ColumnsOptions, total=False):
+    """These options belong to the `columns` command."""
+
+
 class PositionalOptions(TargetOption, PositiveOption, AlgorithmOption, total=False):
     """The API also takes these three options by position."""
 

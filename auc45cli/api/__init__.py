@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from auc45cli.api.model import Model, Progress, ignore_progress, warn
 from auc45cli.errors import Auc45Error, UsageError, quoted_list
@@ -15,6 +15,7 @@ from auc45cli.files import atomic_write, check_suffix, same_file
 from auc45cli.keywords import check_options, with_option_keywords
 from auc45cli.options import (
     DEFAULT_COMPARED_ALGORITHMS,
+    ColumnsOptions,
     CompareOptions,
     EvaluateOptions,
     Options,
@@ -26,7 +27,7 @@ from auc45cli.options import (
 )
 from auc45cli.registry import Algorithm
 
-__all__ = ["Model", "compare", "evaluate", "load", "resample", "train"]
+__all__ = ["Model", "columns", "compare", "evaluate", "load", "resample", "train"]
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +43,25 @@ def load(path: str | os.PathLike[str]) -> Model:
     from auc45cli.model.saving import load_model
 
     return Model.from_trained(load_model(path))
+
+
+@with_option_keywords
+def columns(
+    data: "Data",
+    target: Text | None = None,
+    positive: object = None,
+    *,
+    progress: Progress = ignore_progress,
+    **options: Unpack[ColumnsOptions],
+) -> dict[str, Any]:
+    """Describe each column as `train` would read it. The result is the object that `auc45 columns --json` prints.
+
+    data: The rows, as a path or a table.
+    progress: A function that is called with a line of text as the work goes on.
+    """
+    from auc45cli.experiment.columns import describe_columns
+
+    return describe_columns(data, check_options({"target": target, "positive": positive, **options}), progress)
 
 
 @with_option_keywords

@@ -27,7 +27,7 @@ _MALLOC_SETTINGS = {
     -4: 0,  # M_MMAP_MAX stops large blocks from getting mappings of their own, which are returned when freed.
     -8: 1,  # M_ARENA_MAX makes all threads share one pool of memory.
 }
-_COMMANDS = ("train", "predict", "evaluate", "drift", "rules", "compare", "export")
+_COMMANDS = ("columns", "train", "predict", "evaluate", "drift", "rules", "compare", "export")
 
 
 def build_app(commands: Sequence[str] = _COMMANDS) -> typer.Typer:

@@ -1,6 +1,5 @@
 """This module defines the command `auc45 train`."""
 
-import shlex
 from typing import Annotated, Unpack
 
 from auc45cli.cli import streams
@@ -13,6 +12,7 @@ from auc45cli.cli.options import (
     option_in_output_panel,
     with_options,
 )
+from auc45cli.errors import shell_quote
 from auc45cli.options import TrainCommandOptions
 
 
@@ -75,7 +75,7 @@ def train(
         streams.write_data(json_text(training_json(record)))
     else:
         if model_path:
-            next_step = f"auc45 predict NEW.csv -m {shlex.quote(model_path)} --explain"
+            next_step = f"auc45 predict NEW.csv -m {shell_quote(model_path)} --explain"
         else:
             next_step = "add -m model.json to save it, then: auc45 predict NEW.csv -m model.json"
         streams.print_report(training_report(streams.page(), record, [("Next", next_step)], verbose=verbose, full=full))

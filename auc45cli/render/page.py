@@ -93,6 +93,10 @@ class Page:
         else:
             self.add(text)
 
+    def unwrapped_line(self, text: str) -> None:
+        """Add a line that is never broken, however wide it is, so that it can be pasted."""
+        self._lines.append(text)
+
     def heading(self, title: str, caption: str = "") -> None:
         """Add a bold title with a dim caption beside it, after a blank line unless the page is empty."""
         if self._lines:
