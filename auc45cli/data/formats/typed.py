@@ -1,5 +1,6 @@
 """This module reads tables whose columns already have types: DataFrames, and anything that yields Arrow batches."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from auc45cli.data import arrow
+from auc45cli.data.formats.narrow_floats import widen
 from auc45cli.data.source import Batch, ExpectedColumns, Field, ReadRequest, Source
 from auc45cli.errors import UsageError, quoted_list
 
@@ -22,6 +25,9 @@ _BATCH_CELLS = 2**18
 _MIN_BATCH_ROWS = 2000
 _MAX_BATCH_CELLS = 2**22
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# pandas stores an index that has no name under such a name, which other programs keep when they copy the table.
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_REASON_INDEX = "the pandas index"
 
 
 def open_table(table: Any, expected: ExpectedColumns) -> Source:
@@ -87,6 +93,14 @@ def open_record_batches(name: str, schema: Any, record_batches: Iterable[Any]) -
         if pa.types.is_dictionary(arrow_type) and arrow_type.ordered:
             ordered_positions.append(position)
 
+    # pandas stores its index after the columns, where it would be taken for the target.
+    index_positions = _index_positions(schema)
+    for position in index_positions:
+        fields[position] = replace(fields[position], ignore_reason=_REASON_INDEX)
+    target = None
+    if len(fields) - 1 in index_positions:
+        target = max(set(range(len(fields))) - index_positions, default=None)
+
     if ordered_positions:
         # The order of the categories is not in the schema, so the first batch is read early and then put back.
         record_batches = iter(record_batches)
@@ -103,7 +117,17 @@ def open_record_batches(name: str, schema: Any, record_batches: Iterable[Any]) -
             yield partial(_convert_batch, record_batch, first_row_number, request)
             first_row_number += len(record_batch)
 
-    return Source(name, fields, parse_jobs, is_text=False, python_types=python_types, arrow_schema=schema)
+    return Source(
+        name, fields, parse_jobs, declared_target=target, is_text=False, python_types=python_types, arrow_schema=schema
+    )
+
+
+def _index_positions(schema: Any) -> set[int]:
+    """Return the positions of the columns that hold the index of the DataFrame from which a table was made."""
+    index_names = (schema.pandas_metadata or {}).get("index_columns", ())
+    return {
+        position for position, name in enumerate(schema.names) if name in index_names or _UNNAMED_INDEX.fullmatch(name)
+    }
 
 
 def python_type_name(arrow_type: Any) -> str:
@@ -138,8 +162,16 @@ def _as_numbers_or_text(array: arrow.Array) -> arrow.Array:
     """Convert an array to a type that a Batch may hold. Durations become seconds, and other non-numbers become text."""
     if pa.types.is_dictionary(array.type):
         return _as_numbers_or_text(array.dictionary).take(array.indices)
-    if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
+    if pa.types.is_integer(array.type):
         return array
+    if pa.types.is_floating(array.type):
+        return widen(array)
+    if pa.types.is_time(array.type):
+        # Arrow prints as many decimals as the unit has. Without the zeros, a time has one spelling in every unit.
+        return pc.replace_substring_regex(arrow.as_text(array), r"\.0+$|(\.\d*[1-9])0+$", r"\1")
+    if pa.types.is_timestamp(array.type) and array.type.tz:
+        # In a local zone, the first and the last day of the calendar can fall in the year 0 or the year 10000.
+        return arrow.as_text(array.cast(pa.timestamp(array.type.unit, "UTC")))
     if pa.types.is_duration(array.type):
         seconds = arrow.floats(array.cast(pa.int64())) / _TICKS_PER_SECOND[array.type.unit]
         return arrow.with_nulls(seconds)

@@ -32,12 +32,15 @@ def as_json(value: object) -> str:
 
 
 def cells_to_write(batch: Batch) -> list[arrow.Array]:
-    """Return a batch's columns as they were read, except that decimals keep all digits and nested values are JSON."""
+    """Return a batch's columns as they were read, but with what reading drops from the cells of a typed table.
+
+    Decimals keep all their digits, timestamps keep their time zone, and nested values are JSON.
+    """
     columns = list(batch.columns.values())
     if batch.arrow_batch is None:
         return columns
     for position, typed in enumerate(batch.arrow_batch.columns):
-        if pa.types.is_decimal(typed.type):
+        if pa.types.is_decimal(typed.type) or (pa.types.is_timestamp(typed.type) and typed.type.tz):
             columns[position] = arrow.as_text(typed)
         elif pa.types.is_nested(typed.type):
             columns[position] = arrow.texts([None if cell is None else as_json(cell) for cell in typed.to_pylist()])
