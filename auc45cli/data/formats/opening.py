@@ -9,18 +9,19 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
 
 from auc45cli.data.formats.text_formats import open_text
 from auc45cli.data.source import ExpectedColumns, Source
 from auc45cli.data.streams.compression import detect_compression
 from auc45cli.data.streams.pipe import PipeReader
 from auc45cli.data.streams.stream import PeekableStream
-from auc45cli.errors import DataError
-from auc45cli.options import Options
+from auc45cli.errors import DataError, quoted
+from auc45cli.options import Options, as_texts
 
 if TYPE_CHECKING:
     import pandas as pd
+
 
 
 class ArrowTable(Protocol):
@@ -56,12 +57,13 @@ def open_repeatedly(data: Data, options: Options, expected: ExpectedColumns) -> 
 @contextmanager
 def _make_opener(data: Data, options: Options, expected: ExpectedColumns, *, can_reopen: bool) -> Iterator[Opener]:
     """Yield a function that opens the data as a Source, and keep any underlying file open in the meantime."""
+    sheet = _requested_sheet(options)
     if not isinstance(data, str | os.PathLike):
         from auc45cli.data.formats.typed import open_table
 
         # A RecordBatchReader can be read only once, so its batches are kept if it will be opened again.
         table = data.read_all() if can_reopen and hasattr(data, "read_next_batch") else data  # type: ignore[union-attr]
-        yield lambda: nullcontext(open_table(table, expected))
+        yield lambda: nullcontext(_warn_of_unused_sheet(open_table(table, expected), sheet, data, options))
         return
 
     path = None if data == _STDIN_PATH else Path(data)
@@ -69,7 +71,7 @@ def _make_opener(data: Data, options: Options, expected: ExpectedColumns, *, can
     if path and os.path.isdir(path):
         from auc45cli.data.formats.parquet import open_parquet_folder
 
-        yield lambda: nullcontext(open_parquet_folder(path))
+        yield lambda: nullcontext(_warn_of_unused_sheet(open_parquet_folder(path), sheet, data, options))
         return
 
     with ExitStack() as stack:
@@ -98,20 +100,26 @@ def _open_stream(
     """Rewind a stream to any `start_offset`, undo compression and zipping, and open it by its first bytes."""
     if start_offset is not None:
         raw_stream.seek(start_offset)
+    sheet = _requested_sheet(options)
     with ExitStack() as stack:
-        stream = _decompress(PeekableStream(raw_stream, name), name, stack)
+        packed = PeekableStream(raw_stream, name)
+        stream = _decompress(packed, name, stack, lambda: packed.n_bytes_read)
 
         workbook = None
+        zipped = None
         if stream.signature.startswith(_ZIP_SIGNATURE):
-            from auc45cli.data.streams.archive import open_zipped_table
+            from auc45cli.data.streams.archive import find_zipped_table
 
             zip_file = stream.as_seekable(stack)
-            zipped_table = open_zipped_table(zip_file, name)
-            if zipped_table is None:
+            zipped = find_zipped_table(zip_file, name, sheet)
+            if zipped is None:
                 workbook = zip_file
             else:
-                member, compressed_size = zipped_table
-                stream = PeekableStream(stack.enter_context(member), name, lambda: compressed_size)
+                member = zipped.member
+                sheet = zipped.sheet
+                stream = _decompress(
+                    stack.enter_context(zipped.open(member)), name, stack, lambda: member.compress_size
+                )
         # What remains to be found here is an xls file, or a workbook that was packed in a zip file.
         if workbook is None and stream.signature.startswith((_ZIP_SIGNATURE, _XLS_SIGNATURE)):
             workbook = stream.as_seekable(stack)
@@ -119,22 +127,50 @@ def _open_stream(
         if workbook is not None:
             from auc45cli.data.formats.sheet import open_sheet
 
-            yield open_sheet(name, workbook, options, expected)
+            source = open_sheet(name, workbook, sheet, options, expected)
         elif stream.signature.startswith(_PARQUET_SIGNATURE):
             from auc45cli.data.formats.parquet import open_parquet
 
-            yield open_parquet(name, stream.as_seekable(stack))
+            source = open_parquet(name, stream.as_seekable(stack))
         else:
             source = open_text(stream, name, path, options, expected)
             if isinstance(raw_stream, PipeReader):
                 source.is_ready = raw_stream.is_ready
-            yield source
+
+        if zipped is not None and zipped.is_one_of_several:
+            source.notes.insert(0, f"file {quoted(zipped.member.filename)}")
+        yield source if workbook is not None else _warn_of_unused_sheet(source, sheet, path or _STDIN_PATH, options)
 
 
-def _decompress(stream: PeekableStream, name: str, stack: ExitStack) -> PeekableStream:
+def _decompress(
+    stream: PeekableStream, name: str, stack: ExitStack, compressed_size: Callable[[], int]
+) -> PeekableStream:
     """Return a stream of the decompressed content, or the same stream if it is not compressed."""
     compression = detect_compression(stream.signature)
     if compression is None:
         return stream
     decompressor = stack.enter_context(compression.open(stream, "rb"))
-    return PeekableStream(decompressor, name, lambda: stream.n_bytes_read)
+    return PeekableStream(decompressor, name, compressed_size)
+
+
+def _requested_sheet(options: Options) -> str | None:
+    return next(iter(as_texts(options.get("sheet"))), None)
+
+
+def _warn_of_unused_sheet(source: Source, sheet: str | None, data: Data, options: Options) -> Source:
+    """Return a source that is not a workbook, with a warning if there is a `sheet` that it could not follow.
+
+    It is not an error, because a command may read other files that do have the sheet. The file of --test gets no
+    warning, since the training file has either used the option or had the warning.
+    """
+    test = options.get("test")
+    is_test = Path(test) == Path(data) if _is_path(test) and _is_path(data) else test is data
+    if sheet is not None and not is_test:
+        source.warnings.append(
+            f"{source.name} has no sheet or zipped file {quoted(sheet)}, so --sheet was not used for it."
+        )
+    return source
+
+
+def _is_path(data: object) -> TypeGuard["str | os.PathLike[str]"]:
+    return isinstance(data, str | os.PathLike)

@@ -11,7 +11,7 @@ from auc45cli.data.streams.text import BLOCK_BYTES
 from auc45cli.errors import DataError
 from auc45cli.limits import EXPANSION_LIMIT, expands_too_far
 
-_SIGNATURE_BYTES = 8  # This many bytes are enough to recognise every binary format.
+_SIGNATURE_BYTES = 24  # This many bytes are enough to recognise every binary format.
 _MAX_COPY_BYTES_IN_MEMORY = 2**26  # A larger copy of a stream goes to a temporary file.
 
 
@@ -46,6 +46,10 @@ class PeekableStream:
         data = self._peeked[:size]
         self._peeked = self._peeked[size:]
         return bytes(data)
+
+    def read_all(self) -> bytes:
+        """Return all the bytes that are left."""
+        return b"".join(iter(lambda: self.read(BLOCK_BYTES), b""))
 
     def as_seekable(self, stack: ExitStack) -> IO[bytes]:
         """Return the content as a seekable stream that is positioned at its start. Call this before any `read`.
