@@ -43,9 +43,10 @@ def text(value: str | None) -> Any:
     return texts([value])[0]
 
 
-def from_numpy(values: NDArray[Any]) -> Array:
-    """Return an array with no nulls, which shares the values' memory if that is contiguous."""
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+def from_numpy(values: NDArray[Any], is_null: Bools | None = None) -> Array:
+    """Return an array with null wherever `is_null` is true. It shares the values' memory if that is contiguous."""
+    validity = None if is_null is None else pa.py_buffer(np.packbits(~is_null, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 

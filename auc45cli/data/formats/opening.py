@@ -8,12 +8,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
 
+from auc45cli.data.formats.signatures import detect_statistical_format
 from auc45cli.data.formats.text_formats import open_text
 from auc45cli.data.source import ExpectedColumns, Source
-from auc45cli.data.streams.compression import detect_compression
+from auc45cli.data.streams.compression import detect_compression, split_compression
 from auc45cli.data.streams.pipe import PipeReader
 from auc45cli.data.streams.stream import PeekableStream
 from auc45cli.errors import DataError, quoted
@@ -22,6 +23,7 @@ from auc45cli.options import Options, as_texts
 if TYPE_CHECKING:
     import pandas as pd
 
+    from auc45cli.data.streams.archive import ZippedTable
 
 
 class ArrowTable(Protocol):
@@ -37,6 +39,7 @@ _STDIN_PATH = "-"
 _PARQUET_SIGNATURE = b"PAR1\x15"
 _ZIP_SIGNATURE = b"PK\x03\x04"  # An xlsx workbook is a zip file too.
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_USUAL_SAS_CATALOG = "formats.sas7bcat"
 
 
 @contextmanager
@@ -132,6 +135,11 @@ def _open_stream(
             from auc45cli.data.formats.parquet import open_parquet
 
             source = open_parquet(name, stream.as_seekable(stack))
+        elif file_format := detect_statistical_format(stream.signature, name):
+            from auc45cli.data.formats.statistical import open_statistical
+
+            catalog = _find_sas_catalog(path, zipped) if file_format in ("sas7bdat", "xpt") else None
+            source = open_statistical(name, stream.read_all(), file_format, catalog, options)
         else:
             source = open_text(stream, name, path, options, expected)
             if isinstance(raw_stream, PipeReader):
@@ -174,3 +182,23 @@ def _warn_of_unused_sheet(source: Source, sheet: str | None, data: Data, options
 
 def _is_path(data: object) -> TypeGuard["str | os.PathLike[str]"]:
     return isinstance(data, str | os.PathLike)
+
+
+def _find_sas_catalog(path: Path | None, zipped: "ZippedTable | None") -> tuple[str, bytes] | None:
+    """Return the name and the content of the catalog of value labels that lies beside a SAS file, if there is one."""
+    table_path = path if zipped is None else PurePosixPath(zipped.member.filename)
+    if table_path is None:
+        return None
+    stem = os.path.splitext(split_compression(table_path.name)[0])[0]
+    for file_name in (f"{stem}.sas7bcat", _USUAL_SAS_CATALOG):
+        content = None
+        if zipped is not None:
+            content = zipped.read_sibling(file_name)
+        elif path is not None and path.with_name(file_name).is_file():
+            try:
+                content = path.with_name(file_name).read_bytes()
+            except OSError as error:
+                raise DataError(f"Cannot read {path.with_name(file_name)}: {error.strerror}.") from None
+        if content is not None:
+            return file_name, content
+    return None
