@@ -24,7 +24,8 @@ from auc45cli.data.dataset import Dataset
 from auc45cli.data.kinds.conventions import InferredFormat, Interpretations, infer_convention
 from auc45cli.data.kinds.date import DATE_ORDER
 from auc45cli.data.kinds.number import DECIMAL, Number
-from auc45cli.data.kinds.predictor import GetCells, Predictor, ReadContext
+from auc45cli.data.kinds.predictor import GetCells, Predictor, ReadContext, Spelling
+from auc45cli.data.markers import describe_unknown_column, markers_by_column, naming_unknown_columns
 from auc45cli.data.schema import Schema
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError, UsageError, map_collecting_errors, quoted, quoted_list, suggest_name
@@ -69,11 +70,12 @@ class Encoder:
         self.schema = schema
         self.source = source
         self.options = options
-        self.spelling = replace(schema.spelling, na=(*schema.spelling.na, *as_texts(options.get("na"))))
+        self.warnings: list[str] = []
         self.decimal: str | None = None  # The file's decimal mark, once it has been inferred.
         self._context: ReadContext | None = None
         self._float_positions: set[int] = set()  # The positions of the columns that may be parsed straight to floats.
         self._name_matcher = LooseMatcher(source.names)
+        self.spelling = self._spelling_with_markers(as_texts(options.get("na")))
 
         # The key is the predictor's index in `Encoded.values`.
         self._predictors: dict[int, Predictor] = {index: schema.columns[index] for index in sorted(used)}
@@ -89,6 +91,25 @@ class Encoder:
         purposes = dict.fromkeys(self._input_names(), "an option names") | purposes
         positions = map_collecting_errors(purposes, lambda name: self._find_column(name, purposes[name]))
         self._positions = dict(zip(purposes, positions, strict=True))
+
+    def _spelling_with_markers(self, given: Sequence[str]) -> Spelling:
+        """Return the model's spelling with further values of --na, and warn of any that names an unknown column."""
+        spelling = self.schema.spelling
+        if not given:
+            return spelling
+        # The source's columns come first, so that positions refer to it. Each has the name that it had in training.
+        matcher = LooseMatcher(self.schema.names)
+        names = [
+            name if (index := matcher.find(name)) is None else self.schema.names[index] for name in self.source.names
+        ]
+        names = list(dict.fromkeys([*names, *self.schema.names]))
+        for value in naming_unknown_columns([value for value in given if value not in spelling.na], names):
+            problem = describe_unknown_column(value, self.source.name, names)
+            self.warnings.append(f"{problem} Only a cell that is the whole of {quoted(value)} counts as missing.")
+        column_na = dict(spelling.column_na)
+        for name, markers in markers_by_column(given, names).items():
+            column_na[name] = (*column_na.get(name, ()), *markers)
+        return replace(spelling, na=(*spelling.na, *given), column_na=column_na)
 
     def _input_names(self) -> list[str]:
         """Return the names of the input columns that must be read."""
@@ -203,7 +224,8 @@ class Encoder:
 
     def _positions_accepting_floats(self) -> set[int]:
         """Return the positions of the input columns whose text no predictor needs."""
-        positions = set(self._positions.values())
+        # The fast path knows only the markers that apply to every column.
+        positions = {position for name, position in self._positions.items() if name not in self.spelling.column_na}
         for predictor in self._predictors.values():
             if not predictor.accepts_floats:
                 positions -= {self._positions[name] for name in predictor.input_columns}
@@ -291,6 +313,7 @@ class Encoder:
 
         codes = np.array([label_code(text) for text in cells.unique_strings], float)
         is_unseen = codes == reader.unseen_index
+        self.schema.target.check_decoded(cells, is_unseen, self.spelling)
         if is_unseen.any():
             known = quoted_list(self.schema.target.values)
             problem = f"is a label that the model never saw; it knows {known}. --na marks one as missing."
@@ -342,11 +365,11 @@ def options_for_test_rows(options: Options, schema: Schema, source: Source) -> t
     """Adapt the options of a training to its test file, and return a note on each one that does not apply there.
 
     The options may give positions, which could differ in the test file. So the weights and the counts are given their
-    names from training, and the target is left for the schema to name.
+    names from training, and the target and the markers of missing values are left to the schema.
 
     A test file without a column of weights or counts is taken to be the population itself.
     """
-    adapted: Options = options | {"target": None}
+    adapted: Options = options | {"target": None, "na": None}
     notes = []
     for option, reason in WEIGHT_AND_COUNT_REASONS.items():
         name = next((name for name, why in schema.ignored.items() if why == reason), None)

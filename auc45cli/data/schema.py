@@ -86,4 +86,6 @@ class Schema:
         """Return what a reader can expect of the columns in a new file."""
         without_target = [name for name in self.names if name != self.target.name]
         optional = [name for column in self.columns if column.has_missing for name in column.input_columns]
-        return ExpectedColumns(self.names, [self.names, without_target], list(dict.fromkeys(optional)))
+        return ExpectedColumns(
+            self.names, [self.names, without_target], list(dict.fromkeys(optional)), self.spelling.encoding
+        )

@@ -34,13 +34,22 @@ class Field:
 
 @dataclass(frozen=True)
 class ExpectedColumns:
-    """An ExpectedColumns holds what the caller knows of a file's columns, which helps to detect a header."""
+    """An ExpectedColumns holds what the caller knows of a file, which helps to detect its header and encoding."""
 
     names: Sequence[str] = ()  # The names that a header is likely to hold.
     layouts: Sequence[Sequence[str]] = ()  # The column names for a file with no header, one list for each likely width.
-    optional_columns: Sequence[
-        str
-    ] = ()  # The columns that had missing values in training, which a JSON object may omit.
+    # These columns had missing values in training, so a JSON object may omit them.
+    optional_columns: Sequence[str] = ()
+    encoding: str | None = None  # The training file's encoding, if the model has one.
+
+
+@dataclass
+class Decoding:
+    """A Decoding records how a file's bytes become text. It is filled in at the first letter outside ASCII."""
+
+    # This is Python's name for the encoding. It is None for ASCII, and for a file that is not text.
+    encoding: str | None = None
+    is_guess: bool = False  # This is true if the encoding was detected and is not Unicode, so that it may be wrong.
 
 
 @dataclass(frozen=True)
@@ -99,6 +108,7 @@ class Source:
     raw_header: str | None = None  # The original text of the header.
     python_types: dict[int, str] = field(default_factory=dict)  # For typed columns, a key of `schema.LABEL_TYPES`.
     # The remaining fields may change as the rows are read.
+    decoding: Decoding = field(default_factory=Decoding)
     notes: list[str] = field(default_factory=list)  # Phrases that say how the file was read.
     skipped: list[str] = field(default_factory=list)  # Phrases for the lines below the header that are not rows.
     warnings: list[str] = field(default_factory=list)

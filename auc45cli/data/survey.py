@@ -132,7 +132,7 @@ def _describe_unused(labelled: LabelledTable, position: int, reason: str) -> Col
     """Describe a column that training does not use, from its cells as they are written."""
     cells = labelled.cells(position)
     kind = "nominal" if reason == REASON_TARGET else labelled.kind_of(position)
-    markers = MissingMarkers(MISSING if kind == "nominal" else MISSING_NUMBER, labelled.spelling.na)
+    markers = MissingMarkers(MISSING if kind == "nominal" else MISSING_NUMBER, labelled.spelling.missing_in(cells.name))
     if cells.numbers is not None and not cells.has_text:
         values = np.where(np.isin(cells.numbers, markers.numbers), np.nan, cells.numbers)
         return _describe_numbers(cells.name, kind, reason, values, cell_text)

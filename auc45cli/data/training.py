@@ -12,6 +12,7 @@ from auc45cli.data import arrow
 from auc45cli.data.amounts import costs_in, row_costs
 from auc45cli.data.dataset import Dataset
 from auc45cli.data.formats.opening import Data, Opener, open_repeatedly
+from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import InferredFormat
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.copies import find_originals
@@ -198,8 +199,14 @@ def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictor
     # The decimal mark is recorded only if it mattered, so that a mere default never binds a later file.
     has_fractions = any(isinstance(column, Number) and column.domain == "any" for column in predictors.columns)
     mark_mattered = decimal.example_cell or decimal.is_given or (has_fractions and source.is_text)
+    # A workbook or a typed table has no encoding of its own, and its text is Unicode.
+    categorical = [column for column in (target.column, *predictors.columns) if isinstance(column, Category)]
+    is_ascii = all(column.is_ascii for column in categorical)
     spelling = replace(
-        labelled.spelling, decimal=decimal.choice if mark_mattered else None, comma_separated=source.is_comma_separated
+        labelled.spelling,
+        decimal=decimal.choice if mark_mattered else None,
+        comma_separated=source.is_comma_separated,
+        encoding=source.decoding.encoding or (None if is_ascii else "utf-8"),
     )
     return Schema(
         columns=tuple(predictors.columns),

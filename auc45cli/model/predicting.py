@@ -166,6 +166,7 @@ class BatchPredictor:
             for name, n_rows in self.drift.unseen.items()
         ]
         warnings += source.warnings
+        warnings += self.encoder.warnings
         warnings += [f"Skipped {description}." for description in source.skipped]
         if source.total_line:
             warnings.append(

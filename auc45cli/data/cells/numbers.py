@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cached_property
 from math import inf, isnan
 from typing import NamedTuple
 
@@ -12,22 +13,23 @@ from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers, cell_te
 # A unit is a template in which {} stands for the number, such as "${}" or "{} kg".
 NO_UNIT = "{}"
 BOOLEANS = {"false": 0.0, "true": 1.0}
+CURRENCY_SIGNS = "$€£¥₹₫₩₽"
+CURRENCY_CODES = ("USD", "EUR", "GBP", "CHF")  # These may come before a number. Any word may come after one.
 
-_CURRENCY_SIGNS = "$€£¥₹₫₩₽"
 # These units multiply the number, so a bare number among them is ambiguous: 75 may or may not mean 75K.
 # The expression matches a `unit_key`. A currency may come before the number, or after the scale as in 75M USD.
-_CURRENCY_KEY = rf"(?:[a-z]{{0,2}}[{_CURRENCY_SIGNS}]|usd|eur|gbp|chf)"
+_CURRENCY_KEY = rf"(?:[a-z]{{0,2}}[{CURRENCY_SIGNS}]|{'|'.join(CURRENCY_CODES).lower()})"
 _SCALE_UNIT = re.compile(rf"{_CURRENCY_KEY}?\{{\}}[kmb%]{_CURRENCY_KEY}?")
-_CURRENCY_UNITS = {template.replace("$", sign) for sign in _CURRENCY_SIGNS for template in ("${}", "{}$")}
+_CURRENCY_UNITS = {template.replace("$", sign) for sign in CURRENCY_SIGNS for template in ("${}", "{}$")}
 
 # The sign may come before the currency (-$4), after it ($-4), at the end (4-), or as an accountant's brackets.
 _NUMERAL = re.compile(
     r"(?P<leading_sign>[-+(]?) ?"
-    rf"(?P<prefix>[A-Z]{{0,2}}[{_CURRENCY_SIGNS}]|(?:USD|EUR|GBP|CHF) |) ?"
+    rf"(?P<prefix>[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|(?:{'|'.join(CURRENCY_CODES)}) |) ?"
     r"(?P<inner_sign>[-+(]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
     r"(?P<exponent>[eE][-+]?[0-9]+|)"
-    rf"(?P<suffix> ?(?:[^\W\d_]|[%°{_CURRENCY_SIGNS}])(?:[^\W\d_]|[/%° ]){{0,11}}[23]?\.?|)"
+    rf"(?P<suffix> ?(?:[^\W\d_]|[%°{CURRENCY_SIGNS}])(?:[^\W\d_]|[/%° ]){{0,11}}[23]?\.?|)"
     r"(?P<trailing_sign>[-)]?)"
 )
 _INFINITY = re.compile(r"([-+]?)(inf|infinity|∞)", re.IGNORECASE)
@@ -113,12 +115,29 @@ class NumberReader:
     """A NumberReader turns a cell into a number in its column's unit.
 
     `na` lists further texts that mean a missing value. With `takes_booleans`, false and true are read as 0 and 1.
+    `words` lists the texts other than numbers that training had. They are missing values too.
     """
 
-    def __init__(self, unit: str, na: Sequence[str], takes_booleans: bool = False) -> None:
+    def __init__(self, unit: str, na: Sequence[str], takes_booleans: bool = False, words: Sequence[str] = ()) -> None:
         self.unit = unit
-        self.missing_markers = MissingMarkers(MISSING_NUMBER, na)
+        self.missing_markers = MissingMarkers(MISSING_NUMBER, (*na, *words))
         self.takes_booleans = takes_booleans
+        self.words = words
+
+    @cached_property
+    def _had_other_units(self) -> bool:
+        """Return whether a word of training, such as 12a, was a number with a unit that the column does not have."""
+        return any(numeral and not fits_unit(numeral, self.unit) for numeral in map(parse_numeral, self.words))
+
+    def is_new_word(self, text: str) -> bool:
+        """Return whether a text that cannot be read counts as missing, as it does if training had such words.
+
+        A bare number never does, since it may only lack its unit.
+        """
+        numeral = parse_numeral(text)
+        if numeral is None:
+            return bool(self.words)
+        return numeral.unit != NO_UNIT and not fits_unit(numeral, self.unit) and self._had_other_units
 
     def is_missing(self, text: str) -> bool:
         """Return whether a text means a missing value. NaN does so in any letter case and with either sign."""
@@ -150,6 +169,8 @@ class NumberReader:
         # Only a string can have a decimal comma, because Python prints its own numbers with a point.
         has_decimal_comma = decimal == "," and isinstance(cell, str) and numeral.with_decimal_comma is not None
         number = numeral.with_decimal_comma if has_decimal_comma else numeral.with_decimal_point
+        if number is None and self.is_new_word(text):
+            return None
         if number is None:
             example = self.unit.replace("{}", f"12{decimal}5")
             raise ValueError(f"{text!r} is not a number like {example}.")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from auc45cli.arrays import Floats
+from auc45cli.arrays import Bools, Floats
 from auc45cli.data.cells.spelling import MISSING, CategoryReader, MissingMarkers, match_key
 from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
+from auc45cli.data.streams.text import is_unicode
 from auc45cli.errors import quoted_list, require
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Category(Predictor):
         """
         if cells.field.kind == "nominal":
             return Category._from_declared_values(cells, spelling)
-        missing_markers = MissingMarkers(MISSING, spelling.na)
+        missing_markers = MissingMarkers(MISSING, spelling.missing_in(cells.name))
         texts = list(map(clean, cells.unique_strings))
         # Spellings of one category, such as `Yes` and `yes`, share a key.
         keys = [None if text in missing_markers else match_key(text, spelling.case_sensitive) for text in texts]
@@ -69,9 +70,10 @@ class Category(Predictor):
 
     @staticmethod
     def _from_declared_values(cells: Cells, spelling: Spelling) -> tuple[Category, Floats]:
-        values = tuple(value for value in cells.field.values if value not in spelling.na)
+        na = spelling.missing_in(cells.name)
+        values = tuple(value for value in cells.field.values if value not in na)
         # KEEL's files write a missing value as <null>.
-        reader = CategoryReader(values, False, (*spelling.na, "<null>"))
+        reader = CategoryReader(values, False, (*na, "<null>"))
         codes = np.array(list(map(reader, cells.unique_strings)), float)
         is_undeclared = codes == reader.unseen_index
         if is_undeclared.any():
@@ -89,8 +91,32 @@ class Category(Predictor):
             context.category_readers[self.name] = self.reader(context.spelling)
         reader = context.category_readers[self.name]
         cells = get_cells(self.name)
-        codes = cells.expand_to_rows(np.array(list(map(reader, cells.unique_strings)), float))
+        text_codes = np.array(list(map(reader, cells.unique_strings)), float)
+        self.check_decoded(cells, text_codes == reader.unseen_index, context.spelling)
+        codes = cells.expand_to_rows(text_codes)
         return ReadResult(codes, int(np.count_nonzero(codes == reader.unseen_index)))
+
+    @property
+    def is_ascii(self) -> bool:
+        """Return whether the categories are the same bytes in every common encoding."""
+        return all(map(str.isascii, (*self.values, *self.spellings)))
+
+    def check_decoded(self, cells: Cells, is_unseen: Bools, spelling: Spelling) -> None:
+        """Raise DataError if a wrong guess at the file's encoding may be why a text is unseen. The mask is [texts].
+
+        That can happen only after training on Unicode, since any other training encoding guides the guess.
+        """
+        decoding = cells.source.decoding
+        if not (decoding.is_guess and spelling.encoding and is_unicode(spelling.encoding) and is_unseen.any()):
+            return
+        may_be_garbled = is_unseen & cells.matches(r"[^\x00-\x7f]")
+        if may_be_garbled.any() and not self.is_ascii:
+            raise cells.cell_error(
+                may_be_garbled,
+                f"is a value that training never saw, and the file's encoding was only guessed to be "
+                f"{decoding.encoding}. Name it with --encoding: {decoding.encoding} if that value is spelt rightly, "
+                "or else another, such as cp1252 for Western Europe. Or save the file as UTF-8.",
+            )
 
     def threshold_text(self, threshold: float) -> str:
         """Raise TypeError, because a nominal column is never split by a threshold."""
@@ -98,7 +124,7 @@ class Category(Predictor):
 
     def reader(self, spelling: Spelling) -> CategoryReader:
         """Return a function from one cell to its code."""
-        return CategoryReader(self.values, spelling.case_sensitive, spelling.na)
+        return CategoryReader(self.values, spelling.case_sensitive, spelling.missing_in(self.name))
 
 
 def _whole_numbers_first(text: str) -> tuple[bool, int, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -12,8 +12,9 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats
 from auc45cli.data.cells.numbers import NO_UNIT, NumberReader, Numeral, fits_unit, is_scale, parse_numeral
-from auc45cli.data.kinds.conventions import MAX_CODE_VALUES, Ambiguity, InferredFormat, Interpretations
+from auc45cli.data.kinds.conventions import Ambiguity, InferredFormat, Interpretations
 from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
+from auc45cli.data.kinds.words import are_few_words, count_new_words
 from auc45cli.errors import require
 
 if TYPE_CHECKING:
@@ -29,10 +30,6 @@ _MASKED_CODE = r"^\s*(\d+[xX]{2,}|\d{4,}[xX])\s*$"
 # This matches a postal code with its place, such as 10115 Berlin or 75001 PARIS.
 _POSTAL_CODE_AND_PLACE = re.compile(r"(\d{4,6}) +([^\W\d_]{3}.*)")
 _MAX_CURRENCY_LETTERS = 3  # A word in capitals that is no longer than this may be a currency, such as VND.
-# A column of many distinct numbers may also hold words, if they are within any one of these three limits.
-_MAX_WORD_ROW_SHARE = 0.05
-_MAX_DISTINCT_WORDS = 3
-_MIN_DISTINCT_NUMBERS_PER_WORD = 10
 # Most columns of fractions show one in their first rows, which saves a pass over all the rest.
 _N_LEADING_ROWS = 100
 
@@ -60,7 +57,7 @@ class Number(Predictor):
 
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
         """Return each row's number, without its unit."""
-        return ReadResult(self.parse(get_cells(self.name), context.spelling, context.decimal))
+        return self._read_cells(get_cells(self.name), context.spelling, context.decimal)
 
     def threshold_text(self, threshold: float) -> str:
         """Format a threshold with the column's unit."""
@@ -75,9 +72,9 @@ class Number(Predictor):
         """Return a phrase that shows the unit, if there is one."""
         return None if self.unit == NO_UNIT else f"{self.name} as numbers like {self.threshold_text(12)}"
 
-    def reader_arguments(self, spelling: Spelling) -> tuple[str, tuple[str, ...], bool]:
+    def reader_arguments(self, spelling: Spelling) -> tuple[str, tuple[str, ...], bool, tuple[str, ...]]:
         """Return the arguments of the column's `NumberReader`. The exports build their own readers from these."""
-        return self.unit, (*spelling.na, *self.words), self.domain == "binary"
+        return self.unit, spelling.missing_in(self.name), self.domain == "binary", self.words
 
     def _interpret(self, cells: Cells, spelling: Spelling) -> Interpretations:
         reader = NumberReader(*self.reader_arguments(spelling))
@@ -88,27 +85,33 @@ class Number(Predictor):
     ) -> Floats:
         """Return each row's number under a known decimal mark. Pass the `interpretations` if they are at hand.
 
-        Raise DataError for a text that is not a number, a missing value or one of the known words.
+        Raise DataError for a text that is not a number or a missing value, unless the column has such words.
         """
+        return self._read_cells(cells, spelling, decimal, interpretations).values
+
+    def _read_cells(
+        self, cells: Cells, spelling: Spelling, decimal: InferredFormat, interpretations: Interpretations | None = None
+    ) -> ReadResult:
+        """Do the work of `parse`, and count the rows that have a new word."""
+        reader = NumberReader(*self.reader_arguments(spelling))
         values = cells.numbers
+        n_new_words = 0
         # In a unit such as `{}K`, even a cell that is stored as a number must be checked, because it lacks the unit.
         if cells.has_text or is_scale(self.unit):
             interpretations = interpretations or self._interpret(cells, spelling)
             decimal.check_conflicts(interpretations)
             text_values = decimal.apply(interpretations)
             is_unreadable = np.isnan(text_values) & ~interpretations.is_missing
-            if is_unreadable.any():
-                expected = "a number" if self.unit == NO_UNIT else f"a number written like {self.threshold_text(12)}"
-                problem = f"is not {expected}. Correct it, or name it as missing with --na."
-                raise cells.cell_error(is_unreadable, problem)
+            expected = "a number" if self.unit == NO_UNIT else f"a number written like {self.threshold_text(12)}"
+            n_new_words = count_new_words(cells, is_unreadable, reader.is_new_word, expected)
             parsed = cells.expand_to_rows(text_values)
             values = parsed if values is None else np.where(np.isnan(values), parsed, values)
         assert values is not None
         # A marker such as `--na -999` matches by value, however the cell spells it.
-        missing_numbers = NumberReader(*self.reader_arguments(spelling)).missing_markers.numbers
+        missing_numbers = reader.missing_markers.numbers
         if missing_numbers:
-            return np.where(np.isin(values, missing_numbers), np.nan, values)
-        return values
+            values = np.where(np.isin(values, missing_numbers), np.nan, values)
+        return ReadResult(values, n_new_words)
 
 
 @dataclass(frozen=True)
@@ -182,28 +185,24 @@ class NumberCandidate:
     unit: str
 
     @staticmethod
-    def from_cells(cells: Cells, na: Sequence[str]) -> NumberCandidate:
+    def from_cells(cells: Cells, spelling: Spelling) -> NumberCandidate:
         """Parse a column in its most common unit."""
-        numerals = _Numerals.from_cells(cells, NumberReader(NO_UNIT, na), parse_numeral)
+        numerals = _Numerals.from_cells(cells, NumberReader(NO_UNIT, spelling.missing_in(cells.name)), parse_numeral)
         unit = numerals.most_common_unit()
         return NumberCandidate(numerals.interpret(unit), unit)
 
     def is_numeric(self, is_number: Bools) -> bool:
         """Return whether the column is numeric, given which texts are numbers. It may have a few words but no codes."""
         cells = self.interpretations.cells
-        n_numbers = is_number.sum()
-        if not n_numbers:
+        if not is_number.any():
             return False
         if self.unit != NO_UNIT and _are_codes_with_suffix(cells, is_number):
             return False
         is_word = ~is_number & ~self.interpretations.is_missing
-        if is_word.any():
-            words_are_rare = cells.counts[is_word].sum() < _MAX_WORD_ROW_SHARE * len(cells)
-            words_are_few = is_word.sum() <= max(_MAX_DISTINCT_WORDS, n_numbers // _MIN_DISTINCT_NUMBERS_PER_WORD)
-            if not (words_are_rare or words_are_few):
-                return False
-            if n_numbers <= MAX_CODE_VALUES or _are_extended_codes(cells, is_number, is_word):
-                return False
+        if not are_few_words(cells, is_number, is_word):
+            return False
+        if is_word.any() and _are_extended_codes(cells, is_number, is_word):
+            return False
         values = np.fmin(*self.interpretations.values.values())[is_number]
         return has_fractions(values) or not cells.matches(_CODE).any()
 

@@ -40,7 +40,7 @@ class Ordinal(Category):
         If `order` is empty, the file's declared order is used, or else the natural one.
         """
         nominal, codes = Category.from_cells(cells, spelling)
-        order = [value for value in order or cells.field.values if value not in spelling.na]
+        order = [value for value in order or cells.field.values if value not in spelling.missing_in(cells.name)]
         if not order:
             if not has_natural_order(nominal.values):
                 flag = shell_flag("--ordinal", f"{cells.name}=LOW,MIDDLE,HIGH")

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from auc45cli.arrays import Floats
 from auc45cli.data.cells.spelling import CategoryReader
@@ -21,17 +21,32 @@ HasMissing: TypeAlias = Annotated[bool, Field(alias="has_gaps")]
 GetCells: TypeAlias = Callable[[str], "Cells"]
 
 
+def without_empty(record: dict[str, Any], *optional_keys: str) -> dict[str, Any]:
+    """Leave empty optional keys out of a part of the model file, so that releases that lack them can open it."""
+    return {key: value for key, value in record.items() if value or key not in optional_keys}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Spelling:
-    """A Spelling records how the training file wrote its cells, in all columns alike."""
+    """A Spelling records how the training file wrote its cells."""
 
     na: tuple[str, ...] = ()  # The markers of a missing value that the user gave with --na.
+    column_na: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those of --na COLUMN=TEXT, by column name.
     case_sensitive: bool = False
     decimal: str | None = None  # The decimal mark, or None if no number showed one or depended on one.
     comma_separated: bool = False
+    encoding: str | None = None  # Python's name for the encoding, or None if the training data was all ASCII.
 
     def __post_init__(self) -> None:
         require(self.decimal in (None, ".", ","), "the decimal mark is unknown")
+
+    def missing_in(self, column: str) -> tuple[str, ...]:
+        """Return the user's markers of a missing value that apply to the column of this name."""
+        return (*self.na, *self.column_na.get(column, ()))
+
+    @model_serializer(mode="wrap")
+    def _to_record(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return without_empty(serialise(self), "column_na", "encoding")
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,7 @@ class ReadResult(NamedTuple):
     """A ReadResult holds one predictor's values for a batch."""
 
     values: Floats  # [rows]. NaN is a missing value.
-    n_unseen: int = 0  # The number of rows whose category did not occur in training.
+    n_unseen: int = 0  # The number of rows whose category, or whose word among numbers, did not occur in training.
 
 
 class Predictor(ABC):

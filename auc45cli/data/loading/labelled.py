@@ -8,18 +8,19 @@ from functools import partial
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
+from auc45cli.data import arrow
 from auc45cli.data.amounts import check_total_count, check_weights, row_costs, whole_counts
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import InferredFormat, infer_convention
 from auc45cli.data.kinds.number import DECIMAL, Number, NumberCandidate
-from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.loading.positive import default_positive
 from auc45cli.data.loading.predictors import Predictors, define_predictors
 from auc45cli.data.loading.recognise import DefinedColumn, Recogniser
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.table import Table
-from auc45cli.data.loading.target import Target, read_target
+from auc45cli.data.loading.target import Target, given_spelling, read_target
+from auc45cli.data.markers import describe_unknown_column, naming_unknown_columns
 from auc45cli.errors import DataError, quoted
 from auc45cli.options import Options, as_texts
 
@@ -35,7 +36,8 @@ class LabelledTable:
         self.source = table.source
         self.roles = roles
         self.options = options
-        self.spelling = Spelling(na=as_texts(options.get("na")), case_sensitive=bool(options.get("case_sensitive")))
+        self.spelling = given_spelling(self.source, options)
+        self._check_markers()
 
         # These are the indices of the selected rows. None selects them all, which avoids copying each column.
         self.rows: Ints | None = None
@@ -54,6 +56,14 @@ class LabelledTable:
 
         # The expanded table has no column of counts, so that column gives no evidence of the conventions.
         self._recogniser = self._new_recogniser(without=set(roles.count).difference(roles.time))
+
+    def _check_markers(self) -> None:
+        """Raise DataError for a value of --na that looks like COLUMN=TEXT, but is neither that nor any cell's text."""
+        table = self.table
+        for value in naming_unknown_columns(self.spelling.na, self.source.names):
+            text_columns = (table.cells(position) for position in table.chunks if table.has_text(position))
+            if not any(arrow.is_among(cells.texts, [value]).any() for cells in text_columns):
+                raise DataError(describe_unknown_column(value, self.source.name, self.source.names))
 
     def _select_labelled_rows(self, position: int) -> None:
         """Read the target, and leave out the rows that have no label."""
@@ -90,7 +100,7 @@ class LabelledTable:
         """Select each row as many times as its count says."""
         cells = self._cells(self.roles.count[0])
         # The whole file is consulted only for a count such as 1,200, whose value depends on the decimal mark.
-        interpretations = NumberCandidate.from_cells(cells, self.spelling.na).interpretations
+        interpretations = NumberCandidate.from_cells(cells, self.spelling).interpretations
         is_plain = np.array_equal(interpretations.values["."], interpretations.values[","], equal_nan=True)
         decimal = self._infer_decimal_from([] if is_plain else self._new_recogniser().number_candidates.values())
         values = Number(name=cells.name).parse(cells, self.spelling, decimal)
@@ -130,7 +140,7 @@ class LabelledTable:
     def _infer_decimal_from(self, candidates: Iterable[NumberCandidate]) -> InferredFormat:
         columns = [candidate.interpretations for candidate in candidates]
         if self._decimal_example:
-            columns.insert(0, NumberCandidate.from_cells(self._decimal_example, self.spelling.na).interpretations)
+            columns.insert(0, NumberCandidate.from_cells(self._decimal_example, self.spelling).interpretations)
         return infer_convention(
             DECIMAL,
             columns,

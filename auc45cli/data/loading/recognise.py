@@ -52,7 +52,7 @@ class Recogniser:
             if not self._must_be_categorical(cells)
             and position not in self.roles.numeric
             and cells.field.kind != "numeric"
-            and are_dates(cells, self.spelling.na)
+            and are_dates(cells, self.spelling.missing_in(cells.name))
         }
 
     @cached_property
@@ -62,9 +62,9 @@ class Recogniser:
         for position, cells in self.text_columns.items():
             may_be_numeric = position not in self.date_positions and not self._must_be_categorical(cells)
             if self._must_be_numeric(cells):
-                candidates[position] = NumberCandidate.from_cells(cells, self.spelling.na)
+                candidates[position] = NumberCandidate.from_cells(cells, self.spelling)
             elif may_be_numeric and cells.matches(r"\pN").any():  # A column with no digit need not be parsed.
-                candidate = NumberCandidate.from_cells(cells, self.spelling.na)
+                candidate = NumberCandidate.from_cells(cells, self.spelling)
                 if candidate.is_numeric(candidate.interpretations.is_readable):
                     candidates[position] = candidate
         return candidates
@@ -101,7 +101,7 @@ class Recogniser:
         return DefinedColumn(replace(column, has_missing=has_missing), values)
 
     def _infer_kind(self, cells: Cells, decimal: InferredFormat, *, keep: bool) -> DefinedColumn | str:
-        """Read a column as the first kind that fits (ordinal, date, number or category), and screen it."""
+        """Read a column as the first kind that fits (ordinal, date, time, number or category), and screen it."""
         position = cells.position
         if position in self.roles.ordinal:
             return DefinedColumn(*Ordinal.from_ordered_cells(cells, self.spelling, self.roles.ordinal[position]))

@@ -16,6 +16,7 @@ from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.number import has_fractions
+from auc45cli.data.markers import markers_by_column, naming_unknown_columns
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError
 from auc45cli.options import Options, as_texts
@@ -76,7 +77,8 @@ def read_table(
 ) -> Table:
     """Read the columns at `positions`. Those among `text_positions` are never converted to floats."""
     request = ReadRequest(positions, wants_all_columns=True)
-    missing_markers = [*MISSING_NUMBER, *as_texts(options.get("na"))]
+    na = as_texts(options.get("na"))
+    missing_markers = [*MISSING_NUMBER, *na]
     parse_jobs = source.chunks(request)
     parsed = (parse() for parse in parse_jobs)
     first_batch = next((batch for batch in parsed if len(batch)), None)
@@ -84,9 +86,14 @@ def read_table(
         raise DataError(f"{source.name} has no rows.")
 
     candidates = {}
-    if source.is_text:
+    # Only the cells' text can show whether a value of --na such as `n=0` is a marker, or has a misspelt column.
+    if source.is_text and not naming_unknown_columns(na, source.names):
+        # A column with markers of its own stays text, because the fast path knows only those of every column.
+        column_na = markers_by_column(na, source.names)
         candidates = {
-            position: first_batch.columns[position] for position in positions if position not in text_positions
+            position: first_batch.columns[position]
+            for position in positions
+            if position not in text_positions and source.names[position] not in column_na
         }
     given_mark = options.get("decimal") or source.declared_decimal
     mark, example_position = _guess_decimal_mark(source, candidates, given_mark, missing_markers)

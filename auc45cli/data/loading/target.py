@@ -13,6 +13,7 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.loading.positive import default_positive, find_positives, merged_class_names
 from auc45cli.data.loading.table import read_table
+from auc45cli.data.markers import markers_by_column
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError, quoted, shell_flag
 from auc45cli.limits import MAX_CLASSES
@@ -36,6 +37,14 @@ class Target:
     label_class: tuple[int, ...]  # The class of each of the column's values.
     positive: int | None  # The positive class, or None if there are more than two classes.
     n_declared: int  # The number of classes, including any that the header declares and no row has.
+
+
+def given_spelling(source: Source, options: Options) -> Spelling:
+    """Return what the options say about how a training file spells its cells."""
+    na = as_texts(options.get("na"))
+    return Spelling(
+        na=na, column_na=markers_by_column(na, source.names), case_sensitive=bool(options.get("case_sensitive"))
+    )
 
 
 def find_target(source: Source, options: Options) -> int:
@@ -74,7 +83,7 @@ def _describe_likely_targets(source: Source, options: Options) -> list[str]:
     """Describe the columns that have only a few values, with the last column first."""
     positions = range(len(source.fields))
     table = read_table(source, positions, positions, options)
-    spelling = Spelling(na=as_texts(options.get("na")))
+    spelling = given_spelling(source, options)
     descriptions = []
     for position in (positions[-1], *positions[:-1]):
         column, _ = Category.from_cells(table.cells(position), spelling)
@@ -142,7 +151,7 @@ def read_distinct_labels(source: Source, target: int, options: Options) -> list[
     cells = table.cells(target)
     if source.total_line:
         cells = cells.take(np.flatnonzero(table.line_numbers != source.total_line))
-    spelling = Spelling(na=as_texts(options.get("na")), case_sensitive=bool(options.get("case_sensitive")))
+    spelling = given_spelling(source, options)
     # Whether the column can be a target at all is checked when the data is loaded.
     column, codes = _read_labels(cells, spelling, is_nominal=True, has_positive=True)
     return [column.values[int(code)] for code in np.unique(codes[~np.isnan(codes)])]
@@ -152,7 +161,7 @@ def _read_labels(cells: Cells, spelling: Spelling, *, is_nominal: bool, has_posi
     """Return the target as categories, and each row's code. Raise DataError if it does not look like classes."""
     if cells.field.kind == "nominal":
         return Category.from_cells(cells, spelling)
-    missing_markers = MissingMarkers(MISSING, spelling.na)
+    missing_markers = MissingMarkers(MISSING, spelling.missing_in(cells.name))
     labels = {text.strip() for text in cells.unique_strings if text not in missing_markers}
     numbers = _parse_all_as_numbers(labels.difference(MISSING_NUMBER))
     if not (is_nominal or has_positive or cells.field.kind == "category"):

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ BLOCK_BYTES = 2**21
 _LINE_BYTES_PER_STEP = 2000
 _MAX_BLOCK_MULTIPLE = 6
 _MAX_CHARACTER_BYTES = 4
+_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le")
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,27 @@ class Block:
         return Block(data, self.first_line + n_skipped, self.n_lines - n_skipped)
 
 
-def blocks(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[str], None]) -> Iterator[Block]:
+def is_unicode(encoding: str) -> bool:
+    """Return whether Python's name for an encoding is that of UTF-8, UTF-16 or UTF-32."""
+    return encoding in _UNICODE_ENCODINGS
+
+
+def blocks(
+    stream: IO[bytes],
+    name: str,
+    encoding: str | None,
+    on_detection: Callable[[str], None],
+    training_encoding: str | None = None,
+) -> Iterator[Block]:
     """Yield a stream's text in blocks of whole lines. CRLF and CR become LF, and a byte-order mark is dropped.
 
-    If `encoding` is None it is detected, and `warn` is called unless it is UTF-8. Raise DataError if the content is
-    not text, or if it has too long a line or too many blank lines in a row.
+    If `encoding` is None it is detected, with the help of any `training_encoding`, and passed to `on_detection`.
+    Raise DataError if the content is not text, or if it has too long a line or too many blank lines in a row.
     """
     unfinished_line = b""
     line_number = 1
     n_blank_lines = 0
-    for chunk in _read_as_utf8(stream, name, encoding, warn):
+    for chunk in _read_as_utf8(stream, name, encoding, on_detection, training_encoding):
         data = unfinished_line + chunk
         if line_number == 1:
             data = data.removeprefix(codecs.BOM_UTF8)
@@ -132,7 +144,13 @@ def _check_no_nul_byte(block: Block, name: str) -> None:
         )
 
 
-def _read_as_utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Callable[[str], None]) -> Iterator[bytes]:
+def _read_as_utf8(
+    stream: IO[bytes],
+    name: str,
+    encoding: str | None,
+    on_detection: Callable[[str], None],
+    training_encoding: str | None,
+) -> Iterator[bytes]:
     """Yield a stream's content in UTF-8, in chunks that may end in the middle of a line."""
     decoder = None if encoding is None else _make_decoder(encoding)
     offset = 0
@@ -147,10 +165,9 @@ def _read_as_utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Call
         if decoder is None and not data.isascii():
             if not data.endswith(b"\n"):  # The chunk may end in the middle of its only non-ASCII character.
                 data += stream.read(_MAX_CHARACTER_BYTES)
-            encoding = _detect_encoding(data)
+            encoding = _detect_encoding(data, name, training_encoding)
             decoder = _make_decoder(encoding)
-            if not encoding.lower().startswith("utf-8"):
-                warn(f"Read {name} as {encoding}. If its letters look wrong, name its encoding with --encoding.")
+            on_detection(encoding)
 
         try:
             yield data if decoder is None else decoder.decode(data, final=not data).encode()
@@ -166,13 +183,23 @@ def _read_as_utf8(stream: IO[bytes], name: str, encoding: str | None, warn: Call
         offset += len(data)
 
 
-def _detect_encoding(data: bytes) -> str:
-    """Return the most likely encoding of some bytes, or UTF-8 if they do not look like text."""
+def _detect_encoding(data: bytes, name: str, training_encoding: str | None) -> str:
+    """Return the most likely encoding of some bytes, or UTF-8 if they do not look like text.
+
+    A few accents fit many encodings. So if the training file was not Unicode, its encoding is the only such candidate.
+    """
     import chardet
 
-    detection = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True
-    )
+    candidates: dict[str, Any] = {"encoding_era": chardet.EncodingEra.MODERN_WEB}
+    if training_encoding is not None and not is_unicode(training_encoding):
+        candidates = {"include_encodings": [training_encoding, *_UNICODE_ENCODINGS], "no_match_encoding": None}
+    try:
+        detection = chardet.detect(data, max_bytes=len(data), prefer_superset=True, **candidates)
+    except ValueError:
+        raise DataError(
+            f"{name}: the training file's encoding, {quoted(str(training_encoding))}, cannot be detected. "
+            "Name this file's encoding with --encoding."
+        ) from None
     return detection["encoding"] or "utf-8"
 
 

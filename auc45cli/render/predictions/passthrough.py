@@ -110,7 +110,7 @@ def _describe_column(predictor: BatchPredictor, position: int, trained: Column |
     missing_markers = []
     if field.arff_type != "string":
         usual_markers = MISSING_NUMBER if field.kind == "numeric" or isinstance(trained, Number) else MISSING
-        markers = (*usual_markers, *predictor.encoder.spelling.na)
+        markers = (*usual_markers, *predictor.encoder.spelling.missing_in(field.name))
         missing_markers = [marker for marker in markers if marker not in categories]
 
     # Labels that were numbers or Booleans in training keep that type, so that they compare equal to the predictions.

@@ -53,7 +53,7 @@ def category_sql(column: Category, steps: Steps, spelling: Spelling) -> str:
         # The equals signs keep these keys apart from the normalised ones, and protect trailing spaces.
         for cell in (steps.untrimmed, steps.text):
             cases.append((engine.is_in(cell, normalisation.verbatim_values), engine.concat("'='", cell, "'='")))
-    markers = MissingMarkers(MISSING, spelling.na)
+    markers = MissingMarkers(MISSING, spelling.missing_in(column.name))
     missing_texts = [marker for marker in markers.texts if marker not in column.values]
     cases.append((engine.is_in(steps.text, missing_texts), "NULL"))
     if markers.numbers:

@@ -10,6 +10,7 @@ from auc45cli.data.cells.numbers import BOOLEANS, NO_UNIT, NumberReader, is_scal
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.render.exports.sql.engines import NEVER, Engine, Steps
+from auc45cli.render.exports.sql.words import starts_like_word
 
 # One of these is left of a valid number once its digits and thousands separators are removed.
 _VALID_PUNCTUATION = [
@@ -27,6 +28,8 @@ def number_sql(column: Number, steps: Steps, spelling: Spelling) -> str:
     engine = steps.engine
     markers = NumberReader(*column.reader_arguments(spelling)).missing_markers
     cases = [(engine.is_in(steps.text, markers.texts), "NULL")]
+    if column.words:
+        cases += _new_word_cases(column, steps)
     numeral = steps.add("bare", _strip_unit(column, steps, spelling))
     if spelling.decimal == ",":
         numeral, is_ambiguous = _convert_decimal_comma(steps, numeral)
@@ -49,6 +52,34 @@ def number_sql(column: Number, steps: Steps, spelling: Spelling) -> str:
     for missing_number in markers.numbers:
         value = f"NULLIF({value}, {engine.number(missing_number)})"
     return value
+
+
+def _new_word_cases(column: Number, steps: Steps) -> list[tuple[str, str]]:
+    """Return the cases for texts that `predict` counts as missing, in a column that had words in training.
+
+    `_strip_unit` would turn some of them, such as 100+ or 1$2, into numbers. So the query stops unless every sign and
+    unit is in its usual place.
+    """
+    engine = steps.engine
+    prefix, suffix = unit_key(column.unit).split("{}", 1)
+    marks = dict.fromkeys("$€£", "$") if column.unit == NO_UNIT else {prefix: "$", suffix: "#"}
+    # An exponent's plus sign and any spaces say nothing here, and the mark # must stand for the suffix alone.
+    text = engine.replace_all(f"LOWER({steps.text})", {"#": "?", "e+": "e", " ": ""})
+    text = engine.replace_all(text, {part: mark for part, mark in marks.items() if part})
+    digits = {"e-": "e", **dict.fromkeys(".,'e", "9"), "\u2212": "-"}
+    outline = steps.add("outline", engine.replace_all(engine.digit_shape(text), digits))
+    # What is left of a usual number is the marks before its digits, and those after them.
+    starts = ("", "-", "+", "$", "-$", "$-", "+$")
+    usual = [f"{start}{end}" for start in starts for end in ("", "#")] + ["()", "($)", "$()", "(#)", "($#)"]
+    is_misplaced = " OR ".join(
+        f"{outline} LIKE '{pattern}'" for pattern in ("%9%+%", "%9%(%", "%#%9%", "%)%9%", "%9%$%9%")
+    )
+    is_usual = engine.is_in(f"REPLACE({outline}, '9', '')", usual)
+    has_digits = f"{engine.digit_shape(steps.text)} LIKE '%9%'"
+    return [
+        (f"({starts_like_word(steps)}) OR {outline} LIKE '%9+'", "NULL"),
+        (f"{has_digits} AND ({is_misplaced} OR NOT {is_usual})", steps.failure("is not a number")),
+    ]
 
 
 def _strip_unit(column: Number, steps: Steps, spelling: Spelling) -> str:
