@@ -1,13 +1,17 @@
 """This module holds the raw cells of one column, before they are read as any kind."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.data import arrow
+from auc45cli.data.cells.asian import MAY_BE_ASIAN, in_western_spelling
 from auc45cli.data.cells.spelling import cell_text
 from auc45cli.data.source import Batch, Field, Source
 from auc45cli.errors import DataError, quoted
@@ -100,6 +104,33 @@ class Cells:
     def matches(self, pattern: str) -> Bools:
         """Return whether a regular expression is found in each distinct text."""
         return arrow.matches(self.texts, pattern)
+
+    def mostly_match(self, pattern: str, missing_markers: Sequence[str], *, min_share: float) -> bool:
+        """Return whether the pattern of a date or a time is found in a share of the rows that have a value.
+
+        An Asian spelling matches if its Western spelling does.
+        """
+        is_match = self.matches(pattern).copy()
+        may_match = is_match | self.matches(MAY_BE_ASIAN)
+        if not may_match.any():
+            return False
+        is_present = ~arrow.is_among(self.texts, missing_markers)
+        n_needed = max(min_share * self.counts[is_present].sum(), 1)
+        if self.counts[may_match & is_present].sum() < n_needed:  # This spares most columns the slow rewriting.
+            return False
+        indices = np.flatnonzero(may_match & ~is_match).tolist()
+        is_match[indices] = [
+            bool(re.search(pattern, in_western_spelling(self.unique_strings[index]))) for index in indices
+        ]
+        return bool(self.counts[is_match & is_present].sum() >= n_needed)
+
+    def plain_times(self) -> Floats:
+        """Return the seconds since midnight of each distinct text that is like 17:24:10, and NaN for the others."""
+        indices = np.flatnonzero(self.matches(r"^([01]?\d|2[0-3]):[0-5]\d:[0-5]\d$"))
+        digits = arrow.floats(pc.replace_substring(self.texts.take(arrow.from_numpy(indices)), ":", ""))
+        seconds = np.full(len(self.texts), np.nan)
+        seconds[indices] = 3600 * (digits // 10_000) + 60 * (digits // 100 % 100) + digits % 100
+        return seconds
 
     def expand_to_rows(self, text_values: Floats) -> Floats:
         """Expand one value for each distinct text to one for each row. A null's index of -1 selects a NaN."""

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
+from auc45cli.data.cells.asian import in_western_spelling
 from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers, cell_text
 
 _EPOCH = datetime(1970, 1, 1)
@@ -108,6 +109,7 @@ class DateReader:
 
     def __init__(self, pattern: str | None, na: Sequence[str]) -> None:
         self.missing_markers = MissingMarkers(MISSING_NUMBER, na)
+        self.has_pattern = pattern is not None
         if pattern is None:
             regexes = [_OPTIONAL_WEEKDAY + regex + _OPTIONAL_TIME for regex in (*_COMMON_FORMATS, _COMPACT_FORMAT)]
         else:
@@ -127,6 +129,8 @@ class DateReader:
         `order` is "dmy", "mdy" or "ymd". If it is None, a date such as 1/3/24, which needs an order, gives None.
         """
         parts = self._split_into_parts(text.strip())
+        if parts is None and not self.has_pattern:
+            parts = self._split_into_parts(in_western_spelling(text))
         if parts is None:
             return None
         if "first" in parts:

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from auc45cli.arrays import Floats
+from auc45cli.data.cells.asian import MAY_BE_ASIAN, asian_date_template
 from auc45cli.data.cells.dates import LOOKS_LIKE_DATE, DateReader, date_text
 from auc45cli.data.cells.spelling import MISSING_NUMBER
 from auc45cli.data.kinds.conventions import Ambiguity, InferredFormat, Interpretations
-from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
+from auc45cli.data.kinds.predictor import (
+    GetCells,
+    HasMissing,
+    Predictor,
+    ReadContext,
+    ReadResult,
+    Spelling,
+    without_empty,
+)
 from auc45cli.errors import DataError, quoted, require
 
 if TYPE_CHECKING:
@@ -22,22 +34,16 @@ DATE_ORDER = Ambiguity(
     "--date-order", {"dmy": "the day first", "mdy": "the month first"}, "may have the day or the month first"
 )
 _MIN_DATE_SHARE = 0.9  # A column with a few bad cells is still taken for dates, so that those cells are reported.
+TEMPLATE_PART = re.compile(r"\{(year|month|day)\}")
+_MAX_TEMPLATES = 14  # Each template lengthens the SQL export. This allows two spellings with every weekday.
 _TIME_WITH_ZONE = r"(?i):\d\d(\.\d+)? ?([-+]\d|z$|[a-z]{3})"
 
 
 def are_dates(cells: Cells, na: Sequence[str]) -> bool:
     """Return whether the file declares a date column, or nearly all the rows that have a value look like dates."""
-    from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
-
     if cells.field.kind == "date":
         return True
-    if not cells.has_text:
-        return False
-    n_dates = cells.counts[cells.matches(LOOKS_LIKE_DATE)].sum()
-    if not n_dates:
-        return False
-    n_present = cells.counts[~arrow.is_among(cells.texts, [*MISSING_NUMBER, *na])].sum()
-    return bool(n_dates >= _MIN_DATE_SHARE * n_present)
+    return cells.has_text and cells.mostly_match(LOOKS_LIKE_DATE, [*MISSING_NUMBER, *na], min_share=_MIN_DATE_SHARE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +55,8 @@ class Date(Predictor):
     pattern: str | None = None  # The format that the training file declared, in Java's notation.
     order: str | None = None  # The order of day, month and year in the training file, if it had one.
     has_zones: bool = False  # This is true if a training cell had a time zone.
+    # These are the Asian spellings that training had, such as `{year}년 {month}월 {day}일`. Only SQL needs them.
+    templates: tuple[str, ...] = ()
     has_missing: HasMissing = False
 
     values: ClassVar[tuple[str, ...]] = ()  # A date column has no categories.
@@ -56,13 +64,22 @@ class Date(Predictor):
     def __post_init__(self) -> None:
         DateReader(self.pattern, ())  # This raises ValueError for an unsupported pattern.
         require(self.order in (None, "dmy", "mdy", "ymd"), "a date order is unknown")
+        for template in self.templates:
+            parts = sorted(TEMPLATE_PART.findall(template))
+            require(parts in (["month", "year"], ["day", "month", "year"]), "a date's template lacks or repeats a part")
+
+    @model_serializer(mode="wrap")
+    def _to_record(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return without_empty(serialise(self), "templates")
 
     @staticmethod
     def from_cells(cells: Cells) -> Date:
         """Return a training column's definition, still without its order."""
         pattern = cells.field.date_pattern
         _date_reader(cells, pattern, ())  # An unsupported pattern must be reported with the column's name.
-        return Date(name=cells.name, pattern=pattern, has_zones=bool(cells.matches(_TIME_WITH_ZONE).any()))
+        has_zones = bool(cells.matches(_TIME_WITH_ZONE).any())
+        templates = () if pattern else _asian_templates(cells)
+        return Date(name=cells.name, pattern=pattern, has_zones=has_zones, templates=templates)
 
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
         """Return each row's days since 1970."""
@@ -87,7 +104,7 @@ class Date(Predictor):
         from auc45cli.data import arrow  # Commands that only print a saved model do not need pyarrow.
 
         pattern = cells.field.date_pattern if cells.field.kind == "date" else self.pattern
-        reader = _date_reader(cells, pattern, spelling.na)
+        reader = _date_reader(cells, pattern, spelling.missing_in(self.name))
         if pattern is None:
             # This is the fast path, in which Arrow parses a column of ISO dates.
             is_missing = arrow.is_among(cells.texts, list(reader.missing_markers.texts))
@@ -122,6 +139,15 @@ class Date(Predictor):
             expected = f"a date like {pattern}" if pattern else "a date"
             raise cells.cell_error(is_unreadable, f"is not {expected}. Correct it, or name it as missing with --na.")
         return cells.expand_to_rows(days)
+
+
+def _asian_templates(cells: Cells) -> tuple[str, ...]:
+    """Return the templates of a column's commonest Asian spellings of a date."""
+    n_rows: Counter[str] = Counter()
+    for index in np.flatnonzero(cells.matches(MAY_BE_ASIAN)).tolist():
+        if template := asian_date_template(cells.unique_strings[index].strip()):
+            n_rows[template] += int(cells.counts[index])
+    return tuple(sorted(n_rows, key=lambda template: (-n_rows[template], template))[:_MAX_TEMPLATES])
 
 
 def _date_reader(cells: Cells, pattern: str | None, na: Sequence[str]) -> DateReader:

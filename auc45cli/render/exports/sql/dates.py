@@ -10,7 +10,7 @@ from itertools import product
 
 from auc45cli.data.cells.dates import mimics_iso, pattern_tokens
 from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers
-from auc45cli.data.kinds.date import Date
+from auc45cli.data.kinds.date import TEMPLATE_PART, Date
 from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.errors import ModelError, quoted
 from auc45cli.render.exports.sql.engines import Engine, Steps
@@ -64,7 +64,7 @@ def date_sql(column: Date, steps: Steps, spelling: Spelling) -> str:
     seconds = to_number(engine.substring(engine.substring(iso, 1, end), 18, _REST))
 
     cases = [
-        (engine.is_in(steps.text, MissingMarkers(MISSING_NUMBER, spelling.na).texts), "NULL"),
+        (engine.is_in(steps.text, MissingMarkers(MISSING_NUMBER, spelling.missing_in(column.name)).texts), "NULL"),
         (f"{months} IS NULL", steps.failure("is not a date that SQL can read")),
     ]
     if column.has_zones and engine.hides_zone:
@@ -76,12 +76,40 @@ def date_sql(column: Date, steps: Steps, spelling: Spelling) -> str:
 def _add_iso_steps(column: Date, steps: Steps) -> str:
     """Add the steps that rewrite the cell in ISO form, and return the name of the last."""
     engine = steps.engine
-    text = steps.add("tidy", engine.replace_all(f"UPPER({steps.text})", _ZONE_REPLACEMENTS))
+    text = _add_template_steps(column, steps) if column.templates else steps.text
+    text = steps.add("tidy", engine.replace_all(f"UPPER({text})", _ZONE_REPLACEMENTS))
     layouts = list(_numeric_layouts(column))
     if not layouts:
         return text
     shape = steps.add("like", engine.replace_all(engine.digit_shape(text), _DASH_SEPARATORS))
     return steps.add("iso", engine.case([_layout_case(engine, text, shape, layout) for layout in layouts], text))
+
+
+def _add_template_steps(column: Date, steps: Steps) -> str:
+    """Add the steps that rewrite the Asian spellings that training had, and return the name of the last."""
+    engine = steps.engine
+    shape = steps.add("spelt", engine.digit_shape(steps.text))
+    rewritings = {}
+    for template, month_width, day_width in product(column.templates, (2, 1), (2, 1)):
+        widths = {"year": 4, "month": month_width, "day": day_width}
+        parts = {"day": "'01'"}
+        date_shape = ""
+        # Splitting on a captured group puts the names of the parts at the odd indices.
+        for index, piece in enumerate(TEMPLATE_PART.split(template)):
+            if index % 2:
+                digits = engine.substring(steps.text, len(date_shape) + 1, widths[piece])
+                parts[piece] = engine.concat("'0'", digits) if widths[piece] == 1 else digits
+                date_shape += "9" * widths[piece]
+            else:
+                date_shape += re.sub("[0-9]", "9", piece)
+        time = engine.substring(steps.text, len(date_shape) + 1, _REST)
+        rewritings[date_shape] = engine.concat(parts["year"], "'-'", parts["month"], "'-'", parts["day"], time)
+    # One shape may begin another, so the longest is tried first.
+    cases = [
+        (f"{engine.substring(shape, 1, len(date_shape))} = {engine.string(date_shape)}", rewritings[date_shape])
+        for date_shape in sorted(rewritings, key=len, reverse=True)
+    ]
+    return steps.add("western", engine.case(cases, steps.text))
 
 
 def _is_iso(engine: Engine, iso: str, shape: str, end: str) -> str:
