@@ -13,12 +13,13 @@ from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.source import ExpectedColumns
 from auc45cli.errors import require
 from auc45cli.limits import MAX_CLASSES
 
 # These are the kinds of predictor that a model file can hold.
-Column: TypeAlias = Number | Category | Ordinal | Date
+Column: TypeAlias = Number | Category | Ordinal | Date | TimeOfDay
 # Each function converts a label's text back to the type that it had in a DataFrame.
 LABEL_TYPES: dict[str, Callable[[str], object]] = {
     "text": str,

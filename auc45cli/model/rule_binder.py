@@ -11,9 +11,11 @@ from math import inf, isfinite, nextafter
 from typing import TypeVar
 
 from auc45cli.data.cells.dates import DateReader
+from auc45cli.data.cells.times import parse_time
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.ordinal import Ordinal
+from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted, shell_flag
 from auc45cli.model.conditions import Condition, Conditions, add_condition
@@ -179,7 +181,7 @@ class Binder:
         return Condition(index, False, values=categories, negated=test.operator in ("!=", "not in"))
 
     def _ordered_condition(self, index: int, column: Column, test: Test) -> Condition:
-        """Bind a test of numbers, dates or ordered categories."""
+        """Bind a test of numbers, dates, times or ordered categories."""
         if test.needs_categories:
             message = f"{quoted(column.name)} is ordered, so test it with <, <=, =, >= or >."
             raise BindingError(Mistake(test.values[0].start, message))
@@ -215,6 +217,11 @@ class Binder:
             if days is None:
                 raise BindingError(unexpected(token, "a date such as 2024-03-31"))
             return days
+        if isinstance(column, TimeOfDay):
+            seconds = parse_time(token.text)
+            if seconds is None:
+                raise BindingError(unexpected(token, "a time of day such as 17:30"))
+            return seconds
         match = re.fullmatch(_number_pattern(column.unit), token.text, re.IGNORECASE)
         number = float(match[1].replace(",", "")) if match else inf
         if not isfinite(number):

@@ -2,16 +2,16 @@
 
 Exact wording is for programs. It states what happens to every value, and `--from-rules` reads it back.
 
-Plain wording is for people. It shortens long lists of categories, uses whole bounds on whole numbers, and leaves out
-cases that training never met. The two styles agree on every value that is like those of training, and neither of them
-ever rounds a threshold.
+Plain wording is for people. It shortens long lists of categories, uses whole bounds on whole numbers and whole
+minutes, and leaves out cases that training never met. The two styles agree on every value that is like those of
+training, and neither of them ever rounds a threshold.
 """
 
 import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from math import floor, inf, nextafter
+from math import inf, nextafter
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ import numpy as np
 from auc45cli.arrays import Bools, Floats
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
+from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.schema import Column, Schema
 from auc45cli.model.conditions import Condition
 
@@ -43,7 +44,9 @@ class ConditionFormatter:
         key = (condition, plain)
         if key not in self._cache:
             column = self.schema.columns[condition.column]
-            plain_omits_nothing = isinstance(column, Number) and (column.has_missing or not condition.missing)
+            plain_omits_nothing = isinstance(column, Number | TimeOfDay) and (
+                column.has_missing or not condition.missing
+            )
             use_plain = plain and (self.abbreviate or plain_omits_nothing)
             self._cache[key] = condition_text(condition, column, plain=use_plain)
         return self._cache[key]
@@ -109,8 +112,8 @@ def is_like_training(column: Column, values: Floats) -> Bools:
     """
     if isinstance(column, Number) and column.domain == "binary":
         is_familiar = (values == 0) | (values == 1)
-    elif isinstance(column, Number) and column.domain == "whole":
-        is_familiar = values == np.floor(values)
+    elif step := _step(column):
+        is_familiar = values == step * np.floor(values / step)
     elif column.values:
         is_familiar = values < len(column.values)
     else:
@@ -118,13 +121,22 @@ def is_like_training(column: Column, values: Floats) -> Bools:
     return np.where(np.isnan(values), column.has_missing, is_familiar)
 
 
+def _step(column: Column) -> int | None:
+    """Return the number of which every training value was a multiple, or None if there is none."""
+    if isinstance(column, TimeOfDay):
+        return column.step
+    return 1 if isinstance(column, Number) and column.domain != "any" else None
+
+
 def _simplify(condition: Condition, column: Column) -> Condition:
     """Return the condition with the shorter list of categories, or with whole bounds on a column of whole numbers."""
     if condition.values:
         return condition.negated_if_shorter(len(column.values))
-    if isinstance(column, Number) and column.domain != "any":
-        low = None if condition.low is None else float(floor(condition.low))
-        high = None if condition.high is None else float(floor(condition.high))
+    if step := _step(column):
+        low = None if condition.low is None else float(step * int(condition.low // step))
+        high = None if condition.high is None else float(step * int(condition.high // step))
+        if isinstance(column, TimeOfDay) and min(low or 0, high or 0) < 0:  # No time comes before 00:00.
+            return condition
         return condition if low == high else replace(condition, low=low, high=high)
     return condition
 
@@ -169,7 +181,7 @@ def _ordinal_range_text(name: str, condition: Condition, column: Ordinal) -> str
 
 
 def _range_text(name: str, condition: Condition, column: Column) -> str:
-    """Return a range of numbers or dates, such as `age > 30` or `18 < age <= 30`."""
+    """Return a range of numbers, dates or times, such as `age > 30` or `18 < age <= 30`."""
     low = condition.low
     high = condition.high
     if high is None:

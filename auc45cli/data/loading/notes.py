@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
+from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.loading.clocks import REASON_CLOCK, REASON_DATES
 from auc45cli.data.loading.identifiers import REASON_IDENTIFIER
 from auc45cli.data.loading.name_hints import NameHints
@@ -56,11 +57,11 @@ def suggested_flags(ignored: dict[str, str], roles: Roles, *, has_groups: bool) 
 
 
 def word_warnings(columns: Sequence[Column]) -> list[str]:
-    """Return one warning that lists the words found in numeric columns, or none if there were no words."""
+    """Return one warning that lists the words found among numbers or times, or none if there were no words."""
     phrases = [
         f"{quoted_list(column.words)} in {column.name!r}"
         for column in columns
-        if isinstance(column, Number) and column.words
+        if isinstance(column, Number | TimeOfDay) and column.words
     ]
     if not phrases:
         return []

@@ -16,6 +16,7 @@ from auc45cli.data.kinds.date import DATE_ORDER, Date, are_dates
 from auc45cli.data.kinds.number import Number, NumberCandidate, domain_of
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.loading.clocks import REASON_DATES, are_numeric_dates
 from auc45cli.data.loading.identifiers import are_codes, reason_to_ignore_categories, reason_to_ignore_numbers
 from auc45cli.data.loading.roles import Roles
@@ -107,6 +108,10 @@ class Recogniser:
             return DefinedColumn(*Ordinal.from_ordered_cells(cells, self.spelling, self.roles.ordinal[position]))
         if position in self.date_positions:
             return self._as_dates(cells) if keep else REASON_DATES
+        if not self._must_be_categorical(cells) and cells.field.kind != "numeric":
+            times = TimeOfDay.try_from_cells(cells, self.spelling)
+            if times is not None:
+                return DefinedColumn(*times)
         numbers = self._try_as_numbers(cells, decimal)
         if numbers is not None:
             # Numbers with a unit are measurements, and never keys.

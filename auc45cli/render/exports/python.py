@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
-from auc45cli.data.cells import dates, numbers, spelling
+from auc45cli.data.cells import asian, dates, numbers, spelling, times
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.schema import Column
 from auc45cli.errors import ModelError
 from auc45cli.model.conditions import Condition
@@ -75,7 +76,7 @@ def _cell_reader_source() -> list[str]:
     """Return the imports from the standard library that the cell readers need, followed by the readers' source."""
     imports: set[str] = set()
     bodies = []
-    for module in (spelling, numbers, dates):
+    for module in (spelling, numbers, asian, dates, times):
         module_imports, body = _split_off_imports(module)
         imports.update(line for line in module_imports if "auc45cli" not in line)
         bodies.append(body)
@@ -98,10 +99,13 @@ def _reader_source(column: Column, spelling: Spelling) -> tuple[str, str]:
     cell = f"row[{input_column!r}]"
     if isinstance(column, Number):
         return f"NumberReader{column.reader_arguments(spelling)!r}", f"{cell}, decimal"
+    if isinstance(column, TimeOfDay):
+        return f"TimeReader{column.reader_arguments(spelling)!r}", cell
+    na = spelling.missing_in(input_column)
     if isinstance(column, Date):
-        return f"DateReader({column.pattern!r}, {spelling.na!r})", f"{cell}, date_order or {column.order!r}"
+        return f"DateReader({column.pattern!r}, {na!r})", f"{cell}, date_order or {column.order!r}"
     reader_class = "RankReader" if isinstance(column, Ordinal) else "CategoryReader"
-    return f"{reader_class}({column.values!r}, {spelling.case_sensitive}, {spelling.na!r})", cell
+    return f"{reader_class}({column.values!r}, {spelling.case_sensitive}, {na!r})", cell
 
 
 def _return_statement(rule: ClassRule) -> str:

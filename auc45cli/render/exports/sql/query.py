@@ -19,11 +19,13 @@ from auc45cli.render.exports.sql.dates import date_sql
 from auc45cli.render.exports.sql.engines import Engine, Steps
 from auc45cli.render.exports.sql.layouts import LAYOUTS, Layer, Step
 from auc45cli.render.exports.sql.numbers import number_sql
+from auc45cli.render.exports.sql.times import time_sql
 
 # Each kind of column has a function that writes the SQL to read it.
 _COLUMN_READERS: dict[str, Callable[..., str]] = {
     "numeric": number_sql,
     "date": date_sql,
+    "time": time_sql,
     "nominal": category_sql,
     "ordinal": ordinal_sql,
 }
@@ -123,7 +125,7 @@ class SqlWriter:
         return f"({value} IS NULL OR {known_value_passes})" if condition.missing else known_value_passes
 
     def _range(self, condition: Condition, value: str) -> str:
-        """Return the comparisons of a range. Dates and ranks are numbers here, so a comment gives each in words."""
+        """Return the comparisons of a range. Dates, times and ranks are numbers here, so a comment spells each."""
         column = self.model.schema.columns[condition.column]
         comparisons = []
         for operator, bound in ((">", condition.low), ("<=", condition.high)):
