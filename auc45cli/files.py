@@ -200,3 +200,15 @@ def check_suffix(path: str | None, allowed_suffixes: Collection[str], advice: st
     format_name = suffix.removeprefix(".")
     if format_name in _FORMAT_SUFFIXES and suffix not in allowed_suffixes:
         raise UsageError(f"{path} would be misnamed, since it would not hold {format_name}. {advice}")
+
+
+def is_parquet_file(path: Path) -> bool:
+    """Return whether a file is named as Parquet, or begins as Parquet does. Hive gives its files no suffix."""
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        return True
+    signature = b"PAR1"
+    try:
+        with path.open("rb") as stream:
+            return stream.read(len(signature)) == signature
+    except OSError:
+        return False

@@ -183,8 +183,8 @@ def test_every_file_of_a_folder_is_compared_or_named(cli, tmp_path):
     run = cli("compare", "all", "-a", "gini", "--cv", 3, "--json", status=1)
     rows = {name: facts["rows"] for name, facts in json.loads(run.out)["sets"].items()}
     plain = ["all/a.csv", "a.csv.gz", "all/sub/a.csv", "e", "f.parquet", "stock"]
-    assert rows == dict.fromkeys(plain, 80) | {"keel": 240, "sales": 160}
-    left_out = ["b.txt", "c.zip", "_old/d.csv", "keel.dat", "orphan.names", "sales/year=2/1", "keel-3-2tra.dat.gz"]
+    assert rows == dict.fromkeys(plain, 80) | {"keel": 240, "sales": 240}
+    left_out = ["b.txt", "c.zip", "_old/d.csv", "keel.dat", "orphan.names", "keel-3-2tra.dat.gz"]
     for name in (*left_out, "sub/loop", "broken.csv", "keel-3-1tra.txt.csv"):
         assert f"all/{name}" in run.err
     for name in ("README", "notes.md", "e.names", "_SUCCESS"):

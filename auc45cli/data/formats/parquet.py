@@ -14,18 +14,15 @@ from auc45cli.data.formats.narrow_floats import widen
 from auc45cli.data.formats.typed import open_record_batches, rows_per_batch
 from auc45cli.data.source import Source
 from auc45cli.errors import DataError, quoted_list
-from auc45cli.files import PARQUET_SUFFIXES, files_below
+from auc45cli.files import files_below, is_parquet_file
 from auc45cli.limits import CELL_LIMIT, has_too_many_cells
 
 _COLUMN_BUFFER_BYTES = 2**16  # Without a buffer, Arrow reads a whole row group at once.
 # Spark and Hive store timestamps as INT96. Arrow's default of nanoseconds reaches only the years 1677 to 2262, and a
 # date such as 9999-12-31 would wrap around.
 _INT96_UNIT = "us"
-_SIGNATURE = b"PAR1"
-_SUMMARY_FILES = (
-    "_metadata",
-    "_common_metadata",
-)  # These are Parquet files that describe the others, and have no rows.
+# These are Parquet files that describe the others, and have no rows.
+_SUMMARY_FILES = ("_metadata", "_common_metadata")
 # This matches an int32 as it is normally spelt, and Hive's name for a missing value.
 _INTEGER_PARTITION = re.compile(r"0|-?[1-9][0-9]{0,8}|__HIVE_DEFAULT_PARTITION__")
 
@@ -88,15 +85,13 @@ def open_parquet_folder(folder: Path) -> Source:
 def _find_files(folder: Path) -> tuple[list[Path], list[str]]:
     """Return a folder's Parquet files, whatever their names, and warnings about what else in it might hold rows."""
     visible = files_below(folder)
-    files = [path for path in visible if path.suffix.lower() in PARQUET_SUFFIXES or _starts_like_parquet(path)]
+    files = [path for path in visible if is_parquet_file(path)]
     others = set(visible).difference(files)
     unlisted = set(folder.rglob("*")).difference(visible)
     left_out_by_reason = {
         "only Parquet files are read": [path for path in others if path.stat().st_size and path.suffix != ".crc"],
         "a name that begins with a dot or an underscore is hidden": [
-            path
-            for path in unlisted
-            if path.is_file() and path.name not in _SUMMARY_FILES and _starts_like_parquet(path)
+            path for path in unlisted if path.is_file() and path.name not in _SUMMARY_FILES and is_parquet_file(path)
         ],
         "links to folders, and broken links, are not followed": [
             path for path in unlisted if path.is_symlink() and not path.is_file()
@@ -109,11 +104,6 @@ def _find_files(folder: Path) -> tuple[list[Path], list[str]]:
             names = sorted(path.relative_to(folder).as_posix() for path in paths)
             warnings.append(f"Left out {quoted_list(names)} in {folder}: {reason}.")
     return files, warnings
-
-
-def _starts_like_parquet(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(len(_SIGNATURE)) == _SIGNATURE
 
 
 def _partition_fields(folder: Path, files: Iterable[Path]) -> list[Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from auc45cli.data.streams.compression import split_compression
-from auc45cli.files import PARQUET_SUFFIXES
+from auc45cli.files import PARQUET_SUFFIXES, is_parquet_file
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".arff", ".dat", ".data", ".xlsx", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
 # This matches the names of documents, pictures and programs, which nobody expects to be compared.
@@ -17,7 +17,6 @@ _NOT_A_TABLE = re.compile(
 )
 # This matches the names that Parquet writers give to the files of a single table, such as part-0.parquet.
 _PARQUET_PART = re.compile(r"(part|data)[-_.]\d|[0-9a-f]{32}")
-_PARQUET_SIGNATURE = b"PAR1"
 _HIDDEN_PREFIXES = (".", "_")
 _ADVICE = "To compare such a file, give its path too"
 
@@ -48,9 +47,9 @@ def scan_folder(folder: Path) -> FolderContents:
             continue
         elif parquet_table is not None:
             contents.tables.append(parquet_table)
-            if path.suffix.lower() not in PARQUET_SUFFIXES:
-                contents.left_out[path] = f"only the .parquet files are read as the table {parquet_table}"
-        elif _has_table_suffix(path) or _is_parquet(path):
+            if not is_parquet_file(path):
+                contents.left_out[path] = f"only the Parquet files are read as the table {parquet_table}"
+        elif _has_table_suffix(path) or is_parquet_file(path):
             contents.tables.append(path)
         else:
             contents.left_out[path] = f"the name does not end in a table's suffix, such as .csv. {_ADVICE}"
@@ -86,7 +85,7 @@ def _parquet_tables(root: Path, files: list[Path]) -> set[Path]:
     candidates = set()
     has_other_tables: set[Path] = set()
     for path in files:
-        is_parquet = path.suffix.lower() in PARQUET_SUFFIXES or _is_parquet(path)
+        is_parquet = is_parquet_file(path)
         if not is_parquet and not _has_table_suffix(path):
             continue
         folder = path.parent
@@ -98,15 +97,6 @@ def _parquet_tables(root: Path, files: list[Path]) -> set[Path]:
         else:
             has_other_tables.update(path.parents)
     return candidates - has_other_tables
-
-
-def _is_parquet(path: Path) -> bool:
-    """Return whether a file begins as Parquet does. Its writers use names such as 000000_0 and a.parquet.gzip."""
-    try:
-        with path.open("rb") as stream:
-            return stream.read(len(_PARQUET_SIGNATURE)) == _PARQUET_SIGNATURE
-    except OSError:
-        return False
 
 
 def _is_hidden(path: Path, root: Path) -> bool:
