@@ -22,11 +22,7 @@ def markers_by_column(given: Sequence[str], names: Sequence[str]) -> dict[str, t
 
 def naming_unknown_columns(given: Sequence[str], names: Sequence[str]) -> list[str]:
     """Return the values of --na that have the form COLUMN=TEXT, but name no column. `<=5` does not have that form."""
-    return [
-        value
-        for value in given
-        if "=" in value and any(map(str.isalnum, value.partition("=")[0])) and not _split(value, names)[0]
-    ]
+    return [value for value in given if "=" in value and value[0].isalnum() and not _split(value, names)[0]]
 
 
 def describe_unknown_column(value: str, file_name: str, names: Sequence[str]) -> str:

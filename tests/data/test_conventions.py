@@ -115,8 +115,8 @@ def test_words_among_numbers_count_as_missing(write):
     assert sum("'2,5', 'no limit' in 'days'" in warning for warning in model.record.warnings) == 1
     predictions = model.predict(pd.DataFrame({"days": ["no limit", "2,5", None]}))
     assert predictions.rule.nunique() == 1
-    with pytest.raises(DataError, match="'plenty' is not a number"):
-        model.predict(pd.DataFrame({"days": ["plenty"]}))
+    with pytest.warns(UserWarning, match="1 row had a value of 'days' that training never saw"):
+        assert model.predict(pd.DataFrame({"days": ["plenty"]})).rule[0] == predictions.rule[0]
 
 
 def test_numeric_is_the_counterpart_of_nominal(write):

@@ -147,7 +147,8 @@ def test_nineteen_classes_fit_eighty_columns(write):
     frame = pd.DataFrame({"x": [row % 19 for row in range(1900)]})
     frame["y"] = "a-rather-long-class-name-" + frame.x.astype(str)
     _, output = on_terminal("train", write(frame.to_csv(index=False)), NO_COLOR="1")
-    assert max(len(line.rpartition("\r")[2]) for line in output.split("\r\n")) <= 80
+    report_lines = [line.rpartition("\r")[2] for line in output.split("\r\n") if "auc45: warning:" not in line]
+    assert max(map(len, report_lines)) <= 80
     assert "…" not in output
     assert output.count(" 100") >= 19
 

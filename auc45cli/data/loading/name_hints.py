@@ -35,7 +35,7 @@ _CONTACT = (
     r"|주소|성명|住所|氏名|地址|姓名"
 )
 _QUANTITY = (
-    r"\b(amount|amt|area|assets|balance|budget|bytes|cost|count|debt|income|limit|pay|population|price|profit|rank"
+    r"\b(amount|amt|area|assets|balance|budget|bytes|cost|count|debt|income|limit|paid|pay|population|price|profit|rank"
     r"|revenue|salary|sales|size|total|value|volume|wages?|x|y|lat|lon|latitude|longitude|easting|northing|coord"
     r"|usd|eur|vnd|idr|krw|dong|gia|luong|tien|thu nhap|so du|doanh thu|chi phi|han muc|harga|gaji|pendapatan"
     r"|prix|montant|revenu|salaire|precio|preco|ingresos?|renda|salario|monto|importe|saldo|valor"
