@@ -51,8 +51,6 @@ class Schema:
     def __post_init__(self) -> None:
         names = {column.name for column in (*self.columns, self.target)}
         require(self.columns and len(names) == len(self.columns) + 1, "the columns are absent, or share a name")
-        categorical = [column for column in self.columns if isinstance(column, Category)]
-        require(all(column.values for column in categorical), "a column has no categories")
         n_classes = len(self.classes)
         require(2 <= len(set(self.classes)) == n_classes <= MAX_CLASSES, "the classes are too few, or repeat")
         valid_positives = (0, 1) if n_classes == 2 else (None,)

@@ -9,7 +9,9 @@ import numpy as np
 from auc45cli.arrays import sum_by
 from auc45cli.data.dataset import effective_weights
 from auc45cli.data.formats.opening import Data
+from auc45cli.data.schema import Schema
 from auc45cli.data.training import TrainingData
+from auc45cli.experiment.forgetting import keep_needed_values
 from auc45cli.experiment.leaks import leak_warnings
 from auc45cli.experiment.resampling import evaluate_folds
 from auc45cli.experiment.warnings import model_warnings, too_few_rows_warnings
@@ -22,7 +24,6 @@ from auc45cli.learn.selection import SizeSelection
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.model.forms.classifier import Classifier
-from auc45cli.model.profile import Profile
 from auc45cli.model.trained import TrainedModel
 from auc45cli.options import Options, as_texts
 
@@ -35,6 +36,7 @@ class TrainingRecord:
 
     model: TrainedModel
     name: str  # The name of the training data.
+    schema: Schema  # Unlike the model's schema, this has every category. The `searches` refer to it.
     notes: list[str]  # These phrases say what was assumed when the file was read.
     unlabelled: int  # The number of rows that were left out because they had no label.
     assumed: list[str]  # These sentences say which columns and rows were left out.
@@ -92,18 +94,15 @@ def _record_for(
     data = training.data
     policy = policy_for(options)
     weights = effective_weights(data.weights)
-    profiles = [
-        Profile.from_values(column, data.values[column], weights, is_nominal=bool(data.n_categories[column]))
-        for column in sorted(classifier.used_columns())
-    ]
+    saved_classifier, saved_schema, profiles = keep_needed_values(classifier, training.schema, data)
     model = TrainedModel(
         algorithm=algorithm,
         settings={name: _as_json_scalar(value) for name, value in options.items() if name in LEARNING_OPTIONS},
         policy=policy.options if policy else {},
-        schema=training.schema,
-        classifier=classifier,
+        schema=saved_schema,
+        classifier=saved_classifier,
         class_counts=data.class_counts(),
-        profiles=tuple(profiles),
+        profiles=profiles,
         class_weight_sums=None if weights is None else sum_by(data.labels, weights, data.n_classes),
     )
     test_figures = None
@@ -116,6 +115,7 @@ def _record_for(
     return TrainingRecord(
         model=model,
         name=training.name,
+        schema=training.schema,
         notes=training.notes,
         unlabelled=training.unlabelled,
         assumed=training.assumptions(),

@@ -16,6 +16,7 @@ from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import Learner
 from auc45cli.learn.plan import TrainingPlan, plan_training
 from auc45cli.learn.policy import OperatingPoint
+from auc45cli.learn.rare_categories import find_pools, with_pooled_codes
 from auc45cli.learn.selection import Draft, Selection, SizeSelection
 from auc45cli.learn.weights import scale_for_fitting
 from auc45cli.metrics.held_out import HeldOutPredictions, training_recalls
@@ -50,16 +51,20 @@ def auc45(
     # Adapt the learner to the rows whose weight is above 0, and plan which of them are held out.
     kept_rows = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
     kept = data if len(kept_rows) == len(data) else data.take(kept_rows)
-    rows, adapted = _prepare(kept, learner)
+    pooled_codes = find_pools(kept) if learner.pool_rare_categories else {}
+    rows, adapted = _prepare(with_pooled_codes(kept, pooled_codes), learner)
     is_validated = adapted.validation.method != "none" or adapted.policy is not None
     needs_folds = adapted.validation.method == "folds" or adapted.policy is not None or adapted.calibrate
     plan = plan_training(rows, adapted.validation, learner.seed, with_folds=needs_folds or estimate)
 
     # Fit the model, and one more for each inner fold. For a tree, this grows, prunes and validates.
-    selection = adapted.fit_and_choose_size(rows, plan, monitor or GrowthMonitor())
+    monitor = monitor or GrowthMonitor()
+    selection = adapted.fit_and_choose_size(rows, plan, monitor)
+    monitor.searches = [search.recoded(pooled_codes) for search in monitor.searches]
     built = build_models(selection, rows, plan, adapted)
     sizing = replace(selection.sizing, fallback=plan.fallback if is_validated else "")
-    classifier = _count_and_calibrate(built.final, data, _renumber(built.held_out, data, kept_rows), adapted)
+    classifier = built.final.recoded(pooled_codes)
+    classifier = _count_and_calibrate(classifier, data, _renumber(built.held_out, data, kept_rows), adapted)
 
     held_out = None
     if estimate and plan.outer_plan is None:

@@ -1,12 +1,17 @@
 """This module defines a rule's condition on one column, and finds the conditions along a tree's paths."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
-from auc45cli.arrays import Bools, Floats
+from auc45cli.arrays import Bools, Floats, Ints
 from auc45cli.model.tree import Splits, Tree
+
+# A recoding gives some nominal columns new codes. For each such column it has the old code of every new category, and
+# last the old code as which an unseen category is to be treated.
+Recoding: TypeAlias = Mapping[int, Ints]
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,14 @@ class Condition:
         # On a tie, the version without a negation is easier to read.
         is_better = len(others) < len(self.values) or (len(others) == len(self.values) and self.negated)
         return replace(self, values=others, negated=not self.negated) if others and is_better else self
+
+    def recoded(self, recoding: Recoding) -> "Condition":
+        """Return the same condition on the new codes."""
+        if self.column not in recoding:
+            return self
+        passes = self.holds(recoding[self.column].astype(float))
+        unseen_passes = bool(passes[-1])
+        return replace(self, values=frozenset(np.flatnonzero(passes != unseen_passes).tolist()), negated=unseen_passes)
 
     def __and__(self, other: "Condition") -> "Condition":
         """Return the condition that holds where both hold. Both must be on the same column."""

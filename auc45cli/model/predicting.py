@@ -16,6 +16,7 @@ from auc45cli.errors import DataError, count_noun, quoted, shell_flag
 from auc45cli.model.drift import Drift, DriftCounts
 from auc45cli.model.forms.classifier import Predictions
 from auc45cli.model.trained import TrainedModel
+from auc45cli.model.wording import has_rare_categories
 from auc45cli.options import Options
 from auc45cli.threads import parallel_map
 
@@ -161,8 +162,10 @@ class BatchPredictor:
     def warnings(self) -> list[str]:
         """Return warnings about the rows that have been read. `self.drift` has the warning about drift."""
         source = self.source
+        pooled = {column.name for column in self.model.schema.columns if has_rare_categories(column)}
         warnings = [
-            f"{count_noun(n_rows, 'row')} had a value of {quoted(name)} that training never saw."
+            f"{count_noun(n_rows, 'row')} had a value of {quoted(name)} that training "
+            f"{'seldom or never' if name in pooled else 'never'} saw."
             for name, n_rows in self.drift.unseen.items()
         ]
         warnings += source.warnings

@@ -43,10 +43,13 @@ class Profile:
             require(list(bounds) == sorted(set(bounds)), "a profile is out of order")
 
     @staticmethod
-    def from_values(column: int, values: Floats, weights: Floats | None, *, is_nominal: bool) -> "Profile":
-        """Return the profile of a column's encoded training values. `weights` come from `effective_weights`."""
-        edges = () if is_nominal else _quantile_edges(values)
-        categories = _common_categories(values) if is_nominal else None
+    def from_values(column: int, values: Floats, weights: Floats | None, n_categories: int) -> "Profile":
+        """Return the profile of a column's encoded training values. `weights` come from `effective_weights`.
+
+        `n_categories` is 0 for an ordered column.
+        """
+        edges = () if n_categories else _quantile_edges(values)
+        categories = _common_categories(values, n_categories) if n_categories else None
         histogram = _histogram(values, weights, edges, categories)
         counts = np.diff(np.rint(histogram.cumsum()), prepend=0).astype(np.intp)  # This rounding keeps the total.
         return Profile(column=column, edges=edges, categories=categories, counts=tuple(counts.tolist()))
@@ -67,9 +70,9 @@ def _quantile_edges(values: Floats) -> tuple[float, ...]:
     return tuple(sorted(set(sample[positions].tolist())))
 
 
-def _common_categories(values: Floats) -> tuple[int, ...]:
+def _common_categories(values: Floats, n_categories: int) -> tuple[int, ...]:
     """Return the codes of the categories that get a bin of their own, in rising order."""
-    counts = np.bincount(values[np.isfinite(values)].astype(np.intp))
+    counts = np.bincount(values[np.isfinite(values)].astype(np.intp))[:n_categories]
     commonest = (-counts).argsort(kind="stable")[:_MAX_CATEGORY_BINS]
     return tuple(sorted(commonest[counts[commonest] >= _MIN_ROWS_PER_CATEGORY].tolist()))
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Final, Literal
 import numpy as np
 from pydantic import Field, ValidationError, create_model
 
+from auc45cli.data.kinds.category import Category
 from auc45cli.data.schema import Schema, count_categories
 from auc45cli.errors import ModelError, require
 from auc45cli.files import atomic_write
@@ -169,6 +170,8 @@ def _to_model(record: _ModelRecord, form: str) -> TrainedModel:
     require(weight_sums is None or len(weight_sums) == len(schema.classes), "the class weights lack a class")
     classifier = classifier_type(form).from_record(getattr(record, FORMS[form].file_key), outcomes, schema)
     used_columns = classifier.used_columns()
+    for column in (schema.columns[index] for index in used_columns):
+        require(not isinstance(column, Category) or column.values, "a column has no categories")
     for profile in record.profiles:
         require(profile.column in used_columns, "a profile describes a column that the model does not use")
         n_categories = count_categories(schema.columns[profile.column])

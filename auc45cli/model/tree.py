@@ -130,7 +130,7 @@ class Splits:
         is_missing = np.isnan(value)
         if len(self.listed):
             nominal = np.flatnonzero((self.n_listed > 0).take(node) & ~is_missing)
-            branch[nominal] = self._category_branch(node[nominal], value[nominal].astype(np.intp))
+            branch[nominal] = self.category_branch(node[nominal], value[nominal].astype(np.intp))
         if is_missing.any():
             # NaN is not above any threshold, so these entries still have branch 0, and adding sets their branch.
             branch += is_missing * self.missing.take(node, mode="wrap")
@@ -184,7 +184,7 @@ class Splits:
         table[keys] = self.listed_branch
         return stride, keys, table
 
-    def _category_branch(self, node: Ints, category: Ints) -> Ints:
+    def category_branch(self, node: Ints, category: Ints) -> Ints:
         """Return the branch that each category takes at the corresponding node."""
         stride, listed_keys, table = self._category_lookup
         keys = node * stride + np.minimum(category, stride - 1)

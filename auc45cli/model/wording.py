@@ -17,12 +17,14 @@ from typing import Any
 import numpy as np
 
 from auc45cli.arrays import Bools, Floats
+from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
 from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.schema import Column, Schema
 from auc45cli.model.conditions import Condition
 
+POOL_NAME = "(other)"
 # Without quotes, this text would be invisible, or be mistaken for rule syntax or for a spreadsheet formula.
 _NEEDS_QUOTES = re.compile(r'^$|^[\s=@"]|\s$|[,{}]|\s(?i:and|or|then)\s')
 # Plain wording shortens a list of categories that exceeds either of these limits.
@@ -115,10 +117,20 @@ def is_like_training(column: Column, values: Floats) -> Bools:
     elif step := _step(column):
         is_familiar = values == step * np.floor(values / step)
     elif column.values:
-        is_familiar = values < len(column.values)
+        is_familiar = values < len(_category_names(column))
     else:
         is_familiar = np.ones(len(values), bool)
     return np.where(np.isnan(values), column.has_missing, is_familiar)
+
+
+def _category_names(column: Column) -> tuple[str, ...]:
+    """Return the categories by their codes. Plain wording may list the pool of rare and unseen ones as the last."""
+    return (*column.values, POOL_NAME) if has_rare_categories(column) else column.values
+
+
+def has_rare_categories(column: Column) -> bool:
+    """Return whether the model has forgotten a column's rare categories, and so treats them as unseen ones."""
+    return isinstance(column, Category) and column.has_rare
 
 
 def _step(column: Column) -> int | None:
@@ -131,7 +143,7 @@ def _step(column: Column) -> int | None:
 def _simplify(condition: Condition, column: Column) -> Condition:
     """Return the condition with the shorter list of categories, or with whole bounds on a column of whole numbers."""
     if condition.values:
-        return condition.negated_if_shorter(len(column.values))
+        return condition.negated_if_shorter(len(_category_names(column)))
     if step := _step(column):
         low = None if condition.low is None else float(step * int(condition.low // step))
         high = None if condition.high is None else float(step * int(condition.high // step))
@@ -155,7 +167,8 @@ def _single_value(condition: Condition, column: Number) -> float | None:
 
 def _categories_text(name: str, condition: Condition, column: Column, *, shorten: bool) -> str:
     """Return words such as `job = clerk` or `job not in {clerk, nurse}`."""
-    listed = [value_text(column.values[code]) for code in sorted(condition.values or ())]
+    names = _category_names(column)
+    listed = [value_text(names[code]) for code in sorted(condition.values or ())]
     if len(listed) == 1:
         return f"{name} {'!=' if condition.negated else '='} {listed[0]}"
     list_lengths = np.cumsum([len(value) + len(", ") for value in listed])

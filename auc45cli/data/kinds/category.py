@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from auc45cli.arrays import Bools, Floats
 from auc45cli.data.cells.spelling import MISSING, CategoryReader, MissingMarkers, match_key
-from auc45cli.data.kinds.predictor import GetCells, HasMissing, Predictor, ReadContext, ReadResult, Spelling
+from auc45cli.data.kinds.predictor import (
+    GetCells,
+    HasMissing,
+    Predictor,
+    ReadContext,
+    ReadResult,
+    Spelling,
+    without_empty,
+)
 from auc45cli.data.streams.text import is_unicode
 from auc45cli.errors import quoted_list, require
 
@@ -27,11 +36,16 @@ class Category(Predictor):
     values: tuple[str, ...]
     spellings: dict[str, int] = field(default_factory=dict)  # The code of each other spelling that training had.
     has_missing: HasMissing = False
+    has_rare: bool = False  # This is true if training also had rare categories, which are read as unseen ones.
 
     def __post_init__(self) -> None:
         require(len(set(self.values)) == len(self.values), "a category is given twice")
         codes = set(range(len(self.values)))
         require(set(self.spellings.values()) <= codes, "a spelling refers to an unknown category")
+
+    @model_serializer(mode="wrap")
+    def _to_record(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return without_empty(serialise(self), "has_rare")
 
     @staticmethod
     def from_cells(
@@ -84,6 +98,16 @@ class Category(Predictor):
     def n_categories(self) -> int:
         """Return the number of categories."""
         return len(self.values)
+
+    def unused(self) -> Self:
+        """Return the definition without any category."""
+        return replace(self, values=(), spellings={})
+
+    def with_only(self, is_kept: Bools) -> Self:
+        """Return the definition with only some categories. The others were rare, and are no longer known."""
+        new_code = {old: new for new, old in enumerate(np.flatnonzero(is_kept).tolist())}
+        spellings = {text: new_code[code] for text, code in self.spellings.items() if code in new_code}
+        return replace(self, values=tuple(self.values[code] for code in new_code), spellings=spellings, has_rare=True)
 
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
         """Return each row's code. A category that training did not have gets the code `len(values)`."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -54,6 +54,10 @@ class Number(Predictor):
     def accepts_floats(self) -> bool:
         """Return whether a cell that is a bare number always means that number."""
         return not is_scale(self.unit) and not any(map(parse_numeral, self.words))
+
+    def unused(self) -> Self:
+        """Return the definition without the words that training had."""
+        return replace(self, words=())
 
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
         """Return each row's number, without its unit."""

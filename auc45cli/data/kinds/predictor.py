@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self, TypeAlias
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
@@ -114,6 +114,10 @@ class Predictor(ABC):
     ) -> list[tuple[str | None, Interpretations]]:
         """Return the input columns that help to infer a new file's date order, each after its order in training."""
         return []
+
+    def unused(self) -> Self:
+        """Return the definition that a model keeps if it never tests this predictor. It holds no training value."""
+        return self
 
     def training_note(self) -> str | None:
         """Return a phrase for the training report, if the column was read in a way that the user should check."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -50,6 +50,10 @@ class TimeOfDay(Predictor):
     def step(self) -> int | None:
         """Return the number of seconds of which every training time was a multiple, or None if there is none."""
         return _SECONDS_PER_STEP.get(self.resolution)
+
+    def unused(self) -> Self:
+        """Return the definition without the words that training had."""
+        return replace(self, words=())
 
     def read(self, get_cells: GetCells, context: ReadContext) -> ReadResult:
         """Return each row's seconds since midnight."""

@@ -1,6 +1,6 @@
 """This module follows the growth of the trees, to report progress and to record the tables of `--show-splits`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from auc45cli.learn.growth.thresholds import lower_to_training_values
 from auc45cli.learn.search.criteria import BASELINE_AUC, auc_gain_ratio
 from auc45cli.learn.search.split import ColumnSplits, auc_split
 from auc45cli.learn.settings import GrowthSettings
-from auc45cli.model.conditions import Condition, Conditions, add_condition, branch_conditions
+from auc45cli.model.conditions import Condition, Conditions, Recoding, add_condition, branch_conditions
 from auc45cli.model.tree import LEAF, Splits
 
 
@@ -39,6 +39,15 @@ class NodeSearch:
     # because smoothing may have moved its threshold.
     branches: list[Condition]
     settings: GrowthSettings
+
+    def recoded(self, recoding: Recoding) -> "NodeSearch":
+        """Return the search with new codes for the categories in its conditions."""
+
+        def recode(conditions: Sequence[Condition]) -> list[Condition]:
+            return [condition.recoded(recoding) for condition in conditions]
+
+        candidates = [replace(candidate, branches=recode(candidate.branches)) for candidate in self.candidates]
+        return replace(self, path=tuple(recode(self.path)), candidates=candidates, branches=recode(self.branches))
 
 
 @dataclass

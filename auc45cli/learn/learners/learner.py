@@ -43,6 +43,7 @@ class Learner(ABC, Generic[Draft]):
     needs_two_classes: bool = False
     weight_scaling: WeightScaling = "per-class"
     calibrate: bool = False  # Whether the scores are recalibrated on held-out rows.
+    pool_rare_categories: bool = False  # Whether the categories that have few rows are learnt as one.
     algorithm: str = ""  # The name of the algorithm, for messages.
     seed: int = 0
 

@@ -57,6 +57,7 @@ class ScorecardLearner(Learner[DraftScorecard]):
             ),
             needs_two_classes=True,
             calibrate=True,
+            pool_rare_categories=True,
             jobs=options.get("jobs"),
         )
 

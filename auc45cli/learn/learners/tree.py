@@ -252,6 +252,7 @@ _AUC45 = TreeLearner(
         size_averaging=0.05,
     ),
     calibrate=True,
+    pool_rare_categories=True,
     relax_for_many_classes=True,
     try_stump=True,
 )
@@ -285,6 +286,7 @@ PRESETS = {
         pruning=PruningSettings(method="cost-complexity", labelling="root", brier_weight=2, alpha=0.00053),
         validation=ValidationSettings(metric="auc"),
         calibrate=True,
+        pool_rare_categories=True,
     ),
     "c45": _C45,
     "c45-cost": replace(

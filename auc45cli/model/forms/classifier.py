@@ -13,6 +13,7 @@ import numpy as np
 
 from auc45cli.arrays import Bools, Floats, Ints, crosstab
 from auc45cli.data.schema import Schema
+from auc45cli.model.conditions import Recoding
 from auc45cli.model.profile import Shift
 from auc45cli.model.rules import Rule
 from auc45cli.model.tree import BLEND
@@ -90,6 +91,16 @@ class Classifier(ABC):
     @abstractmethod
     def used_columns(self) -> set[int]:
         """Return the indexes of the columns that the model tests."""
+
+    # Categories
+
+    @abstractmethod
+    def named_categories(self, column: int) -> set[int]:
+        """Return the categories of a nominal column that some test treats differently from an unseen one."""
+
+    @abstractmethod
+    def recoded(self, recoding: Recoding) -> Self:
+        """Return the classifier that makes the same predictions from the new codes of the categories."""
 
     # Prediction
 

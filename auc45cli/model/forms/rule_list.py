@@ -1,6 +1,6 @@
 """This module defines the ordered rule list, in which the first rule that a row matches decides its class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from auc45cli.arrays import TINY, Floats, Ints
 from auc45cli.data.schema import Schema
 from auc45cli.errors import require
-from auc45cli.model.conditions import Conditions
+from auc45cli.model.conditions import Conditions, Recoding
 from auc45cli.model.forms.classifier import Outcomes, Predictions
 from auc45cli.model.forms.one_rule_per_row import OneRulePerRowClassifier
 from auc45cli.model.forms.records import ConditionRecord
@@ -36,6 +36,14 @@ class RuleList(OneRulePerRowClassifier):
 
     def used_columns(self) -> set[int]:
         return {condition.column for rule in self.conditions for condition in rule}
+
+    def named_categories(self, column: int) -> set[int]:
+        conditions = [condition for rule in self.conditions for condition in rule if condition.column == column]
+        return {category for condition in conditions for category in condition.values or ()}
+
+    def recoded(self, recoding: Recoding) -> Self:
+        rules = tuple(tuple(condition.recoded(recoding) for condition in rule) for rule in self.conditions)
+        return replace(self, conditions=rules)
 
     def predict(self, values: Floats, rows: Ints | None = None) -> Predictions:
         return self.outcomes.predictions_for(first_matching_rule(self.conditions, values, rows))

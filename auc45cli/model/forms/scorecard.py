@@ -11,7 +11,7 @@ from pydantic import Field
 from auc45cli.arrays import TINY, Bools, Floats, Ints
 from auc45cli.data.schema import Schema
 from auc45cli.errors import count_noun, require
-from auc45cli.model.conditions import Condition
+from auc45cli.model.conditions import Condition, Recoding
 from auc45cli.model.forms.classifier import Classifier, Outcomes, Predictions
 from auc45cli.model.forms.records import ConditionRecord, Index, Record, RowCount, Weight
 from auc45cli.model.profile import Shift
@@ -95,6 +95,13 @@ class Scorecard(Classifier):
 
     def used_columns(self) -> set[int]:
         return {line.condition.column for line in self.lines}
+
+    def named_categories(self, column: int) -> set[int]:
+        conditions = [line.condition for line in self.lines if line.condition.column == column]
+        return {category for condition in conditions for category in condition.values or ()}
+
+    def recoded(self, recoding: Recoding) -> Self:
+        return replace(self, lines=tuple(Line(line.condition.recoded(recoding), line.points) for line in self.lines))
 
     def predict(self, values: Floats, rows: Ints | None = None) -> Predictions:
         matched = evaluate_conditions([line.condition for line in self.lines], values, rows)

@@ -10,7 +10,7 @@ from pydantic import Field
 from auc45cli.arrays import TINY, Floats, Ints, normalize, sum_by
 from auc45cli.data.schema import Schema
 from auc45cli.errors import require
-from auc45cli.model.conditions import Conditions, walk_paths
+from auc45cli.model.conditions import Conditions, Recoding, walk_paths
 from auc45cli.model.forms.classifier import Outcomes, Predictions
 from auc45cli.model.forms.one_rule_per_row import OneRulePerRowClassifier, reported_scores
 from auc45cli.model.forms.records import Index, Record, Weight
@@ -69,6 +69,37 @@ class TreeClassifier(OneRulePerRowClassifier):
 
     def used_columns(self) -> set[int]:
         return set(self.tree.splits.column[~self.tree.is_leaf].tolist())
+
+    def named_categories(self, column: int) -> set[int]:
+        splits = self.tree.splits
+        node = np.repeat(np.arange(len(splits)), splits.n_listed)
+        is_named = (splits.column[node] == column) & (splits.listed_branch != splits.other[node])
+        return set(splits.listed[is_named].tolist())
+
+    def recoded(self, recoding: Recoding) -> Self:
+        splits = self.tree.splits
+        nodes = np.flatnonzero(np.isin(splits.column, list(recoding))).tolist()
+        if not nodes:
+            return self
+        listed = np.split(splits.listed, splits.listed_start[1:])
+        listed_branch = np.split(splits.listed_branch, splits.listed_start[1:])
+        other = splits.other.copy()
+        for node in nodes:
+            old_codes = recoding[int(splits.column[node])]
+            branch = splits.category_branch(np.full(len(old_codes), node), old_codes)
+            other[node] = branch[-1]
+            is_listed = branch[:-1] != other[node]
+            is_listed[0] |= not is_listed.any()  # A nominal test is known by its having a listed category.
+            listed[node] = np.flatnonzero(is_listed)
+            listed_branch[node] = branch[listed[node]]
+        splits = replace(
+            splits,
+            other=other,
+            n_listed=np.array(list(map(len, listed))),
+            listed=np.concatenate(listed),
+            listed_branch=np.concatenate(listed_branch),
+        )
+        return replace(self, tree=replace(self.tree, splits=splits))
 
     def predict(self, values: Floats, rows: Ints | None = None) -> Predictions:
         n_rows = values.shape[1]

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from auc45cli.data import arrow
 from auc45cli.data.cells.numbers import NO_UNIT, NumberReader
 from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER
+from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.schema import Column
 from auc45cli.model.predicting import BatchPredictor
@@ -115,7 +116,8 @@ def _describe_column(predictor: BatchPredictor, position: int, trained: Column |
 
     # Labels that were numbers or Booleans in training keep that type, so that they compare equal to the predictions.
     is_typed_label = trained is schema.target and schema.label_type != "text" and not field.values
-    is_text = field.kind == "string" or (bool(categories) and not is_typed_label)
+    is_categorical = bool(categories) or isinstance(trained, Category)
+    is_text = field.kind == "string" or (is_categorical and not is_typed_label)
     is_typed_number = False
     if source.arrow_schema is not None:
         is_typed_number = _is_numeric_type(source.arrow_schema.field(position).type)

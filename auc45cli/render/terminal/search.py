@@ -3,8 +3,7 @@
 from auc45cli.errors import count_noun
 from auc45cli.experiment.record import TrainingRecord
 from auc45cli.learn.growth.monitor import CandidateSplit, NodeSearch
-from auc45cli.model.trained import TrainedModel
-from auc45cli.model.wording import conjunction, printable
+from auc45cli.model.wording import ConditionFormatter, conjunction, printable
 from auc45cli.render.figures import TextTable, format_fixed
 from auc45cli.render.page import Page
 from auc45cli.render.views.view import view_of
@@ -30,8 +29,9 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
     """Add a table of every column's best split at each node that was recorded, and explain the tables' headings."""
     if not record.searches:
         return
+    formatter = ConditionFormatter(record.schema)
     for search in record.searches:
-        _show_search(page, record.model, search)
+        _show_search(page, formatter, search)
     page.heading("Headings", "these are the splits as grown, before any pruning")
     score_meaning = _SCORE_BY_GAIN if record.searches[0].settings.noise_penalty else _SCORE_BY_RATIO
     meanings = _HEADING_MEANINGS | {"Score": score_meaning}
@@ -39,34 +39,34 @@ def show_searches(page: Page, record: TrainingRecord) -> None:
     page.key_value_lines((title, meanings[title]) for title in ("Best test", "Classes", *figure_titles))
 
 
-def _show_search(page: Page, model: TrainedModel, search: NodeSearch) -> None:
+def _show_search(page: Page, formatter: ConditionFormatter, search: NodeSearch) -> None:
     """Add the table for one node."""
-    path = conjunction(model.formatter.text(condition, plain=True) for condition in search.path)
-    caption = f"{'/'.join(map(printable, model.schema.classes))} = {_weights_text(search.weights.tolist())}"
+    path = conjunction(formatter.text(condition, plain=True) for condition in search.path)
+    caption = f"{'/'.join(map(printable, formatter.schema.classes))} = {_weights_text(search.weights.tolist())}"
     if search.settings.distil:
         caption += ", on the forest's synthetic rows"
     page.heading(f"Splits at {path or 'the root'}", caption)
     if search.candidates:
         titles = ["", "Best test", "Classes", *search.candidates[0].figures]
-        rows = [_split_row(model, split) for split in search.candidates]
+        rows = [_split_row(formatter, split) for split in search.candidates]
         page.table(
             TextTable(titles, rows, (1, 2), _bold_rows([split.chosen for split in search.candidates], len(titles)))
         )
 
     columns_with_split = {split.column for split in search.candidates}
-    others = [column.name for index, column in enumerate(model.schema.columns) if index not in columns_with_split]
+    others = [column.name for index, column in enumerate(formatter.schema.columns) if index not in columns_with_split]
     if others:
         page.line((f"No valid test: {', '.join(map(printable, others))}.", "dim"))
     if not search.branches:
         page.line(("No test is good enough, so this is a leaf.", "dim"))
     elif all(split.branches != search.branches for split in search.candidates):
-        smoothed = model.formatter.text(search.branches[0], plain=True)
+        smoothed = formatter.text(search.branches[0], plain=True)
         page.line(
             (f"The winner's threshold then moves to the middle of those that are nearly best: {smoothed}.", "dim")
         )
 
 
-def _split_row(model: TrainedModel, split: CandidateSplit) -> list[str]:
+def _split_row(formatter: ConditionFormatter, split: CandidateSplit) -> list[str]:
     """Return the table row for one column's best split. Branches that no row takes are left out."""
     branches = [
         (condition, weights)
@@ -74,7 +74,7 @@ def _split_row(model: TrainedModel, split: CandidateSplit) -> list[str]:
         if any(weights)
     ]
     shown = branches[:_MAX_BRANCHES_SHOWN]
-    conditions = [model.formatter.text(condition, plain=True) for condition, _ in shown]
+    conditions = [formatter.text(condition, plain=True) for condition, _ in shown]
     if len(branches) > len(shown):
         conditions.append(f"... and {len(branches) - len(shown):,} more")
     return [

@@ -8,7 +8,7 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints
 from auc45cli.model.forms.classifier import Predictions
 from auc45cli.model.rules import ClassRule
-from auc45cli.model.wording import class_text
+from auc45cli.model.wording import class_text, has_rare_categories
 from auc45cli.render.figures import TextTable, format_rate
 from auc45cli.render.views.view import ClassifierType, CodeWriter, Section, View, rule_figures_text
 
@@ -121,6 +121,6 @@ class OneRulePerRowView(View[ClassifierType]):
         if not all(column.has_missing for column in columns):
             mentions_some = any(column.has_missing for column in columns)
             cases.append("other missing values" if mentions_some else "missing values")
-        if any(column.kind == "nominal" for column in columns):
+        if any(column.kind == "nominal" and not has_rare_categories(column) for column in columns):
             cases.append("unseen categories")
         return " and ".join(cases)

@@ -11,7 +11,7 @@ from auc45cli.errors import count_noun
 from auc45cli.model.forms.classifier import Classifier, Predictions
 from auc45cli.model.rules import ClassRule, Rule
 from auc45cli.model.trained import TrainedModel
-from auc45cli.model.wording import class_text, is_like_training, printable
+from auc45cli.model.wording import POOL_NAME, class_text, has_rare_categories, is_like_training, printable
 from auc45cli.render.figures import TextTable, format_rate
 
 if TYPE_CHECKING:
@@ -123,6 +123,8 @@ class View(ABC, Generic[ClassifierType]):
         notes = [note] if note else []
         if any(self.schema.columns[index].kind == "ordinal" for index in self.classifier.used_columns()):
             notes.append("An unseen value of an ordered column counts as missing.")
+        if self._lists_pool():
+            notes.append(f"{POOL_NAME} stands for the categories that were rare or absent in training.")
         if self.model.class_weight_sums is not None:
             notes.append("The rules count real rows, but their rates are weighted.")
         return notes
@@ -149,6 +151,12 @@ class View(ABC, Generic[ClassifierType]):
         """Return code that predicts as the model does."""
 
     # These methods are for the subclasses to use.
+
+    def _lists_pool(self) -> bool:
+        """Return whether the plain wording of some rule names the pool of rare categories."""
+        if not any(map(has_rare_categories, self.schema.columns)):
+            return False
+        return any(POOL_NAME in rule.premise(plain=True) for rule in self.model.all_rules)
 
     def _unfamiliar_values(self, values: Floats) -> dict[int, Bools]:
         """Return, for each used column, the rows of which plain wording could be untrue."""
