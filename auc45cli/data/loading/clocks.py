@@ -36,7 +36,7 @@ def are_numeric_dates(values: Floats, name: str) -> bool:
     hints = NameHints(name)
     if hints.is_date or (hints.is_time and first_value >= _UNIX_SECONDS[0]):
         return True
-    if _YYYYMMDD not in ranges or has_fractions(values):
+    if _YYYYMMDD not in ranges or hints.is_quantity or has_fractions(values):
         return False
     month, day = np.divmod(values[~np.isnan(values)] % 10_000, 100)
     return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
