@@ -7,7 +7,7 @@ from auc45cli.errors import Auc45Error, DataError, ModelError, UsageError
 if TYPE_CHECKING:
     from auc45cli.api import Model, columns, compare, evaluate, load, train
 
-__version__ = "2.2.0"
+__version__ = "2.3.0"
 __all__ = [
     "Auc45Error",
     "DataError",

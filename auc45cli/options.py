@@ -219,7 +219,9 @@ class CellOptions(TypedDict, total=False):
     """These options say how to read the text of a cell."""
 
     na: Annotated[
-        Texts | None, CommandLineStyle("TEXT"), Help("Also read this text, such as -999, as a missing value.")
+        Texts | None,
+        CommandLineStyle("[COLUMN=]TEXT"),
+        Help("Also read this text, such as -999, as a missing value. With a name, as in age=0, only in that column."),
     ]
     decimal: Annotated[
         Literal[".", ","] | None,
@@ -251,7 +253,9 @@ class FileOptions(TypedDict, total=False):
         CommandLineStyle("NAME"),
         Help("Set the file's encoding, such as utf-8 or cp1252, if it is detected wrongly."),
     ]
-    sheet: Annotated[Text | None, CommandLineStyle("NAME"), Help("Read this sheet of a workbook.")]
+    sheet: Annotated[
+        Text | None, CommandLineStyle("NAME"), Help("Read this sheet of a workbook, or this file of a zip.")
+    ]
 
 
 class BetaOption(TypedDict, total=False):

@@ -238,7 +238,17 @@ def check_export(command, cli):
     assert exported.score.tolist() == pytest.approx(expected.score.tolist())
 
 
+def check_columns(command, cli):
+    """Check each used column's number of distinct values, and that the strongest comes first."""
+    data = command.data
+    headings, *rows = table_rows(command.out.partition("Not used")[0], "Column")
+    printed = pd.DataFrame(rows, columns=headings).set_index("Column")
+    assert printed["Distinct"].astype(int).to_dict() == data.iloc[:, :-1].nunique().to_dict()
+    assert printed["ROC AUC"].astype(float).is_monotonic_decreasing
+
+
 CHECKS = {
+    "columns": check_columns,
     "train": check_train,
     "predict": check_predict,
     "evaluate": check_evaluate,
