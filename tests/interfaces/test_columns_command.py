@@ -52,6 +52,17 @@ def test_every_column_is_described_as_training_reads_it(cli):
     assert columns["opened"]["kind"] == "date"
 
 
+@pytest.mark.parametrize("option", ["ignore", "group"])
+@pytest.mark.parametrize(
+    ("template", "kind"), [("03/{:02}/2024", "date"), ("08:{:02}", "time"), ("{},5 kg", "numeric"), ("k{}", "nominal")]
+)
+def test_a_column_that_a_flag_leaves_out_shows_the_kind_of_its_cells(write, option, template, kind):
+    rows = "".join(f"{template.format(row % 12 + 1)};{row % 7}.5;{row % 2}\n" for row in range(60))
+    columns = by_name(auc45cli.columns(write("c;x;y\n" + rows), **{option: "c"}))
+    assert columns["c"]["kind"] == kind
+    assert columns["x"]["kind"] == "numeric"
+
+
 def test_the_held_out_roc_auc_is_close_to_that_of_the_true_risk():
     frame = raw_frame()
     figures = auc45cli.columns(frame)

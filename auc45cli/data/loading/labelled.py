@@ -127,11 +127,12 @@ class LabelledTable:
         return text_columns[position] if position in text_columns else self._cells(position)
 
     def kind_of(self, position: int) -> str:
-        """Return what the cells of an unused column look like: "date", "numeric" or "nominal"."""
-        if position in self._recogniser.date_positions:
-            return "date"
-        is_numeric = not self.table.has_text(position) or position in self._recogniser.number_candidates
-        return "numeric" if is_numeric else "nominal"
+        """Return what the cells of an unused column look like: "date", "time", "numeric" or "nominal"."""
+        recogniser = self._recogniser
+        if position not in recogniser.text_columns and self.table.has_text(position):
+            # The file's recogniser leaves out the ignored columns and the group keys, so each gets one of its own.
+            recogniser = replace(recogniser, text_columns={position: self._cells(position)})
+        return recogniser.apparent_kind(position)
 
     def infer_decimal(self) -> InferredFormat:
         """Infer the decimal mark from the text columns, and from the example that the float columns left."""

@@ -84,6 +84,16 @@ class Recogniser:
         columns = list(self._date_interpretations.values())
         return infer_convention(DATE_ORDER, columns, given=self.given_date_order, default=None, prefer_default=False)
 
+    def apparent_kind(self, position: int) -> str:
+        """Return the kind that a column's cells look like, whatever the decimal mark and the date order are."""
+        if position not in self.text_columns:
+            return "numeric"
+        if position in self.date_positions:
+            return "date"
+        if self._try_as_times_of_day(self.text_columns[position]) is not None:
+            return "time"
+        return "numeric" if position in self.number_candidates else "nominal"
+
     def define(self, cells: Cells, decimal: InferredFormat, *, keep: bool) -> DefinedColumn | str:
         """Return a column's definition and values, or the reason to ignore it.
 
@@ -108,10 +118,9 @@ class Recogniser:
             return DefinedColumn(*Ordinal.from_ordered_cells(cells, self.spelling, self.roles.ordinal[position]))
         if position in self.date_positions:
             return self._as_dates(cells) if keep else REASON_DATES
-        if not self._must_be_categorical(cells) and cells.field.kind != "numeric":
-            times = TimeOfDay.try_from_cells(cells, self.spelling)
-            if times is not None:
-                return DefinedColumn(*times)
+        times = self._try_as_times_of_day(cells)
+        if times is not None:
+            return times
         numbers = self._try_as_numbers(cells, decimal)
         if numbers is not None:
             # Numbers with a unit are measurements, and never keys.
@@ -154,6 +163,13 @@ class Recogniser:
         column = Date.from_cells(cells)
         days = column.parse(self._date_interpretations[cells.position], self._date_order)
         return DefinedColumn(replace(column, order=self._date_order.choice), days)
+
+    def _try_as_times_of_day(self, cells: Cells) -> DefinedColumn | None:
+        """Read a column as times of day, or return None if it holds none."""
+        if self._must_be_categorical(cells) or cells.field.kind == "numeric":
+            return None
+        times = TimeOfDay.try_from_cells(cells, self.spelling)
+        return None if times is None else DefinedColumn(*times)
 
     def _try_as_numbers(self, cells: Cells, decimal: InferredFormat) -> DefinedColumn | None:
         """Read a column as numbers, or return None if it is not numeric."""
