@@ -85,6 +85,27 @@ def test_a_few_codes_with_many_rows_are_categories(name, n_values):
     assert verdict(name, codes, numeric=name) == "numeric"
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Code postal",
+        "code_nature",
+        "kode_wilayah",
+        "İlçe Kodu",
+        "MCC",
+        "area code (home)",
+        "地域コード\uff08本店\uff09",
+    ],
+)
+def test_a_code_is_known_wherever_its_language_puts_the_word(name):
+    assert verdict(name, np.arange(ROWS) % 12 + 100) == "nominal"
+
+
+@pytest.mark.parametrize("name", ["code_churn", "Code size (KB)", "lines of code (new)"])
+def test_a_measure_of_source_code_is_a_number(name):
+    assert verdict(name, np.arange(ROWS) % 12 + 100) == "numeric"
+
+
 def test_a_code_with_a_direction_stays_a_number():
     assert verdict("grade_code", np.arange(ROWS) % 7, increasing="grade_code") == "numeric"
 

@@ -22,7 +22,17 @@ _IDENTIFIER = (
     rf"\b(ids?|u?uid|guid|key|identifier|({_PEOPLE}|{_THINGS})(id|key| ?(no|nr|nbr|num|number)))$|^id "
     r"|nummer$|^номер\b|(번호|番号|编号|編號|号码|號碼)$"
 )
-_CODE = r"\b(code|cd|zip|zipcode|postcode|plz|codigo|codice|код)$|^(cod|codigo|codice|код) |(코드|コード|代码|编码)$"
+_CODE = (
+    r"\b(code|cd|zip|zipcode|postcode|plz|postleitzahl|cep|mcc|codigo|codice|kode?|kodu|код)$"
+    r"|^(code|cod|codigo|codice|kode?|код) |(코드|コード|代码|编码)$"
+)
+# In these names, the code is a program that is being measured.
+_SOURCE_CODE = (
+    r"\b(lines?|of) code$"
+    r"|^code (age|changes?|churn|complexity|count|coverage|len|length|lines?|quality|reviews?|score|size|smells?)\b"
+)
+# This matches a remark at the end of a name, as in `area code (home)`. The brackets may be full-width ones.
+_FINAL_REMARK = re.compile(r"(?<=.)[(\uff08][^(\uff08]*[)\uff09]\s*$")
 # These words also occur in the names of counts, such as `number of visits`, so the values must agree with them.
 _SERIAL_NUMBER = (
     r"\b(id|no|nr|nbr|num|number|numero|nro|ref|reference|serial|ssn|iban|so|ma|sdt|phone|telephone|tel|mobile|fax"
@@ -76,8 +86,9 @@ class NameHints:
 
     @property
     def is_code(self) -> bool:
-        """Return whether the name is that of a code, such as `zip` or `reason_code`."""
-        return self._has(_CODE) and not self._has(r"\b(lines?|of) code$")
+        """Return whether the name is that of a code, such as `zip`, `reason_code` or `Code postal`."""
+        readings = (self, NameHints(_FINAL_REMARK.sub("", self.name)))
+        return any(hints._has(_CODE) and not hints._has(_SOURCE_CODE) for hints in readings)
 
     @property
     def may_be_serial_number(self) -> bool:
