@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import auc45cli
 from auc45cli.data.training import load_training
 
 
@@ -57,3 +58,19 @@ def test_numbers_with_a_unit_stay_numbers(write, template, low, high):
 
 def test_the_flag_makes_codes_numbers(write):
     assert defined_column(write, formatted("{}xx", 100, 999), numeric="c").kind == "numeric"
+
+
+def padded_file(write, name, width=2):
+    return write(f"{name},y\n" + "".join(f"{row % 24:0{width}},{int(row % 24 < 6)}\n" for row in range(240)))
+
+
+@pytest.mark.parametrize("name", ["hour", "BEGINN_STUNDE", "mois", "受付時", "age"])
+def test_a_count_of_time_that_is_padded_to_two_digits_is_a_number(write, name):
+    path = padded_file(write, name)
+    assert load_training(path, {}).schema.columns[0].kind == "numeric"
+    assert auc45cli.train(path).predict(path).prediction.astype(int).tolist() == [row % 24 < 6 for row in range(240)]
+
+
+@pytest.mark.parametrize(("name", "width"), [("district", 2), ("day_code", 2), ("hour", 3)])
+def test_other_padded_numbers_are_codes(write, name, width):
+    assert load_training(padded_file(write, name, width), {}).schema.columns[0].kind == "nominal"

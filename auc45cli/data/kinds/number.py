@@ -23,8 +23,11 @@ if TYPE_CHECKING:
 DECIMAL = Ambiguity(
     "--decimal", {".": "a decimal point", ",": "a decimal comma"}, "may have a decimal mark or grouped digits"
 )
+_LONG_INTEGER = r"[-+]?(9\d{15}|\d{17,})"
 # This matches a code such as 007, or an integer that is too long for a float.
-_CODE = r"^\s*(0\d+|[-+]?(9\d{15}|\d{17,}))\s*$"
+_CODE = rf"^\s*(0\d+|{_LONG_INTEGER})\s*$"
+# This matches such a code, but not a small number that is padded to two digits, as the hour 08 is.
+_CODE_OF_THREE_DIGITS_OR_MORE = rf"^\s*(0\d\d+|{_LONG_INTEGER})\s*$"
 # This matches a code whose last digits are masked, such as 827xx or 8271x. A multiple, such as 3x, is shorter.
 _MASKED_CODE = r"^\s*(\d+[xX]{2,}|\d{4,}[xX])\s*$"
 # This matches a postal code with its place, such as 10115 Berlin or 75001 PARIS.
@@ -187,13 +190,14 @@ class NumberCandidate:
 
     interpretations: Interpretations
     unit: str
+    may_be_padded: bool = False  # This is true if 08 is a number and not a code, as it is in a column of hours.
 
     @staticmethod
-    def from_cells(cells: Cells, spelling: Spelling) -> NumberCandidate:
+    def from_cells(cells: Cells, spelling: Spelling, *, may_be_padded: bool = False) -> NumberCandidate:
         """Parse a column in its most common unit."""
         numerals = _Numerals.from_cells(cells, NumberReader(NO_UNIT, spelling.missing_in(cells.name)), parse_numeral)
         unit = numerals.most_common_unit()
-        return NumberCandidate(numerals.interpret(unit), unit)
+        return NumberCandidate(numerals.interpret(unit), unit, may_be_padded)
 
     def is_numeric(self, is_number: Bools) -> bool:
         """Return whether the column is numeric, given which texts are numbers. It may have a few words but no codes."""
@@ -208,7 +212,8 @@ class NumberCandidate:
         if is_word.any() and _are_extended_codes(cells, is_number, is_word):
             return False
         values = np.fmin(*self.interpretations.values.values())[is_number]
-        return has_fractions(values) or not cells.matches(_CODE).any()
+        code_pattern = _CODE_OF_THREE_DIGITS_OR_MORE if self.may_be_padded else _CODE
+        return has_fractions(values) or not cells.matches(code_pattern).any()
 
     def define(self, decimal: InferredFormat) -> tuple[Number, Interpretations]:
         """Return the column's definition, and its interpretations with the words marked as missing.

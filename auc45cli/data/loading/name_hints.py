@@ -54,6 +54,11 @@ _QUANTITY = (
 )
 _DATE = r"\b(date|datetime|timestamp|dob|birthdate|datum|fecha)\b"
 _TIME = r"\b(time|timestamp|epoch|seconds|secs)\b"
+_TIME_UNIT = (
+    r"\b(hours?|hr|hh|minutes?|day|week|month|year|age|stunde|woche|monat|jahr|alter|heure|jour|semaine|mois|annee"
+    r"|horas?|minutos?|dia|semana|mes|ano|edad|idade|giorno|mese|anno|jam|bulan|umur|saat|gio|ngay|thang|tuoi"
+    r"|час|день|месяц|возраст|시|월|일)\b|[時时月]|年齢|年龄|시간|나이|연령"
+)
 _DURATION = r"\b(age|tenure)\b"
 
 
@@ -124,3 +129,8 @@ class NameHints:
     def is_duration(self) -> bool:
         """Return whether the name is that of an age, which may rise with the date and still be a real predictor."""
         return self._has(_DURATION)
+
+    @property
+    def counts_time(self) -> bool:
+        """Return whether the name has a word such as `hour`, `month` or `age`, and is not that of a code."""
+        return self._has(_TIME_UNIT) and not self.is_code and not self.is_identifier

@@ -19,6 +19,7 @@ from auc45cli.data.kinds.predictor import Spelling
 from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.loading.clocks import REASON_DATES, are_numeric_dates
 from auc45cli.data.loading.identifiers import are_codes, reason_to_ignore_categories, reason_to_ignore_numbers
+from auc45cli.data.loading.name_hints import NameHints
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column
 from auc45cli.errors import DataError, quoted
@@ -65,7 +66,8 @@ class Recogniser:
             if self._must_be_numeric(cells):
                 candidates[position] = NumberCandidate.from_cells(cells, self.spelling)
             elif may_be_numeric and cells.matches(r"\pN").any():  # A column with no digit need not be parsed.
-                candidate = NumberCandidate.from_cells(cells, self.spelling)
+                counts_time = NameHints(cells.name).counts_time
+                candidate = NumberCandidate.from_cells(cells, self.spelling, may_be_padded=counts_time)
                 if candidate.is_numeric(candidate.interpretations.is_readable):
                     candidates[position] = candidate
         return candidates
