@@ -74,3 +74,15 @@ def test_a_count_of_time_that_is_padded_to_two_digits_is_a_number(write, name):
 @pytest.mark.parametrize(("name", "width"), [("district", 2), ("day_code", 2), ("hour", 3)])
 def test_other_padded_numbers_are_codes(write, name, width):
     assert load_training(padded_file(write, name, width), {}).schema.columns[0].kind == "nominal"
+
+
+def test_yyyymmdd_among_other_dates_is_a_date(write):
+    cells = [f"2024-03-{day:02}" if day % 3 == 0 else f"202403{day:02}" for day in range(1, 31)]
+    path = write("c,x,y\n" + "".join(f"{cell},{row % 7},{row % 2}\n" for row, cell in enumerate(cells)))
+    assert load_training(path, {}).schema.ignored == {"c": "dates"}
+    assert np.diff(load_training(path, {"keep": "c"}).data.values[0]).tolist() == [1] * 29
+
+
+def test_one_date_does_not_make_other_long_numbers_dates(write):
+    cells = [*formatted("{}00", 190000, 209999), "2024-03-01"]
+    assert defined_column(write, cells).kind == "numeric"

@@ -36,6 +36,7 @@ DATE_ORDER = Ambiguity(
 _MIN_DATE_SHARE = 0.9  # A column with a few bad cells is still taken for dates, so that those cells are reported.
 TEMPLATE_PART = re.compile(r"\{(year|month|day)\}")
 _MAX_TEMPLATES = 14  # Each template lengthens the SQL export. This allows two spellings with every weekday.
+_YYYYMMDD = r"^\s*(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\s*$"
 _TIME_WITH_ZONE = r"(?i):\d\d(\.\d+)? ?([-+]\d|z$|[a-z]{3})"
 
 
@@ -43,7 +44,11 @@ def are_dates(cells: Cells, na: Sequence[str]) -> bool:
     """Return whether the file declares a date column, or nearly all the rows that have a value look like dates."""
     if cells.field.kind == "date":
         return True
-    return cells.has_text and cells.mostly_match(LOOKS_LIKE_DATE, [*MISSING_NUMBER, *na], min_share=_MIN_DATE_SHARE)
+    if not cells.has_text:
+        return False
+    # By itself 20240301 may be an ordinary number, but among dates such as 2024-03-01 it is one of them.
+    pattern = rf"{LOOKS_LIKE_DATE}|{_YYYYMMDD}" if cells.matches(LOOKS_LIKE_DATE).any() else LOOKS_LIKE_DATE
+    return cells.mostly_match(pattern, [*MISSING_NUMBER, *na], min_share=_MIN_DATE_SHARE)
 
 
 @dataclass(frozen=True, kw_only=True)
