@@ -251,3 +251,13 @@ def test_a_file_of_r_is_named_with_the_way_to_convert_it(write, pack, start, mes
 def test_a_column_named_a_is_not_taken_for_a_file_of_r(write):
     model = auc45cli.train(pd.DataFrame({"A": [2, 3] * 30, "y": ["a", "b"] * 30}), estimate=False)
     assert model.predict(write("A\n2\n3\n2\n")).prediction.tolist() == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("template", ["{}", "{}.-"])
+@pytest.mark.parametrize(("measure", "kind"), [("scale", "numeric"), ("nominal", "nominal")])
+def test_labels_that_repeat_their_numbers_do_not_make_a_quantity_categorical(tmp_path, template, measure, kind):
+    labels = {years: template.format(years) for years in range(1, 12)} | {0: "Never", 99: "Refused"}
+    path = save(tmp_path, {"x": labels}, variable_value_labels={"x": labels}, variable_measure={"x": measure})
+    column, values, _ = read_first_column(path)
+    assert column.kind == kind
+    assert values[11:13] == ([0, None] if kind == "numeric" else ["Never", "Refused"])

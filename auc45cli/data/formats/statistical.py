@@ -119,15 +119,17 @@ def open_statistical(
             array = convert_times(arrow.floats(array), time_format)
         elif labels:
             column = LabelledColumn(array, labels)
-            if column.is_categorical():
-                is_ordered = metadata.variable_measure[column_name] == "ordinal"
+            measure = metadata.variable_measure[column_name]
+            informative = column if measure in ("nominal", "ordinal") else column.without_repeated_codes()
+            if informative.is_categorical():
+                is_ordered = measure == "ordinal"
                 array = column.as_categories(is_ordered=is_ordered)
                 if is_ordered:
                     report.add_no_answers(column_name, column)
             else:
                 array = column.as_codes()
                 report.add_no_answers(column_name, column)
-                report.add_outlying(column_name, column)
+                report.add_outlying(column_name, informative)
         columns.append(array)
 
     table = pa.Table.from_arrays(columns, metadata.column_names)

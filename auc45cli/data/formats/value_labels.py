@@ -20,6 +20,7 @@ from auc45cli.data.cells.spelling import cell_text, match_key
 Code: TypeAlias = float | str
 
 _MIN_LABELLED_ROW_SHARE = 0.95  # A categorical column may have a few mistyped codes, which have no label.
+_PUNCTUATION_AFTER_CODE = ".-): "
 # This matches the `match_key` of a label which says that there is no answer. Stata can put the code before a label.
 _NO_ANSWER = re.compile(
     r"[-\d.\W]*(?:"
@@ -51,6 +52,15 @@ class LabelledColumn:
     @cached_property
     def _no_answer_codes(self) -> set[Code]:
         return {code for code, label in self.labels.items() if _NO_ANSWER.match(match_key(label))}
+
+    def without_repeated_codes(self) -> "LabelledColumn":
+        """Return the column without the labels that only repeat their number, as in 18 = "18" or 5 = "5.-"."""
+        labels = {
+            code: label
+            for code, label in self.labels.items()
+            if isinstance(code, str) or label.rstrip(_PUNCTUATION_AFTER_CODE) != cell_text(code)
+        }
+        return LabelledColumn(self.codes, labels)
 
     def is_categorical(self) -> bool:
         """Return whether the labels name the column's values, and do not just annotate a quantity."""
