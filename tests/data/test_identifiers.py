@@ -47,6 +47,8 @@ def verdict(name, cells, **options):
         ("posta", [f"{WORDS[value]}@example.org" for value in rng().integers(0, 55, ROWS * 3)]),
         ("where", [f"{value + 1} {WORDS[value]} Street" for value in rng().integers(0, 55, ROWS * 3)]),
         ("asiakas", [f"{WORDS[value]} {WORDS[-value]}" for value in rng().integers(0, 55, ROWS * 3)]),
+        ("PSU", rng().integers(1, 120, ROWS)),
+        ("número", [f"{value // 2}{'AB'[value % 2]}" for value in rng().integers(2, 80, ROWS * 5)]),
         ("Customer Name", rng().choice(WORDS[:55], ROWS * 10)),
     ],
 )

@@ -21,6 +21,7 @@ _THINGS = (
 _IDENTIFIER = (
     rf"\b(ids?|u?uid|guid|key|identifier|({_PEOPLE}|{_THINGS})(id|key| ?(no|nr|nbr|num|number)))$|^id "
     r"|nummer$|^номер\b|(번호|番号|编号|編號|号码|號碼)$"
+    r"|^(psu|upm|ump|conglomerado|hhid)$|\bsampling unit$"  # These name the clusters of a survey's sample.
 )
 _CODE = (
     r"\b(code|cd|zip|zipcode|postcode|plz|postleitzahl|cep|mcc|codigo|codice|kode?|kodu|код)$"
@@ -42,6 +43,7 @@ _PERSON = rf"^({_PEOPLE})( ?(id|key|no|nr|nbr|num|number|name))?$"
 _CONTACT = (
     rf"^(({_PEOPLE}|first|last|full|given|family|owner|contact) ?)?(name|surname)$"
     r"|\b(address|addr|street|e ?mail|phone|telephone|adresse|direccion|endereco|indirizzo|dia chi|ho ten|адрес)\b"
+    r"|^(numero|hausnummer|house (no|nr|number))$"
     r"|주소|성명|住所|氏名|地址|姓名"
 )
 _QUANTITY = (
