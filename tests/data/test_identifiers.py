@@ -108,6 +108,20 @@ def test_a_measure_of_source_code_is_a_number(name):
     assert verdict(name, np.arange(ROWS) % 12 + 100) == "numeric"
 
 
+def test_codes_that_another_column_spells_out_are_ignored():
+    codes = np.arange(ROWS) % 12
+    frame = table("town_code", np.where(codes == 0, np.nan, codes)).assign(town=np.array(WORDS)[codes])
+    assert load(frame, target="y").schema.ignored == {"town_code": "the codes of town"}
+    assert load(frame, target="y", keep="town_code").schema.ignored == {}
+    assert load(frame, target="y", ignore="town").schema.ignored == {"town": "--ignore"}
+
+
+@pytest.mark.parametrize("labels", [np.arange(ROWS) % 6, np.arange(ROWS) // 50], ids=["coarser", "unrelated"])
+def test_codes_are_kept_unless_each_has_a_label_of_its_own(labels):
+    frame = table("town_code", np.arange(ROWS) % 12).assign(town=np.array(WORDS)[labels])
+    assert load(frame, target="y").schema.ignored == {}
+
+
 def test_a_code_with_a_direction_stays_a_number():
     assert verdict("grade_code", np.arange(ROWS) % 7, increasing="grade_code") == "numeric"
 

@@ -25,6 +25,7 @@ from auc45cli.data.loading.identifiers import (
     entity_numbers,
     names_labelled_entities,
 )
+from auc45cli.data.loading.labelled_codes import find_labelled_codes
 from auc45cli.data.loading.recognise import DefinedColumn, Recogniser
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column
@@ -118,6 +119,11 @@ def define_predictors(
     names = [source.names[positions[index]] for index in numeric_indices]
     for clock in find_clocks(names, values[:, sample_rows(n_rows)][numeric_indices], sorted_dates):
         results[numeric_indices[clock]] = REASON_CLOCK
+
+    categories = {index: result for index, result in enumerate(results) if isinstance(result, Category)}
+    for index, label_name in find_labelled_codes(categories, values).items():
+        if positions[index] not in roles.keep and positions[index] not in roles.nominal:
+            results[index] = f"the codes of {label_name}"
 
     columns: list[Column] = []
     for index, result in enumerate(results):
