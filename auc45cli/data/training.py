@@ -169,7 +169,9 @@ def build_training_data(
     skipped = list(source.skipped)
     if source.total_line:
         skipped.append(f"the row of totals at {source.unit} {source.total_line}")
-    notes = [f"rows with the same {name} kept in one fold, as they share labels" for name in grouped_by]
+    notes = []
+    if grouped_by:
+        notes.append(f"rows with the same {' or '.join(grouped_by)} kept in one fold, as they share labels")
     notes += [*source.notes, *(f"skipped {lines}" for lines in skipped)]
     if labelled.counts is not None:
         n_lines = len(labelled.counts) - bool(source.total_line)

@@ -1,7 +1,9 @@
 """This module words the notes, warnings and suggestions about how the training file was read."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from auc45cli.data.cells.numbers import parse_numeral, unit_key
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.time_of_day import TimeOfDay
@@ -13,12 +15,14 @@ from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted_list, shell_flag
 
 _MAX_NUMERIC_CATEGORIES = 20  # A column with more categories that look like numbers may be meant as numeric.
+_MAX_NUMERAL_SAMPLE = 500
 
 
 def reading_notes(schema: Schema, given_as_categories: Sequence[str]) -> list[str]:
     """Return phrases that say how columns were read: their units, their orders and any merged spellings."""
     notes = ["decimal commas"] if schema.spelling.decimal == "," else []
     codes = []
+    like_numbers = []
     for column in schema.columns:
         if note := column.training_note():
             notes.append(note)
@@ -29,8 +33,10 @@ def reading_notes(schema: Schema, given_as_categories: Sequence[str]) -> list[st
         hints = NameHints(column.name)
         if hints.is_code or hints.is_identifier:
             codes.append(column.name)
-        elif n_values > _MAX_NUMERIC_CATEGORIES:
-            notes.append(f"{column.name} as categories, though most look like numbers (see --numeric)")
+        elif n_values > _MAX_NUMERIC_CATEGORIES and _are_mostly_numerals(column.values):
+            like_numbers.append(column.name)
+    if like_numbers:
+        notes.append(f"{', '.join(like_numbers)} as categories, though most look like numbers (see --numeric)")
     if codes:
         notes.append(f"the codes in {', '.join(codes)} as categories")
     for column in (schema.target, *schema.columns):
@@ -38,6 +44,13 @@ def reading_notes(schema: Schema, given_as_categories: Sequence[str]) -> list[st
             for text, code in column.spellings.items():
                 notes.append(f"{text!r} as {column.values[code]!r} in {column.name}")
     return notes
+
+
+def _are_mostly_numerals(texts: Sequence[str]) -> bool:
+    """Return whether --numeric could read most texts. It cannot read a range such as 8-18, or numbers in many units."""
+    sample = texts[:: len(texts) // _MAX_NUMERAL_SAMPLE + 1]
+    unit_counts = Counter(unit_key(numeral.unit) for numeral in map(parse_numeral, sample) if numeral)
+    return 2 * max(unit_counts.values(), default=0) > len(sample)
 
 
 def suggested_flags(ignored: dict[str, str], roles: Roles, *, has_groups: bool) -> list[str]:

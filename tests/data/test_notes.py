@@ -1,0 +1,25 @@
+"""These tests check the notes and the suggestions about how a training file was read."""
+
+import numpy as np
+import pandas as pd
+from tables import load
+
+ROWS = np.arange(1200)
+
+
+def table(**columns):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"x": rng.normal(size=len(ROWS)), "y": rng.random(len(ROWS)) < 0.3, **columns})
+
+
+def test_one_note_names_the_categories_that_could_be_read_as_numbers():
+    padded = [f"{row % 30:03}" for row in ROWS]
+    ranges = [f"{row % 30}k-{row % 30 + 5}k" for row in ROWS]
+    notes = load(table(lane=padded, bay=padded, salary=ranges), target="y").notes
+    assert notes == ["lane, bay as categories, though most look like numbers (see --numeric)"]
+
+
+def test_one_note_names_all_the_identifiers_that_group_the_folds():
+    labels = (np.random.default_rng(1).random(200) < 0.3)[ROWS // 6]
+    (note,) = load(table(order_id=ROWS // 2, card_id=ROWS // 3, y=labels), target="y").notes
+    assert note == "rows with the same order_id or card_id kept in one fold, as they share labels"
