@@ -144,7 +144,7 @@ def build_training_data(
     grouped_by: list[str] = []
     if groups is None and time is None:
         groups, grouped_by = groups_that_share_labels(predictors.identifiers, target.labels)
-    suggestions = suggested_flags(predictors.ignored, labelled.roles, has_groups=groups is not None)
+    suggestions = suggested_flags(predictors, labelled.roles, has_groups=groups is not None)
     # A copied row joins its original's group, and so its fold. With --time, the times alone decide the folds.
     originals = find_originals(predictors.values, target.labels, len(target.classes)) if time is None else None
     if originals is not None:

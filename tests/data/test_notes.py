@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from tables import load
 
 ROWS = np.arange(1200)
@@ -23,3 +24,19 @@ def test_one_note_names_all_the_identifiers_that_group_the_folds():
     labels = (np.random.default_rng(1).random(200) < 0.3)[ROWS // 6]
     (note,) = load(table(order_id=ROWS // 2, card_id=ROWS // 3, y=labels), target="y").notes
     assert note == "rows with the same order_id or card_id kept in one fold, as they share labels"
+
+
+@pytest.mark.parametrize("template", ["2024-03-{:02}", "202403{:02}"])
+@pytest.mark.parametrize("absent", ["", "NULL", "unknown"])
+def test_only_a_date_that_every_row_has_is_suggested_as_the_time(write, template, absent):
+    dates = [template.format(row % 28 + 1) for row in ROWS]
+    path = write(table(closed=[absent, *dates[1:]], opened=dates).to_csv(index=False))
+    (suggestion,) = load(path, target="y").suggestions
+    assert suggestion.startswith("--time opened ")
+    assert load(path, target="y", time="opened").time.name == "opened"
+
+
+def test_an_identifier_that_few_rows_have_is_not_suggested_for_groups():
+    frame = table(fax_id=np.where(ROWS < 300, ROWS // 3, np.nan), client_id=ROWS // 4)
+    (suggestion,) = load(frame, target="y").suggestions
+    assert suggestion.startswith("--group client_id ")

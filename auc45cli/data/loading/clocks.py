@@ -9,7 +9,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints
+from auc45cli.data import arrow
 from auc45cli.data.cells.dates import DateReader
+from auc45cli.data.cells.spelling import MISSING_NUMBER, MissingMarkers
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.number import has_fractions
 from auc45cli.data.loading.name_hints import NameHints
@@ -40,6 +42,15 @@ def are_numeric_dates(values: Floats, name: str) -> bool:
         return False
     month, day = np.divmod(values[~np.isnan(values)] % 10_000, 100)
     return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+
+
+def has_date_in_every_row(cells: Cells, na: Sequence[str]) -> bool:
+    """Return whether a column of dates has no missing value and no word. Every way to write a date has a digit."""
+    markers = MissingMarkers(MISSING_NUMBER, na)
+    if cells.numbers is not None and not cells.has_text:
+        return not (np.isnan(cells.numbers) | np.isin(cells.numbers, markers.numbers)).any()
+    is_date = cells.matches(r"\pN") & ~arrow.is_among(cells.texts, list(markers.texts))
+    return int(cells.counts[is_date].sum()) == len(cells)
 
 
 def sample_rows(n_rows: int) -> Ints:

@@ -3,19 +3,22 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from auc45cli.data.cells.numbers import parse_numeral, unit_key
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.time_of_day import TimeOfDay
-from auc45cli.data.loading.clocks import REASON_CLOCK, REASON_DATES
 from auc45cli.data.loading.identifiers import REASON_IDENTIFIER
 from auc45cli.data.loading.name_hints import NameHints
+from auc45cli.data.loading.predictors import Predictors
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted_list, shell_flag
 
 _MAX_NUMERIC_CATEGORIES = 20  # A column with more categories that look like numbers may be meant as numeric.
 _MAX_NUMERAL_SAMPLE = 500
+_MAX_MISSING_GROUP_SHARE = 0.5  # An identifier that more of the rows lack would hardly change the folds.
 
 
 def reading_notes(schema: Schema, given_as_categories: Sequence[str]) -> list[str]:
@@ -53,14 +56,14 @@ def _are_mostly_numerals(texts: Sequence[str]) -> bool:
     return 2 * max(unit_counts.values(), default=0) > len(sample)
 
 
-def suggested_flags(ignored: dict[str, str], roles: Roles, *, has_groups: bool) -> list[str]:
-    """Suggest --group for an ignored identifier, and --time for an ignored date or clock."""
-
-    def ignored_for(reason: str) -> list[str]:
-        return [name for name in ignored if ignored[name] == reason]
-
-    identifiers = ignored_for(REASON_IDENTIFIER)
-    times = ignored_for(REASON_DATES) + ignored_for(REASON_CLOCK)
+def suggested_flags(predictors: Predictors, roles: Roles, *, has_groups: bool) -> list[str]:
+    """Suggest --group for an ignored identifier that most rows have, and --time for a complete date or clock."""
+    identifiers = [
+        name
+        for name, entities in predictors.identifiers.items()
+        if predictors.ignored[name] == REASON_IDENTIFIER and np.isnan(entities).mean() < _MAX_MISSING_GROUP_SHARE
+    ]
+    times = predictors.times
     suggestions = []
     if identifiers and not has_groups:
         suggestions.append(f"{shell_flag('--group', identifiers[0])} tests on rows whose {identifiers[0]} is new")

@@ -15,6 +15,7 @@ from auc45cli.data.loading.clocks import (
     REASON_DATES,
     find_clocks,
     find_sorted_dates,
+    has_date_in_every_row,
     sample_dates,
     sample_rows,
 )
@@ -44,6 +45,7 @@ class Predictors:
     values: Floats  # [columns, rows]
     ignored: dict[str, str]  # The reason why each other column is not a predictor, by column name.
     identifiers: dict[str, Floats]  # For each ignored identifier, a number that stands for each row's value.
+    times: list[str]  # The ignored dates and clocks that have a value in every row, as --time requires.
     is_sorted_by_date: bool  # This is true if the rows are sorted by some date column.
 
 
@@ -71,6 +73,7 @@ def define_predictors(
     values = np.empty((len(positions), n_rows))
     numeric_date_samples: dict[int, Floats] = {}
     identifiers: dict[int, Floats] = {}
+    complete_dates: set[int] = set()
 
     def cells_at(position: int) -> Cells:
         return recogniser.text_columns[position] if position in recogniser.text_columns else take_cells(position)
@@ -95,6 +98,8 @@ def define_predictors(
             result = REASON_IDENTIFIER
         if result in (REASON_IDENTIFIER, REASON_MANY_VALUES):
             identifiers[position] = entity_numbers(cells)
+        if result == REASON_DATES and has_date_in_every_row(cells, recogniser.spelling.missing_in(cells.name)):
+            complete_dates.add(position)
         if result == REASON_DATES and not cells.has_text and cells.numbers is not None:
             numeric_date_samples[position] = cells.numbers[sample_rows(n_rows)]
         if isinstance(result, str):
@@ -117,8 +122,12 @@ def define_predictors(
         index for index, result in enumerate(results) if isinstance(result, Number) and positions[index] not in exempt
     ]
     names = [source.names[positions[index]] for index in numeric_indices]
+    time_positions = sorted(complete_dates)
     for clock in find_clocks(names, values[:, sample_rows(n_rows)][numeric_indices], sorted_dates):
-        results[numeric_indices[clock]] = REASON_CLOCK
+        index = numeric_indices[clock]
+        results[index] = REASON_CLOCK
+        if not np.isnan(values[index]).any():
+            time_positions.append(positions[index])
 
     categories = {index: result for index, result in enumerate(results) if isinstance(result, Category)}
     for index, label_name in find_labelled_codes(categories, values).items():
@@ -138,5 +147,6 @@ def define_predictors(
         values=values[: len(columns)],
         ignored={source.names[position]: reasons[position] for position in sorted(reasons)},
         identifiers={source.names[position]: identifiers[position] for position in sorted(identifiers)},
+        times=[source.names[position] for position in time_positions],
         is_sorted_by_date=sorted_dates is not None,
     )
