@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from tables import load
 
+from auc45cli.errors import DataError
+
 ROWS = np.arange(1200)
 
 
@@ -40,3 +42,10 @@ def test_an_identifier_that_few_rows_have_is_not_suggested_for_groups():
     frame = table(fax_id=np.where(ROWS < 300, ROWS // 3, np.nan), client_id=ROWS // 4)
     (suggestion,) = load(frame, target="y").suggestions
     assert suggestion.startswith("--group client_id ")
+
+
+def test_columns_with_different_decimal_marks_get_advice_that_works(write):
+    path = write("area,price,y\n" + "".join(f'{row}.5,"{row},25",{row % 2}\n' for row in range(40)))
+    with pytest.raises(DataError, match="leave it out with --ignore"):
+        load(path)
+    assert load(path, ignore="price").schema.columns[0].kind == "numeric"

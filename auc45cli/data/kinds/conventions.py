@@ -125,11 +125,13 @@ def infer_convention(
     given: str | None,
     default: str | None,
     prefer_default: bool,
+    conflict_advice: str | None = None,
 ) -> InferredFormat:
     """Return the given convention, or else the one that a file's columns require, or else the default.
 
     Each column votes for the choice that more of its rows require. Raise DataError if the votes conflict. A strong
     default gives way only in a column that has more cells that require the other choice than ambiguous cells.
+    `conflict_advice` replaces the usual advice in that error.
     """
     if given is not None:
         return InferredFormat(ambiguity, given, is_given=True)
@@ -156,7 +158,8 @@ def infer_convention(
         winners = [default] if default is not None and default in voters else list(voters)
     if len(winners) > 1:
         conflict = " but ".join(f"{example_cell(choice)} has {ambiguity.choices[choice]}" for choice in winners)
-        raise DataError(f"{columns[0].cells.source.name}: {conflict}. Correct one of them. {ambiguity.advice}")
+        advice = conflict_advice or f"Correct one of them. {ambiguity.advice}"
+        raise DataError(f"{columns[0].cells.source.name}: {conflict}. {advice}")
     (winner,) = winners
     return InferredFormat(
         ambiguity, winner, example_cell(winner), differs_from_default=prefer_default and winner != default

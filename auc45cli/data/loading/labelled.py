@@ -24,6 +24,11 @@ from auc45cli.data.markers import describe_unknown_column, naming_unknown_column
 from auc45cli.errors import DataError, quoted
 from auc45cli.options import Options, as_texts
 
+_MIXED_MARKS_ADVICE = (
+    "A file has one decimal mark. Correct one of the columns, or leave it out with --ignore. "
+    "With --decimal . or --decimal , the cells that have the other mark are not read as numbers."
+)
+
 
 class LabelledTable:
     """A LabelledTable is a view of a table without its unlabelled rows and without any row of totals.
@@ -148,6 +153,7 @@ class LabelledTable:
             given=self.options.get("decimal") or self.source.declared_decimal,
             default=self.source.usual_decimal,
             prefer_default=self.source.is_comma_separated,
+            conflict_advice=_MIXED_MARKS_ADVICE,
         )
 
     def confirm_guessed_decimal(self) -> InferredFormat | None:
