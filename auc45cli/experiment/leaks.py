@@ -6,6 +6,7 @@ import numpy as np
 
 from auc45cli.arrays import TINY, crosstab
 from auc45cli.data.dataset import Dataset
+from auc45cli.data.loading.labelled_codes import reason_for_codes_of
 from auc45cli.data.schema import Schema
 from auc45cli.errors import quoted_list, shell_flag
 from auc45cli.learn.single_columns import SingleColumnValidator
@@ -34,7 +35,11 @@ def leak_warnings(data: Dataset, schema: Schema, suspects: Collection[int]) -> l
     subject = quoted_list(names, _MAX_NAMED_COLUMNS)
     if len(names) > 1:
         subject = f"Each of {subject}"
-    flags = " ".join(shell_flag("--ignore", name) for name in names[:_MAX_NAMED_COLUMNS])
+    named = names[:_MAX_NAMED_COLUMNS]
+    # A column of codes would take the place of the column that spells it out, so it must be ignored too.
+    code_reasons = set(map(reason_for_codes_of, named))
+    codes = [name for name, reason in schema.ignored.items() if reason in code_reasons]
+    flags = " ".join(shell_flag("--ignore", name) for name in [*named, *codes])
     return [f"{subject} alone gives the target away, or nearly. If it leaks, add {flags}"]
 
 

@@ -158,3 +158,10 @@ def test_a_column_that_nearly_gives_the_target_away_is_named(classes, way, noise
     expected = ["'late' alone gives the target away, or nearly. If it leaks, add --ignore late"] if is_leak else []
     assert leaks(frame) == expected
     assert auc45cli.columns(frame)["warnings"] == expected
+
+
+def test_the_advice_for_a_leak_also_ignores_its_codes():
+    status = np.arange(300) % 3
+    frame = raw_frame(300).assign(status_code=status, status=np.array(["open", "shut", "sold"])[status], y=status == 0)
+    (warning,) = auc45cli.columns(frame, target="y")["warnings"]
+    assert warning.endswith("add --ignore status --ignore status_code")

@@ -17,6 +17,11 @@ _MIN_ROWS_PER_CATEGORY = 5
 _CODE_SHAPE = re.compile(r"[A-Za-z]{0,2}[-.\d]*\d[A-Za-z]?")
 
 
+def reason_for_codes_of(label_name: str) -> str:
+    """Return the reason to ignore a column of codes that the named column spells out."""
+    return f"the codes of {label_name}"
+
+
 def find_labelled_codes(columns: Mapping[int, Category], values: Floats) -> dict[int, str]:
     """Map the index of each column of codes to the name of a column that has one label for each of its codes.
 

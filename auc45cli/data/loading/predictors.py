@@ -26,7 +26,7 @@ from auc45cli.data.loading.identifiers import (
     entity_numbers,
     names_labelled_entities,
 )
-from auc45cli.data.loading.labelled_codes import find_labelled_codes
+from auc45cli.data.loading.labelled_codes import find_labelled_codes, reason_for_codes_of
 from auc45cli.data.loading.recognise import DefinedColumn, Recogniser
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.schema import Column
@@ -132,7 +132,7 @@ def define_predictors(
     categories = {index: result for index, result in enumerate(results) if isinstance(result, Category)}
     for index, label_name in find_labelled_codes(categories, values).items():
         if positions[index] not in roles.keep and positions[index] not in roles.nominal:
-            results[index] = f"the codes of {label_name}"
+            results[index] = reason_for_codes_of(label_name)
 
     columns: list[Column] = []
     for index, result in enumerate(results):
