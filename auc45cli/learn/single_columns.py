@@ -13,7 +13,6 @@ from auc45cli.arrays import TINY, Floats, Ints, crosstab, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.folds import FoldSplitter
 from auc45cli.learn.plan import N_INNER_FOLDS
-from auc45cli.metrics.curves import Curve
 
 _BINS_PER_CLASS = 32
 _MAX_BINS = 1024
@@ -34,21 +33,22 @@ class ColumnModel:
 
         Each fold is ranked by itself, because pooling the scores of different folds would bias the area downwards.
         """
-        n_bins, n_classes = self.tested.shape[1:]
-        is_positive = np.arange(2 * n_bins) < n_bins
+        n_classes = self.tested.shape[2]
         class_areas = []
         for label in range(1 if n_classes == 2 else n_classes):
-            areas = []
-            pair_weights = []
-            for scores, tested in zip(self.scores, self.tested, strict=True):
-                positives = tested[:, label]
-                negatives = np.delete(tested, label, axis=1).sum(axis=1)
-                curve = Curve.from_scores(is_positive, np.tile(scores[:, label], 2), np.append(positives, negatives))
-                if (area := curve.roc_auc()) is not None:
-                    areas.append(area)
-                    pair_weights.append(positives.sum() * negatives.sum())
-            if areas:
-                class_areas.append(np.average(areas, weights=pair_weights))
+            # These arrays have the shape [folds, bins], and each fold's bins are sorted by their score.
+            order = self.scores[..., label].argsort(axis=1)
+            scores = np.take_along_axis(self.scores[..., label], order, axis=1)
+            positives = np.take_along_axis(self.tested[..., label], order, axis=1)
+            negatives = np.take_along_axis(self.tested.sum(axis=2), order, axis=1) - positives
+            n_pairs = positives.sum(axis=1) @ negatives.sum(axis=1)
+            if n_pairs > 0:
+                # A positive is above the negatives of lower bins, and ties with those of bins with the same score.
+                starts_tie = np.diff(scores, axis=1, prepend=-1) != 0
+                tie = starts_tie.cumsum() - 1
+                negatives_below = (negatives.cumsum(axis=1) - negatives)[starts_tie]
+                beaten = negatives_below + sum_by(tie, negatives.ravel(), 0) / 2
+                class_areas.append(sum_by(tie, positives.ravel(), 0) @ beaten / n_pairs)
         return float(np.mean(class_areas)) if class_areas else None
 
     def recalls(self) -> Floats:
@@ -57,6 +57,23 @@ class ColumnModel:
         correct = (self.tested * is_predicted).sum(axis=(0, 1))
         recalls: Floats = correct / np.maximum(self.tested.sum(axis=(0, 1)), TINY)
         return recalls
+
+
+class _RowsByFold:
+    """This class lays some rows of every fold end to end, so that one pass sums them all."""
+
+    def __init__(self, rows_by_fold: list[Ints], data: Dataset, weights: Floats) -> None:
+        self._shape = (len(rows_by_fold), data.n_classes)
+        self._rows = np.concatenate([np.empty(0, np.intp), *rows_by_fold])
+        fold = np.repeat(np.arange(len(rows_by_fold)), list(map(len, rows_by_fold)))
+        self._fold_and_class = fold * data.n_classes + data.labels[self._rows]
+        self._weights = weights[self._rows]
+
+    def sum_by_bin(self, bins: Ints, n_bins: int) -> Floats:
+        """Return the weights in the shape [folds, bins, classes], given the bin of each row of the data."""
+        n_folds, n_classes = self._shape
+        sums = crosstab(bins.take(self._rows), self._fold_and_class, (n_bins, n_folds * n_classes), self._weights)
+        return sums.reshape(n_bins, n_folds, n_classes).transpose(1, 0, 2)
 
 
 class SingleColumnValidator:
@@ -76,9 +93,10 @@ class SingleColumnValidator:
         splitter = FoldSplitter(self.data, seed=0)
         self._n_rare_rows = max(splitter.minority_size, 1)
         folds = splitter.cross_validation(N_INNER_FOLDS).folds if splitter.minority_size >= 2 else []
-        self._fold_rows = [(fold.train, fold.test) for fold in folds]
         # With these weights, every class has the same total, and the mean rare row weighs about 1.
         self._balanced_weights = weights * self._n_rare_rows / class_totals[self.data.labels]
+        self._training_rows = _RowsByFold([fold.train for fold in folds], self.data, self._balanced_weights)
+        self._test_rows = _RowsByFold([fold.test for fold in folds], self.data, weights)
 
     def is_nominal(self, column: int) -> bool:
         """Return whether a column's values are categories with no order."""
@@ -102,12 +120,8 @@ class SingleColumnValidator:
             bins, kernel = self._bins_and_kernel(values)
             n_bins = len(kernel)
 
-        def weights_by_bin(rows: Ints, weights: Floats) -> Floats:
-            return crosstab(bins[rows], data.labels[rows], (n_bins, data.n_classes), weights[rows])
-
-        shape = (len(self._fold_rows), n_bins, data.n_classes)
-        trained = np.array([weights_by_bin(rows, self._balanced_weights) for rows, _ in self._fold_rows]).reshape(shape)
-        tested = np.array([weights_by_bin(rows, data.row_weights()) for _, rows in self._fold_rows]).reshape(shape)
+        trained = self._training_rows.sum_by_bin(bins, n_bins)
+        tested = self._test_rows.sum_by_bin(bins, n_bins)
         if kernel is not None:
             trained = kernel @ trained
         return ColumnModel(normalize(trained + _PRIOR_ROWS / data.n_classes), tested)
