@@ -114,7 +114,7 @@ class Criterion:
         """Return the impurity of each branch, given its class weights and the node that it belongs to."""
         if self.name == "auc":
             return self._auc_impurity(branch_weights * self._inverse_node_weights.take(node, axis=1), node)
-        impurity: Floats = weighted_impurity(self.name, branch_weights) / self.node_size.take(node)
+        impurity: Floats = weighted_impurity(self.name, branch_weights) / np.maximum(self.node_size, TINY).take(node)
         return impurity
 
     def _auc_impurity(self, shares: Floats, node: Ints) -> Floats:
