@@ -91,7 +91,7 @@ def screen_columns(ranks: RankedColumns, rows: Ints) -> Ints:
 
 
 def synthetic_rows(
-    ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator
+    ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator, n_trees: int = _N_TREES
 ) -> tuple[Floats, Floats]:
     """Return synthetic rows that resemble the given rows, and a teacher's predictions.
 
@@ -103,7 +103,7 @@ def synthetic_rows(
     rows_by_class = [rows[data.labels[rows] == label] for label in present]
     importance = data.importance()[present]
     importance = importance / importance.max()
-    teacher = _grow_teacher(ranks, rows_by_class, importance, rng)
+    teacher = _grow_teacher(ranks, rows_by_class, importance, n_trees, rng)
     sizes = zip(rows_by_class, _scaled_counts(int(n_synthetic / importance.sum()), importance), strict=True)
     codes = np.hstack([_synthesise_codes(ranks, class_rows, size, rng) for class_rows, size in sizes])
     values = _decode_rows(ranks, codes)
@@ -121,7 +121,7 @@ def _draw_rows(data: Dataset, rows: Ints, shape: int | tuple[int, int], rng: np.
 
 
 def _grow_teacher(
-    ranks: RankedColumns, rows_by_class: list[Ints], importance: Floats, rng: np.random.Generator
+    ranks: RankedColumns, rows_by_class: list[Ints], importance: Floats, n_trees: int, rng: np.random.Generator
 ) -> Tree:
     """Grow a balanced random forest, in which each tree draws rows of every class in proportion to its importance."""
     # The median is weighted by importance. Of two classes, it is the size of the rare one.
@@ -131,9 +131,9 @@ def _grow_teacher(
     draws_per_class = int(min(_DRAWS_PER_RARE_ROW * median_class_size, _MAX_DRAWS_PER_TREE / importance.sum()))
     draws_per_class = max(draws_per_class, _MIN_DRAWS_PER_CLASS)
     sizes = zip(rows_by_class, _scaled_counts(draws_per_class, importance), strict=True)
-    draws = [_draw_rows(ranks.data, class_rows, (_N_TREES, size), rng) for class_rows, size in sizes]
+    draws = [_draw_rows(ranks.data, class_rows, (n_trees, size), rng) for class_rows, size in sizes]
     rows = np.hstack(draws)  # This has the shape [trees, rows of a tree].
-    routed = RoutedRows(np.repeat(np.arange(_N_TREES), rows.shape[1]), rows.ravel())
+    routed = RoutedRows(np.repeat(np.arange(n_trees), rows.shape[1]), rows.ravel())
     return grow_tree(ranks, routed, replace(_TEACHER_SETTINGS, seed=int(rng.integers(2**31))))
 
 
@@ -142,11 +142,11 @@ def _predict_probabilities(teacher: Tree, values: Floats) -> Floats:
     n_rows = values.shape[1]
     class_shares = teacher.class_shares().T.copy()  # This has the shape [classes, nodes].
     totals = np.zeros((len(class_shares), n_rows))
-    for roots in np.arange(_N_TREES).reshape(-1, _TREES_PER_BATCH):
+    for roots in np.arange(teacher.n_roots).reshape(-1, _TREES_PER_BATCH):
         at_each_root = RoutedRows(np.repeat(roots, n_rows), np.tile(np.arange(n_rows), len(roots)))
         at_leaves = teacher.route(values, at_each_root)
         totals += [np.bincount(at_leaves.row, shares.take(at_leaves.node), n_rows) for shares in class_shares]
-    return totals.T / _N_TREES
+    return totals.T / teacher.n_roots
 
 
 def _synthesise_codes(ranks: RankedColumns, rows: Ints, n_synthetic: int, rng: np.random.Generator) -> Ints:
@@ -192,7 +192,8 @@ def _nearest_neighbours(ranks: RankedColumns, codes: Ints) -> Ints:
         squared_distance += (categories[:, None] != categories) * (_DISTANCE_GRID_SIZE / 2) ** 2
     # Each key includes the row's index, which breaks ties, so the result does not depend on how a platform sorts.
     keys = squared_distance.astype(np.int64) * n_rows + np.arange(n_rows)
-    nearest: Ints = np.sort(keys, axis=1)[:, : _N_NEIGHBOURS + 1] % n_rows
+    keys.partition(min(_N_NEIGHBOURS, n_rows - 1), axis=1)
+    nearest: Ints = np.sort(keys[:, : _N_NEIGHBOURS + 1], axis=1) % n_rows
     return nearest
 
 
