@@ -30,14 +30,15 @@ class Condition:
 
     def holds(self, values: Floats) -> Bools:
         """Return whether each value of this condition's column passes."""
-        passes = np.ones(len(values), bool)
+        is_missing = np.isnan(values)
+        passes: Bools = ~is_missing
         if self.values is not None:
-            passes = np.isin(values, list(self.values), invert=self.negated)
+            passes &= np.isin(values, list(self.values), invert=self.negated)
         if self.low is not None:
             passes &= values > self.low
         if self.high is not None:
             passes &= values <= self.high
-        return np.where(np.isnan(values), self.missing, passes)
+        return passes | is_missing if self.missing else passes
 
     def negated_if_shorter(self, n_categories: int) -> "Condition":
         """Return the condition that lists either the passing or the failing categories, whichever are fewer.
