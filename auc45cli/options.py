@@ -123,7 +123,7 @@ class BudgetOptions(TypedDict, total=False):
         _Count,
         Help(
             "Make the best rule list that has at most this many rules, plus a default rule. "
-            "For a scorecard, this limits the lines, and the default is 12."
+            "For a scorecard, this limits the bins, less one for each column, and the default is 12."
         ),
     ]
     max_leaves: Annotated[_Count, Help("Make the best tree that has at most this many leaves.")]
@@ -196,6 +196,24 @@ class LearnOptions(TypedDict, total=False):
     ]
     increasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns lower the risk.")]
     decreasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns raise the risk.")]
+    pdo: Annotated[
+        float | None,
+        Field(ge=1, le=1000),
+        CommandLineStyle("N"),
+        Help("Put a scorecard on a bank's scale, where higher is safer and this many points double the odds."),
+    ]
+    base_points: Annotated[
+        float | None,
+        Field(ge=-100_000, le=100_000),
+        CommandLineStyle("N"),
+        Help("With --pdo, give this many points at the base odds. The default is 600."),
+    ]
+    base_odds: Annotated[
+        float | None,
+        Field(ge=1e-6, le=1e6),
+        CommandLineStyle("X"),
+        Help("With --pdo, set the base odds to this many negatives for each positive. The default is 50."),
+    ]
     seed: Annotated[
         int | None,
         Field(ge=0),

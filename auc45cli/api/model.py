@@ -154,11 +154,16 @@ class Model(TrainedModel):
                 )
         return predictor.drift.figures() | {"warnings": [*predictor.warnings(), *predictor.unused_amount_warnings()]}
 
-    def export(self, format: ExportFormat, *, table: str = "data", dialect: Dialect = "standard") -> str:
-        """Return the model as `sql`, `python`, `dot` or `svg`. The SQL reads from `table`, in the given `dialect`."""
+    def export(
+        self, format: ExportFormat, *, table: str = "data", dialect: Dialect = "standard", explain: bool = False
+    ) -> str:
+        """Return the model as `sql`, `python`, `dot` or `svg`. The SQL reads from `table`, in the given `dialect`.
+
+        With `explain`, a scorecard's SQL or Python also gives the reason for each prediction.
+        """
         from auc45cli.render.exports.export import export
 
-        return export(self, format, table, dialect)
+        return export(self, format, table, dialect, explain=explain)
 
     def rules_frame(self) -> "pd.DataFrame":
         """Return the rules, including a list's default rule, with the columns of `auc45 rules --format csv`."""

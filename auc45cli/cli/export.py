@@ -47,6 +47,9 @@ def export(
             metavar="NAME", help=f"Write the SQL in one of these dialects: {', '.join(get_args(Dialect))}."
         ),
     ] = "standard",
+    explain: Annotated[
+        bool, option_in_output_panel("--explain", help="Make a scorecard's SQL or Python also give the reasons.")
+    ] = False,
     output: Output = None,
     **options: Unpack[ModelOptions],
 ) -> None:
@@ -69,4 +72,4 @@ def export(
     allowed_suffixes = [suffix for suffix in _FORMAT_BY_SUFFIX if _FORMAT_BY_SUFFIX[suffix] == format]
     check_suffix(output, allowed_suffixes, "Use .sql, .py, or for a picture .svg or .dot, to match any --format.")
     model = streams.load_or_train(data, model_path, options)
-    streams.write_data(model.export(format, table=table, dialect=dialect), output)
+    streams.write_data(model.export(format, table=table, dialect=dialect, explain=explain), output)

@@ -14,14 +14,13 @@ from auc45cli.data.loading.target import find_target, read_distinct_labels
 from auc45cli.data.source import Source
 from auc45cli.data.training import TrainingData, load_opened, open_for_training
 from auc45cli.errors import DataError, UsageError, count_noun
+from auc45cli.experiment.edited_scorecard import edited_scorecard_warnings
 from auc45cli.learn.configure import LEARNING_OPTIONS
 from auc45cli.learn.rules.bitmaps import DraftRule
 from auc45cli.learn.rules.build import score_rule_list
-from auc45cli.learn.scorecards.examples import balanced_weights
-from auc45cli.learn.scorecards.points import DraftScorecard
+from auc45cli.learn.scorecards.draft import refit_log_odds
 from auc45cli.learn.weights import scale_for_fitting
 from auc45cli.model.forms.classifier import Classifier
-from auc45cli.model.forms.scorecard import total_points
 from auc45cli.model.reading import bind_rule_list, bind_scorecard, check_complete
 from auc45cli.model.rule_classes import positive_labels
 from auc45cli.model.rule_parser import parse_rules
@@ -110,16 +109,18 @@ def _with_implied_options(options: Options, rule_file: RuleFile, source: Source)
 
 def _build_scorecard(rule_file: RuleFile, training: TrainingData) -> tuple[Classifier, list[str]]:
     """Return the scorecard with its scores and counts, and any warnings."""
-    lines, threshold = bind_scorecard(rule_file, training.schema)
+    table, threshold = bind_scorecard(rule_file, training.schema)
     data = training.data
-    rows = np.arange(len(data))
-    draft = DraftScorecard.from_totals(lines, total_points(lines, data.values), balanced_weights(data, rows), rows)
-    scorecard = draft.scorecard(threshold, data)
+    draft = refit_log_odds(table, data, np.arange(len(data)))
+    scorecard = draft.scorecard(max(table.risk_total_at(threshold), 0), data)
     predictions = scorecard.predict(data.values)
 
-    warnings = _unreached_warnings(np.count_nonzero(predictions.matched, axis=0), "line")
+    # A bin for missing or unseen values is needed even if no row has one.
+    is_precaution = [table.is_binned and (line.condition.missing or line.condition.negated) for line in table.lines]
+    warnings = _unreached_warnings(np.count_nonzero(predictions.matched, axis=0) + is_precaution, "line")
     if not (predictions.label == data.positive).any():
         warnings.append(f"No row has {count_noun(threshold, 'point')}, so none is flagged.")
+    warnings += edited_scorecard_warnings(table, training)
     return scorecard.with_counts(predictions, data.labels, effective_weights(data.weights)), warnings
 
 

@@ -21,6 +21,9 @@ _ALGORITHMS_BY_OPTION: dict[str, tuple[str, ...]] = {
     "valid_fraction": ("auc45-paper",),
     "increasing": ("scorecard",),
     "decreasing": ("scorecard",),
+    "pdo": ("scorecard",),
+    "base_points": ("scorecard",),
+    "base_odds": ("scorecard",),
     "rule_list": TREE_ALGORITHMS,
 }
 

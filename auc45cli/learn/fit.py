@@ -198,4 +198,8 @@ def _count_and_calibrate(
         learner.refine_scores,
         has_policy=learner.policy is not None,
     )
-    return replace(classifier, outcomes=replace(classifier.outcomes, scores=scores))
+    calibrated = replace(classifier, outcomes=replace(classifier.outcomes, scores=scores))
+    converted = learner.convert(calibrated, data)
+    if converted is calibrated:
+        return calibrated
+    return converted.with_counts(converted.predict(data.values), data.labels, effective_weights(data.weights))

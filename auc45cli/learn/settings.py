@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
+DEFAULT_SCORECARD_SIZE = 12
+
 
 @dataclass(frozen=True, kw_only=True)
 class GrowthSettings:
@@ -106,12 +108,12 @@ class RuleListSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class ScorecardSettings:
-    """These settings control how the lines and points of a scorecard are fitted."""
+    """These settings control how the bins and points of a scorecard are fitted."""
 
-    max_lines: int = 12
-    distil: bool = True  # Whether to try a scorecard that also learns from rows that a random forest has labelled.
-    min_gain: float = 0.001  # A line must reduce the log loss by at least this much.
-    max_rounding_loss: float = 0.0003  # Smaller points are preferred if they add no more than this to the log loss.
-    min_leaf: float = 2  # At least this many real rows must match a line, and as many must not.
-    high_cardinality: int = 20  # A column with more categories than this is target-encoded.
+    max_size: int = DEFAULT_SCORECARD_SIZE  # The size is the number of bins less one for each column.
+    prune: bool = True  # Whether the scorecard stays short if the rows show no effect beyond its significant bins.
+    distil: bool = True  # Whether a longer scorecard also learns from rows that a random forest has labelled.
+    # Smaller points are preferred if rounding to them loses no more than this share of what the bins gain.
+    max_rounding_loss: float = 0.003
+    min_leaf: float = 2  # Each bin needs this many real rows.
     monotonic_constraints: tuple[int, ...] = ()  # This has the meaning that it has in `GrowthSettings`.

@@ -7,12 +7,13 @@ The file holds a rule list or a scorecard, with one rule on each line. It is rea
 3. The functions here bind the tree to the schema of the loaded data, with `rule_binder` for the single lines.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from auc45cli.data.schema import Schema
-from auc45cli.errors import DataError, map_collecting_errors
-from auc45cli.model.forms.scorecard import Line
+from auc45cli.errors import DataError, map_collecting_errors, quoted_list
+from auc45cli.model.lines import MAX_TOTALS, Line, are_bins, lines_by_column
+from auc45cli.model.points_table import PointsTable
 from auc45cli.model.rule_binder import Binder, BindingError, WrittenRule
 from auc45cli.model.rule_syntax import RuleFile, Statement
 
@@ -33,16 +34,35 @@ def bind_rule_list(rule_file: RuleFile, schema: Schema) -> list[WrittenRule]:
     return _bind_lines(rule_file, Binder(schema).rule, final_keyword="otherwise")
 
 
-def bind_scorecard(rule_file: RuleFile, schema: Schema) -> tuple[tuple[Line, ...], int]:
-    """Return the lines and the threshold of a scorecard that has passed `check_complete`."""
+def bind_scorecard(rule_file: RuleFile, schema: Schema) -> tuple[PointsTable, int]:
+    """Return the table, and the threshold in points, of a scorecard that has passed `check_complete`."""
     binder = Binder(schema)
+    conclusions = [conclusion for statement in rule_file.statements for conclusion in statement.conclusions]
+    higher_is_safer = any(conclusion.flags_fewer for conclusion in conclusions)
 
     def bind(statement: Statement) -> Line | int:
-        return binder.threshold(statement) if statement.keyword == "flag" else binder.scorecard_line(statement)
+        if statement.keyword == "flag":
+            return binder.threshold(statement)
+        return binder.scorecard_line(statement, higher_is_safer=higher_is_safer)
 
-    *lines, threshold = _bind_lines(rule_file, bind, final_keyword="flag")
+    *bound, threshold = _bind_lines(rule_file, bind, final_keyword="flag")
     assert isinstance(threshold, int)
-    return tuple(line for line in lines if isinstance(line, Line)), threshold
+    lines = tuple(line for line in bound if isinstance(line, Line))
+    not_binned = columns_without_bins(lines, schema)
+    if higher_is_safer and not_binned:
+        raise DataError(
+            f"{rule_file.name}: where higher is safer, every value must meet exactly one line of its column, even a "
+            f"missing or unseen value. That is not so for {quoted_list(not_binned)}."
+        )
+    table = PointsTable(lines, is_binned=not not_binned, higher_is_safer=higher_is_safer)
+    if table.n_totals > MAX_TOTALS:
+        raise DataError(f"{rule_file.name}: the totals span too many points; the limit is {MAX_TOTALS:,}.")
+    return table, threshold
+
+
+def columns_without_bins(lines: Sequence[Line], schema: Schema) -> list[str]:
+    """Return the names of the columns whose lines overlap, or leave some value out."""
+    return [schema.columns[column].name for column, own in lines_by_column(lines).items() if not are_bins(own)]
 
 
 def _bind_lines(rule_file: RuleFile, bind: Callable[[Statement], BoundLine], *, final_keyword: str) -> list[BoundLine]:

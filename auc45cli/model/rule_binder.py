@@ -19,7 +19,7 @@ from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.schema import Column, Schema
 from auc45cli.errors import quoted, shell_flag
 from auc45cli.model.conditions import Condition, Conditions, add_condition
-from auc45cli.model.forms.scorecard import MAX_POINTS_PER_LINE, Line
+from auc45cli.model.lines import MAX_POINTS_PER_LINE, MAX_SCALED_POINTS, Line
 from auc45cli.model.rule_scanner import Scanner, Vocabulary, unexpected
 from auc45cli.model.rule_syntax import Conclusion, Ending, Mistake, Sequel, Statement, Step, Test, Token
 from auc45cli.model.wording import printable
@@ -70,7 +70,7 @@ class Binder:
 
         return self._first_fit(statement, bind_ending)
 
-    def scorecard_line(self, statement: Statement) -> Line:
+    def scorecard_line(self, statement: Statement, *, higher_is_safer: bool) -> Line:
         """Bind a line of a scorecard, such as `IF age <= 30 THEN +3 points`."""
         if statement.keyword != "if":
             raise BindingError(unexpected(Token(statement.text, 0), "IF or FLAG"))
@@ -81,12 +81,13 @@ class Binder:
             if len(conditions) > 1:
                 message = "a scorecard's line tests one column. Give each its own line."
                 raise BindingError(Mistake(len(statement.text), message))
-            points = ending.points.text.lstrip("+ ")
-            if not (points.isdecimal() and 1 <= int(points) <= MAX_POINTS_PER_LINE):
-                advice = "To lower the risk, give the points to the opposite condition."
-                message = f"points must be whole, from 1 to {MAX_POINTS_PER_LINE}. {advice}"
+            points = ending.points.text.replace(" ", "")
+            lowest, highest = (-MAX_SCALED_POINTS, MAX_SCALED_POINTS) if higher_is_safer else (0, MAX_POINTS_PER_LINE)
+            if not (points.lstrip("+-").isdecimal() and lowest <= int(points) <= highest):
+                advice = "" if higher_is_safer else " To lower the risk, give the points to the opposite condition."
+                message = f"points must be whole, from {lowest} to {highest}.{advice}"
                 raise BindingError(Mistake(ending.points.start, message))
-            return Line(conditions[0], int(points))
+            return Line(conditions[0], int(points), ending.says_average)
 
         return self._first_fit(statement, bind_ending)
 

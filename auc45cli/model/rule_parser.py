@@ -3,7 +3,8 @@
 The grammar is below. Keywords may be in any case, and a line may begin with its number and end with a comment.
 
     rule            = "IF" premise conclusion | ("OTHERWISE" | "ELSE" | "ALWAYS") conclusion
-    scorecard_line  = "IF" premise NUMBER ["points"] | "FLAG" conclusion "AT" NUMBER ["points"] ["or more"]
+    scorecard_line  = "IF" premise NUMBER ["points"] ["(average)"]
+                    | "FLAG" conclusion "AT" NUMBER ["points"] ["or more" | "or fewer" | "or less"]
     premise         = condition {"and" condition} "THEN"
     conclusion      = [COLUMN "="] VALUE
     condition       = (test | range | "(" condition ")") ["or missing"]
@@ -49,8 +50,8 @@ _LESS_THAN = r"<=|[<≤]"
 _STANDARD_OPERATOR = {"≤": "<=", "≥": ">=", "==": "=", "≠": "!=", "<>": "!="}
 _END_OF_LINE = r"\s*(?:\[.*\]|#.*|)$"  # A line may end in a comment, or in the figures that `auc45 rules` prints.
 # Negative and fractional points match too, so that they get an error of their own.
-_POINTS = rf"(?P<number>[-+]?\s*[\d.]{{1,9}})(?P<word>\s*points?)?{_END_OF_LINE}"
-_THRESHOLD = rf"at\s+(?P<total>\d{{1,6}})(?:\s*points?)?(?:\s+or\s+more)?{_END_OF_LINE}"
+_POINTS = rf"(?P<number>[-+]?\s*[\d.]{{1,9}})(?P<word>\s*points?)?(?P<average>\s*\(average\))?{_END_OF_LINE}"
+_THRESHOLD = rf"at\s+(?P<total>-?\d{{1,7}})(?:\s*points?)?(?:\s+or\s+(?:more|(?P<fewer>fewer|less)))?{_END_OF_LINE}"
 _RATE = r"(\d[\d,]*\.\d+)"
 _FIGURES = rf"\[[^\[\]]*lift {_RATE}, cumulative TPR {_RATE}, FPR {_RATE}\]$"
 _END_OF_LABEL = re.compile(r"[\[#]|\bat\s|$", re.IGNORECASE)  # A class's label may end before any of these.
@@ -194,7 +195,13 @@ class _LineParser:
         conclusions += reversed(list(self._conclusions(None, start, has_threshold=has_threshold)))
         points = self._scanner.match(_POINTS, start)
         number = self._scanner.token(*points.span("number")) if points else None
-        return Ending(start, tuple(conclusions), number, says_points=bool(points and points["word"]))
+        return Ending(
+            start,
+            tuple(conclusions),
+            number,
+            says_points=bool(points and points["word"]),
+            says_average=bool(points and points["average"]),
+        )
 
     def _conclusions(self, target: str | None, start: int, *, has_threshold: bool) -> Iterator[Conclusion]:
         """Parse a class's label and the end of the line, with the shortest label first."""
@@ -205,7 +212,9 @@ class _LineParser:
                 continue
             if has_threshold:
                 if threshold := self._scanner.match(_THRESHOLD, end):
-                    yield Conclusion(target, label, threshold=int(threshold["total"]))
+                    yield Conclusion(
+                        target, label, threshold=int(threshold["total"]), flags_fewer=bool(threshold["fewer"])
+                    )
             elif self._scanner.match(_END_OF_LINE, end):
                 yield Conclusion(target, label, figures=self._figures(end))
 

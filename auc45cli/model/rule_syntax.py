@@ -59,6 +59,7 @@ class Conclusion:
     target: str | None
     label: Token
     threshold: int | None = None  # Only a FLAG line has a threshold.
+    flags_fewer: bool = False  # Whether that line flags the totals up to the threshold, and not from it on.
     figures: Figures | None = None
 
 
@@ -70,6 +71,7 @@ class Ending:
     conclusions: tuple[Conclusion, ...]  # Those that name a target come first, and longer ones before shorter ones.
     points: Token | None  # The number, if the text can be a scorecard's points.
     says_points: bool  # Whether the word "points" follows that number.
+    says_average: bool  # Whether "(average)" comes last.
 
 
 # After a condition comes the position of the next `Choice`, or the rest of the line, or something that does not fit.

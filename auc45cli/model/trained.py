@@ -48,7 +48,7 @@ class TrainedModel:
 
     @property
     def leaves(self) -> int:
-        """Return the number of a tree's leaves, of a list's rules with its default, or of a scorecard's lines."""
+        """Return the number of a tree's leaves, of a list's rules with its default, or a scorecard's size."""
         return self.classifier.leaves
 
     @property
@@ -58,7 +58,7 @@ class TrainedModel:
 
     @property
     def threshold(self) -> int | None:
-        """Return the lowest total that a scorecard flags, or None for another form."""
+        """Return the safest total of points that a scorecard flags, or None for another form."""
         threshold: int | None = self.extra_figures.get("threshold")
         return threshold
 

@@ -123,7 +123,7 @@ def check_train(command, cli):
         sizes = re.findall(r"\([\d,]+ of ([\d,]+) ", command.out)
     assert sum(int(size.replace(",", "")) for size in sizes) == n_rows
     if command.model:
-        assert re.search(rf"\b{command.model.leaves} (leaves|leaf|lines?)\b", command.out)
+        assert re.search(rf"\b({command.model.leaves} (leaves|leaf)|size {command.model.leaves})\b", command.out)
     if "--verbose" in command.arguments:
         assert command.out.count("<- chosen") == 1
     if "--show-splits" in command.arguments:
@@ -143,7 +143,8 @@ def check_predict(command, cli):
         rules = matching_rules(listing["rules"], row)
         if "points" in row:
             assert row["points"] == sum(rule["points"] for rule in rules)
-            assert (row["prediction"] == "positive") == (row["points"] >= listing["threshold"])
+            margin = (row["points"] - listing["threshold"]) * (-1 if listing["higher_is_safer"] else 1)
+            assert (row["prediction"] == "positive") == (margin >= 0)
         else:
             assert (row["rule"], row["prediction"]) == (rules[0]["id"], rules[0]["class"])
 

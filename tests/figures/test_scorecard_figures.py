@@ -214,22 +214,27 @@ def test_importance_is_the_points_that_a_column_puts_between_the_classes(model):
     assert (model.leaves, model.depth, model.threshold) == (3, 1, THRESHOLD)
 
 
-def test_each_row_gets_its_points_its_score_and_the_lines_that_hold(model):
+def test_each_row_gets_its_points_its_score_and_its_reasons(model):
     predicted = model.predict(ROWS, explain=True)
     assert predicted.points.tolist() == totals_of(ROWS).tolist()
     assert predicted.prediction.tolist() == np.where(totals_of(ROWS) >= THRESHOLD, "yes", "no").tolist()
     assert predicted.score.tolist() == [model.totals[total]["score"] for total in totals_of(ROWS)]
     assert predicted.rule.isna().all()
     parts = [np.where(holds(ROWS), f"{wording} (+{points})", "") for wording, points, _, holds in LINES]
-    reasons = ["; ".join(filter(None, row)) or "no line holds" for row in zip(*parts, strict=True)]
+    by_points = np.array(parts)[np.argsort([-points for _, points, *_ in LINES])]
+    reasons = ["; ".join(filter(None, row)) or "no column adds risk" for row in by_points.T]
+    reasons = [reason.replace(" or missing", "") for reason in reasons]
+    reasons = [
+        r.replace("x <= -1.5", "x is missing") if np.isnan(x) else r for r, x in zip(reasons, ROWS.x, strict=True)
+    ]
     assert predicted.reason.tolist() == reasons
 
 
-def test_a_reason_is_exact_only_if_its_line_tests_an_unfamiliar_value(write):
-    card = write(scorecard_text([("n <= 2.5", 1), ("x > 0.5", 2)], 2), "card.txt")
+def test_lines_that_overlap_give_one_reason_for_their_column(write):
+    card = write(scorecard_text([("n <= 2.5", 2), ("x > 0.5", 1), ("x > 1", 2)], 2), "card.txt")
     model = auc45cli.train(NEW_ROWS, from_rules=card)
-    reasons = model.predict(pd.DataFrame({"n": [2, 2.25, 2.75, 2], "x": [0, 0, 1, 1]}), explain=True).reason
-    assert reasons.tolist() == ["n <= 2 (+1)", "n <= 2.5 (+1)", "x > 0.5 (+2)", "n <= 2 (+1); x > 0.5 (+2)"]
+    reasons = model.predict(pd.DataFrame({"n": [2, 2, 3], "x": [0.75, 2, 0]}), explain=True).reason
+    assert reasons.tolist() == ["n <= 2.5 (+2); 0.5 < x <= 1 (+1)", "x > 1 (+3); n <= 2.5 (+2)", "no column adds risk"]
 
 
 def test_drift_gives_the_share_of_each_band_and_of_each_line(cli, folder):
@@ -287,10 +292,10 @@ def test_many_totals_form_ten_bands_of_equal_class_balanced_size(write, threshol
         assert row[1:4] == ["yes" if start >= threshold else "no", str(n_rows), str(n_positives)]
 
 
-def test_rows_that_differ_in_any_one_of_many_lines_get_different_reasons(write):
+def test_of_many_equal_reasons_the_first_four_are_given(write):
     names = [f"sign{index}" for index in range(11)]
     rows = pd.DataFrame(product(["off", "on"], repeat=11), columns=names)
     card = write(scorecard_text([(f"{name} = on", 1) for name in names], 6), "card.txt")
     model = auc45cli.train(rows.assign(y=np.where((rows == "on").sum(axis=1) > 6, "yes", "no")), from_rules=card)
-    expected = ["; ".join(f"{name} = on (+1)" for name in rows.columns[row]) for row in (rows == "on").to_numpy()]
-    assert model.predict(rows, explain=True).reason.tolist() == ["no line holds", *expected[1:]]
+    expected = ["; ".join(f"{name} = on (+1)" for name in rows.columns[row][:4]) for row in (rows == "on").to_numpy()]
+    assert model.predict(rows, explain=True).reason.tolist() == ["no column adds risk", *expected[1:]]

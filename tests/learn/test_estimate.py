@@ -291,7 +291,9 @@ def test_the_size_is_chosen_even_if_the_folds_cannot_be_made_as_asked(algorithm,
     unpruned = auc45cli.train(table, "y", algorithm="gini", no_prune=True, estimate=False)
     assert model.leaves < unpruned.leaves / 5
     assert (model.estimate is not None) == has_estimate
-    if algorithm != "auc45-paper" or column != "positives_first":  # Its holdout of the latest rows can still be made.
+    if algorithm == "scorecard":
+        assert model.record.sizing.summary == "by keeping the significant bins"
+    elif algorithm != "auc45-paper" or column != "positives_first":  # Its holdout of the latest rows can still be made.
         assert fallback in model.record.sizing.summary
 
 

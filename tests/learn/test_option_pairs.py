@@ -54,7 +54,8 @@ def covering_cases():
         case, pairs = max(candidates, key=lambda candidate: len(candidate[1] & uncovered))
         chosen.append(case)
         uncovered -= pairs
-    return chosen
+    # A bank's scale applies only to a scorecard, so each such case is run on it as well.
+    return chosen + [case | {"pdo": 20} for case in chosen if case["form"] == "scorecard"]
 
 
 def draw(case, n_rows, seed):
@@ -90,6 +91,7 @@ def sample_with_weights(table):
 
 def options_for(case):
     options = {"target": "y", "max_leaves": case["max_leaves"], **FORMS[case["form"]], **COSTS[case["costs"]]}
+    options["pdo"] = case.get("pdo")
     if case["limit"]:
         options[case["limit"]] = LIMITS[case["limit"]]
     if case["groups"]:

@@ -30,7 +30,7 @@ Builder: TypeAlias = Callable[[float], Classifier]  # It takes the budget multip
 # fewer rows than this, and is skipped otherwise.
 RARE_ROWS_TO_SKIP_DISTILLATION = 2500
 # Under a policy, the penalties on a model's size are divided by this. The parts of a tree that flag nothing are
-# removed anyway, and a longer scorecard has more totals between which to put its threshold.
+# removed anyway, and a scorecard with finer points has more totals between which to put its threshold.
 SIZE_PENALTY_DIVISOR_UNDER_POLICY = 10
 
 
@@ -81,3 +81,7 @@ class Learner(ABC, Generic[Draft]):
         outcome that each row of `data` reaches.
         """
         return scores
+
+    def convert(self, classifier: Classifier, data: Dataset) -> Classifier:
+        """Return the calibrated model in the terms that the user asked for. If it is a new one, it is counted again."""
+        return classifier

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from auc45cli.arrays import Floats, Ints, normalize, sum_by
 from auc45cli.data.dataset import Dataset
+from auc45cli.errors import UsageError
 from auc45cli.learn.calibrate import rescale_scores, shrink_to_observed_rates
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import (
@@ -19,68 +20,61 @@ from auc45cli.learn.learners.learner import (
 )
 from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import CostPolicy
+from auc45cli.learn.scorecards.bank_scale import BankScale, on_bank_scale
 from auc45cli.learn.scorecards.choose import choose_scorecards
 from auc45cli.learn.scorecards.costs import choose_cost_blend
-from auc45cli.learn.scorecards.points import DraftScorecard, refit_log_odds, threshold_finder
+from auc45cli.learn.scorecards.draft import DraftScorecard, refit_log_odds, threshold_finder
 from auc45cli.learn.scorecards.ties import fill_budget
 from auc45cli.learn.selection import Selection
-from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
+from auc45cli.learn.settings import ScorecardSettings
+from auc45cli.model.forms.classifier import Classifier
 from auc45cli.model.forms.scorecard import Scorecard
 from auc45cli.options import Options
-
-_SIZE_PENALTY = 0.0003  # A scorecard's validation score loses this much for each line.
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScorecardLearner(Learner[DraftScorecard]):
-    """This learner adds lines one at a time by logistic regression, and rounds their coefficients to points."""
+    """This learner adds bins one at a time by logistic regression, and rounds their coefficients to points."""
 
     scorecard: ScorecardSettings
+    bank_scale: BankScale | None = None
     jobs: int | None = None
 
     @classmethod
     def from_options(cls, algorithm: str, options: Options, constraints: tuple[int, ...]) -> Self:
         defaults = ScorecardSettings()
-        # Each line counts as one rule, as one leaf, and as one level of depth.
-        max_lines = options.get("max_rules") or defaults.max_lines
-        max_lines = min(max_lines, options.get("max_leaves") or max_lines)
-        if options.get("max_depth") == 0:
-            max_lines = 0
+        max_size = options.get("max_rules") or defaults.max_size
+        max_size = min(max_size, options.get("max_leaves") or max_size)
+        # A larger scorecard is meant to be more accurate, so its points are finer.
+        coarseness = min(1, defaults.max_size / max_size) ** 2
         return cls(
             scorecard=ScorecardSettings(
-                max_lines=max_lines,
+                max_size=0 if options.get("max_depth") == 0 else max_size,
+                prune=not options.get("no_prune"),
+                max_rounding_loss=defaults.max_rounding_loss * coarseness,
                 min_leaf=options.get("min_leaf") or defaults.min_leaf,
                 monotonic_constraints=constraints,
             ),
-            validation=ValidationSettings(
-                method="none" if options.get("no_prune") else "folds", metric="auc", size_penalty=_SIZE_PENALTY
-            ),
+            bank_scale=_bank_scale(options),
             needs_two_classes=True,
             calibrate=True,
-            pool_rare_categories=True,
             jobs=options.get("jobs"),
         )
 
     def adapted_to(self, n_classes: int, n_rare_rows: int) -> Self:
-        scorecard = self.scorecard
-        validation = self.validation
+        scorecard = replace(self.scorecard, distil=n_rare_rows < RARE_ROWS_TO_SKIP_DISTILLATION)
         if self.policy:
-            # More lines and larger points give more distinct totals, so the threshold can fit the budget better.
+            # Finer points give more distinct totals, so the threshold can fit the budget better.
             scorecard = replace(
-                scorecard, min_gain=scorecard.min_gain / SIZE_PENALTY_DIVISOR_UNDER_POLICY, max_rounding_loss=0
+                scorecard, max_rounding_loss=scorecard.max_rounding_loss / SIZE_PENALTY_DIVISOR_UNDER_POLICY
             )
-            validation = replace(validation, size_penalty=validation.size_penalty / SIZE_PENALTY_DIVISOR_UNDER_POLICY)
-        if n_rare_rows >= RARE_ROWS_TO_SKIP_DISTILLATION:
-            scorecard = replace(scorecard, distil=False)
-        return replace(self, scorecard=scorecard, validation=validation)
+        return replace(self, scorecard=scorecard)
 
     def fit_and_choose_size(
         self, data: Dataset, plan: TrainingPlan, monitor: GrowthMonitor
     ) -> Selection[DraftScorecard]:
         def select_by(rows: Dataset) -> Selection[DraftScorecard]:
-            return choose_scorecards(
-                rows, plan, self.scorecard, self.validation, self.policy, monitor, seed=self.seed, jobs=self.jobs
-            )
+            return choose_scorecards(rows, plan, self.scorecard, self.policy, monitor, seed=self.seed, jobs=self.jobs)
 
         policy = self._policy_with_cost_column
         if policy is None:
@@ -97,7 +91,7 @@ class ScorecardLearner(Learner[DraftScorecard]):
         threshold = threshold_finder(draft, data, self.policy)(multiplier)
         if self._policy_with_cost_column:
             # The threshold follows the odds of the costs, but a score is the probability of a row.
-            draft = refit_log_odds(draft.lines, data.population, draft.rows)
+            draft = refit_log_odds(draft.table, data.population, draft.rows)
         return draft.scorecard(threshold, data)
 
     @property
@@ -113,6 +107,19 @@ class ScorecardLearner(Learner[DraftScorecard]):
         risk = shrink_to_observed_rates(scores[:, positive], positive_weights, weights)[:, None]
         prior = normalize(data.class_totals(np.arange(len(data))))
         return rescale_scores(np.where(np.arange(2) == positive, risk, 1 - risk), weights, prior, power=1)
+
+    def convert(self, classifier: Classifier, data: Dataset) -> Classifier:
+        """Put the scorecard on the bank's scale, if the user gave one."""
+        assert isinstance(classifier, Scorecard)
+        return classifier if self.bank_scale is None else on_bank_scale(classifier, data, self.bank_scale)
+
+
+def _bank_scale(options: Options) -> BankScale | None:
+    """Return the scale that the options ask for, if any."""
+    given = {name: value for name, value in options.items() if name in ("pdo", "base_points", "base_odds")}
+    if given and "pdo" not in given:
+        raise UsageError("--base-points and --base-odds describe the scale of --pdo. Add it, as in --pdo 20.")
+    return BankScale(**cast(dict[str, float], given)) if given else None
 
 
 LEARNER = ScorecardLearner

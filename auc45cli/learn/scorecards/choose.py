@@ -1,198 +1,137 @@
-"""This module fits two scorecards to each sample of a training plan, and chooses between them by cross-validation.
+"""This module decides how long a scorecard should be, and fits one to each sample of a training plan.
 
-The direct scorecard is fitted to the real rows, and has only the lines whose gain exceeds a noise threshold. The
-distilled scorecard is also fitted to synthetic rows that a random forest has labelled. It is longer, and is usually
-better when the rare class has few rows.
+The short scorecard has only bins that are each significant. It is kept if it is full, or if the columns show no further
+effect. Otherwise the rows hold more effects than they can prove one by one, and a longer scorecard predicts better.
+That one is distilled from a random forest, unless the rare class has very many rows.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import log
 
 import numpy as np
 
-from auc45cli.arrays import Floats, Ints
+from auc45cli.arrays import normalize
 from auc45cli.data.dataset import Dataset
-from auc45cli.errors import count_noun
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import Policy
-from auc45cli.learn.scorecards.examples import Examples, add_synthetic_rows, balanced_weights, real_examples
-from auc45cli.learn.scorecards.lines import select_splits
-from auc45cli.learn.scorecards.logistic import fit_logistic, sigmoid
-from auc45cli.learn.scorecards.points import DraftScorecard, draft_scorecard, threshold_finder
-from auc45cli.learn.selection import Candidate, Selection, SizeSelection
-from auc45cli.learn.settings import ScorecardSettings, ValidationSettings
+from auc45cli.learn.scorecards.draft import DraftScorecard, draft_scorecard, threshold_finder
+from auc45cli.learn.scorecards.examples import MAX_ROWS_PER_CLASS, Examples, Teacher, real_examples, with_synthetic_rows
+from auc45cli.learn.scorecards.goodness_of_fit import remaining_signal
+from auc45cli.learn.scorecards.regression import BinnedRegression
+from auc45cli.learn.scorecards.search import BinSearch
+from auc45cli.learn.selection import Selection, SizeSelection
+from auc45cli.learn.settings import DEFAULT_SCORECARD_SIZE, ScorecardSettings
 from auc45cli.threads import parallel_map
 
-_NOISE_LOG_LIKELIHOOD = 3.0  # The best line of an uninformative column seldom gains this much log likelihood.
-_REQUIRED_LEAD_IN_STANDARD_ERRORS = 1.0  # The distilled scorecard is usually better, so the direct one must lead.
+# A significant bin gains this much more log likelihood than chance would, plus a Bonferroni correction for the columns.
+_SIGNIFICANT_GAIN = 2.0
+_MIN_TESTS = 5  # Even one column is tested several times, once in each of its bins.
+_HELPFUL_GAIN = 2.0  # On average, a bin that gains this much more than chance also helps on new rows.
+# A distilled bin must lower the mean log loss by this much. With a larger limit on the size, less is enough.
+_MIN_DISTILLED_LOSS = 0.0005
+_SIGNIFICANT_SIGNAL = 1.65  # This is in standard deviations, so chance reaches it in one table of twenty.
+# With fewer rare rows than this, the test misses real effects. Any sign of them then earns a few more bins.
+_RARE_ROWS_TO_TRUST_TEST = 100
+_SPARE_BINS = 2
+_SEPARATED_LOG_LOSS = 1.0  # If all the rows together have less loss than this, the bins separate the classes.
+
+_FINAL_TEACHER = Teacher(n_trees=60, n_synthetic_rows=5000, max_real_rows_per_class=3000)
+# The inner folds only measure and calibrate. A smaller teacher makes them much faster, and barely less accurate.
+_FOLD_TEACHER = Teacher(n_trees=10, n_synthetic_rows=1500, max_real_rows_per_class=600)
 _MAX_LOG_CLASS_WEIGHT_RATIO = 4.0  # This stops an extreme threshold from leaving one class with almost no weight.
-_MAX_VALIDATION_ROWS_PER_CLASS = 5000  # This bounds the time that it takes to compare the scorecards.
+
+
+@dataclass(frozen=True)
+class _Method:
+    """A method says which bins a scorecard takes."""
+
+    description: str  # This is in the words of `auc45 train --verbose`.
+    min_gain: float  # This is a log likelihood or, under distillation, a mean log loss.
+    max_size: int
+    distil: bool = False
 
 
 def choose_scorecards(
     data: Dataset,
     plan: TrainingPlan,
     settings: ScorecardSettings,
-    validation: ValidationSettings,
     policy: Policy | None,
     monitor: GrowthMonitor,
     *,
     seed: int,
     jobs: int | None,
 ) -> Selection[DraftScorecard]:
-    """Fit the final scorecard and one for each inner fold, choosing between the direct and the distilled one."""
-    samples = plan.to_grow
+    """Fit the final scorecard, and one for each inner fold by the same method."""
+    samples = [plan.final, *(sample for sample in plan.to_grow if sample is not plan.final)]
+    generators = [np.random.default_rng([seed, index]) for index in range(len(samples))]
+    final_examples = real_examples(data, plan.final.train, generators[0])
+    significant = _Method(
+        "by keeping the significant bins",
+        _SIGNIFICANT_GAIN + log(max(len(data.n_categories), _MIN_TESTS)),
+        settings.max_size,
+    )
+    short = BinSearch(final_examples, settings).grow(significant.min_gain)
+    method = _longer_method(short, settings) or significant
+    settings = replace(settings, max_size=method.max_size)
+    max_fold_rows = max(_FOLD_TEACHER.max_real_rows_per_class, 2 * final_examples.n_rare)
+    fold_teacher = replace(_FOLD_TEACHER, max_real_rows_per_class=max_fold_rows)
 
-    def fit_sample(index: int) -> list[DraftScorecard]:
-        monitor.progress(f"Adding lines: scorecard {index + 1} of {len(samples)}")
-        rng = np.random.default_rng([seed, index])
-        return _fit_candidates(data, samples[index].train, settings, policy, rng, is_pruned=validation.method != "none")
+    def fit_sample(index: int) -> DraftScorecard:
+        monitor.progress(f"Adding bins: scorecard {index + 1} of {len(samples)}")
+        rows = samples[index].train
+        teacher = _FINAL_TEACHER if index == 0 else fold_teacher
+        examples = final_examples
+        if index:
+            max_rows = teacher.max_real_rows_per_class if method.distil else MAX_ROWS_PER_CLASS
+            examples = real_examples(data, rows, generators[index], max_rows)
+        min_gain = method.min_gain
+        if method.distil and examples.n_rare:
+            examples = with_synthetic_rows(examples, teacher, generators[index])
+            min_gain *= examples.n_effective
+        is_fitted = index == 0 and method is significant
+        regression = short if is_fitted else BinSearch(examples, settings).grow(min_gain)
+        draft = draft_scorecard(regression, examples, rows, settings)
+        if policy is None or not draft.columns:
+            return draft
+        regression = BinSearch(_reweight_for_policy(examples, draft, data, policy), settings).grow(min_gain)
+        return draft_scorecard(regression, examples, rows, settings) if regression.size else draft
 
     drafts = dict(zip(samples, parallel_map(fit_sample, range(len(samples)), jobs), strict=True))
-    final_drafts = drafts[plan.final]
-    fold_drafts = [drafts[fold.sample] for fold in plan.inner_folds]
-    monitor.grown_leaves = max(len(draft.lines) for draft in final_drafts)
-    if len(final_drafts) == 1 or not plan.inner_folds:
-        # Without validation, the last candidate is taken. It is the distilled scorecard, if there is one.
-        of_inner_folds = [candidates[-1] for candidates in fold_drafts]
-        return Selection(final_drafts[-1], of_inner_folds, SizeSelection(n_training_rows=len(data)))
-    return _choose_by_folds(final_drafts, fold_drafts, data, plan, validation.size_penalty)
+    final = drafts[plan.final]
+    monitor.grown_leaves = final.table.size
+    sizing = SizeSelection(n_training_rows=len(data), pruning=method.description)
+    return Selection(final, [drafts[fold.sample] for fold in plan.inner_folds], sizing)
 
 
-def _fit_candidates(
-    data: Dataset,
-    rows: Ints,
-    settings: ScorecardSettings,
-    policy: Policy | None,
-    rng: np.random.Generator,
-    *,
-    is_pruned: bool,
-) -> list[DraftScorecard]:
-    """Return the direct scorecard, the distilled one, or both in that order."""
-    real = real_examples(data, rows, settings, rng)
-
-    def fit(examples: Examples, min_gain: float) -> DraftScorecard:
-        splits, regression = select_splits(examples, min_gain, settings)
-        draft = draft_scorecard(splits, regression, examples, rows, settings)
-        if policy is None or not draft.lines:
-            return draft
-        splits, regression = select_splits(_reweight_for_policy(examples, draft, data, policy), min_gain, settings)
-        return draft_scorecard(splits, regression, examples, rows, settings)
-
-    if settings.distil and not is_pruned:
-        return [fit(add_synthetic_rows(real, rng), settings.min_gain)]
-    noise_threshold = _noise_threshold(real, n_columns=len(data.n_categories)) if is_pruned else 0
-    direct = fit(real, max(settings.min_gain, noise_threshold))
+def _longer_method(short: BinnedRegression, settings: ScorecardSettings) -> _Method | None:
+    """Return the method for a longer scorecard, or None if that would have nothing to add to the short one."""
+    examples = short.examples
+    is_separated = short.fit.loss * examples.n_effective < _SEPARATED_LOG_LOSS
+    if short.size == settings.max_size or is_separated or not examples.n_rare:
+        return None
+    max_size = settings.max_size
+    signal = remaining_signal(short) if settings.prune else np.inf
+    if signal < _SIGNIFICANT_SIGNAL:
+        if signal <= 0 or not short.size or examples.n_rare >= _RARE_ROWS_TO_TRUST_TEST:
+            return None
+        max_size = min(max_size, short.size + _SPARE_BINS + max(0, max_size - DEFAULT_SCORECARD_SIZE))
     if not settings.distil:
-        return [direct]
-    if len(direct.lines) == 1 and np.array_equal(direct.totals(data, rows) > 0, data.labels[rows] == data.positive):
-        return [direct, direct]  # One line separates the classes perfectly, so distillation has nothing to add.
-    return [direct, fit(add_synthetic_rows(real, rng), settings.min_gain)]
-
-
-def _noise_threshold(examples: Examples, n_columns: int) -> float:
-    """Return the reduction in mean log loss that a line must exceed, so that chance is unlikely to explain it.
-
-    The logarithm of the number of columns is a Bonferroni correction for taking the best of them. The sum of the
-    squared weights is 1 over the effective sample size, so it converts a log likelihood into a mean loss.
-    """
-    return (_NOISE_LOG_LIKELIHOOD + log(n_columns)) * 2 * float((examples.weights**2).sum())
+        return _Method("by keeping the bins that should help on new rows", _HELPFUL_GAIN, max_size)
+    min_loss = _MIN_DISTILLED_LOSS * min(1, DEFAULT_SCORECARD_SIZE / max_size) ** 2
+    return _Method("by distilling a random forest", min_loss, max_size, distil=True)
 
 
 def _reweight_for_policy(examples: Examples, draft: DraftScorecard, data: Dataset, policy: Policy) -> Examples:
     """Return the examples with class weights that make the odds even at the total where the policy starts to flag.
 
-    Logistic regression spends its lines on the rows whose odds are about even. After this change, those are the rows
+    Logistic regression spends its bins on the rows whose odds are about even. After this change, those are the rows
     near the policy's threshold.
     """
     find_threshold = threshold_finder(draft, data, policy)
     threshold = min(find_threshold(1), int(draft.totals(data, draft.rows).max()))
     odds = np.exp(np.clip(draft.log_odds[threshold], -_MAX_LOG_CLASS_WEIGHT_RATIO, _MAX_LOG_CLASS_WEIGHT_RATIO))
-    # The negatives are multiplied by the root of the odds, and the positives are divided by it.
-    return replace(examples, weights=examples.weights * np.array([[odds], [1]]) / np.sqrt(odds))
-
-
-def _choose_by_folds(
-    final_drafts: list[DraftScorecard],
-    fold_drafts: list[list[DraftScorecard]],
-    data: Dataset,
-    plan: TrainingPlan,
-    size_penalty: float,
-) -> Selection[DraftScorecard]:
-    """Choose between the direct and the distilled scorecard. `fold_drafts` holds both for each inner fold.
-
-    The final scorecard takes the choice of all the inner folds. Each inner fold takes the choice of the folds that
-    validate it, so that its own held-out rows still give an unbiased estimate.
-    """
-    held_rows = [data.subsample(fold.test, _MAX_VALIDATION_ROWS_PER_CLASS) for fold in plan.inner_folds]
-    held_log_odds = [_log_odds(drafts, data, rows) for drafts, rows in zip(fold_drafts, held_rows, strict=True)]
-
-    def validate(folds: Sequence[int]) -> tuple[Floats, Floats]:
-        """Return the AUCs and the validation scores on these folds' pooled rows. Each has the shape [scorecards]."""
-        weights = balanced_weights(data, np.concatenate([held_rows[fold] for fold in folds]))
-        log_odds = np.hstack([held_log_odds[fold] for fold in folds])
-        mean_lines = np.mean([[len(draft.lines) for draft in fold_drafts[fold]] for fold in folds], axis=0)
-        return _aucs(log_odds, weights), _negative_brier_scores(log_odds, weights) - size_penalty * mean_lines
-
-    of_inner_folds = []
-    for index, fold in enumerate(plan.inner_folds):
-        _, fold_scores = validate(fold.validating_folds or [index])
-        of_inner_folds.append(fold_drafts[index][int(fold_scores.argmax())])
-
-    held_out_aucs, scores = validate(range(len(plan.inner_folds)))
-    best = int(scores.argmax())
-    training_rows = data.subsample(plan.final.train, _MAX_VALIDATION_ROWS_PER_CLASS)
-    training_aucs = _aucs(_log_odds(final_drafts, data, training_rows), balanced_weights(data, training_rows))
-    candidates = [
-        Candidate(
-            len(draft.lines),
-            float(training_aucs[index]),
-            float(held_out_aucs[index]),
-            float(scores[index]),
-            chosen=index == best,
-        )
-        for index, draft in enumerate(final_drafts)
-    ]
-    sizing = SizeSelection(
-        n_training_rows=len(data),
-        pruning=count_noun(len(candidates), "candidate"),
-        method=plan.method,
-        score_meaning="minus the Brier score, less a penalty for each line. The second is the distilled scorecard",
-        candidates=candidates,
-    )
-    return Selection(final_drafts[best], of_inner_folds, sizing)
-
-
-def _log_odds(drafts: list[DraftScorecard], data: Dataset, rows: Ints) -> Floats:
-    """Return the log odds that each scorecard gives each row, with shape [scorecards, rows]."""
-    return np.array([draft.log_odds[draft.totals(data, rows)] for draft in drafts])
-
-
-def _aucs(log_odds: Floats, weights: Floats) -> Floats:
-    """Return each scorecard's AUC when it flags the rows with positive log odds.
-
-    `log_odds` has the shape [scorecards, rows], and `weights` comes from `balanced_weights`. The AUC of hard labels is
-    the balanced accuracy, which is the total weight of the correct predictions.
-    """
-    aucs: Floats = np.where(log_odds > 0, weights[1], weights[0]).sum(axis=1)
-    return aucs
-
-
-def _negative_brier_scores(log_odds: Floats, weights: Floats) -> Floats:
-    """Return minus the Brier scores of the direct and the distilled scorecard, after Platt scaling of each.
-
-    The arguments are those of `_aucs`. The direct scorecard is charged the lead that is required of it, in standard
-    errors of the paired difference.
-    """
-    losses = []  # Each scorecard gets an array of weighted squared errors, with shape [rows].
-    for uncalibrated in log_odds:
-        intercept, slope = fit_logistic(uncalibrated[None], weights).coefficients
-        # A scorecard that ranks the rows backwards gets no credit for that, and predicts even odds.
-        calibrated = intercept + slope * uncalibrated if slope > 0 else np.zeros_like(uncalibrated)
-        errors = sigmoid(np.array([calibrated, -calibrated]))  # Shape [2, rows]: as a negative, and as a positive.
-        losses.append((weights * errors**2).sum(axis=0))
-    direct, distilled = losses
-    standard_error = np.sqrt(((direct - distilled) ** 2).sum())
-    return -np.array([direct.sum() + _REQUIRED_LEAD_IN_STANDARD_ERRORS * standard_error, distilled.sum()])
+    weights = normalize(examples.weights) * np.array([[odds], [1]]) / (odds + 1)
+    # The variance of a gain rises with the product of the factors by which the two classes were multiplied.
+    factors = weights.sum(axis=1) / examples.weights.sum(axis=1)
+    return replace(examples, weights=weights, n_effective=examples.n_effective / factors.prod())

@@ -15,7 +15,7 @@ import numpy as np
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import CostPolicy
-from auc45cli.learn.scorecards.points import DraftScorecard, threshold_finder
+from auc45cli.learn.scorecards.draft import DraftScorecard, threshold_finder
 from auc45cli.learn.selection import Selection
 from auc45cli.learn.weights import scale_for_fitting
 from auc45cli.metrics.held_out import HeldOutPredictions

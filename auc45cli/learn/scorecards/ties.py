@@ -1,12 +1,13 @@
-"""This module adds lines that break a tie, so that a scorecard can fill a budget of flagged rows or false positives.
+"""This module adds bins that break a tie, so that a scorecard can fill a budget of flagged rows or false positives.
 
 A threshold flags all the rows with one total or none of them. If the rows with the highest unflagged total are many,
-much of the budget stays unused. A line of one point lifts the best part of them over the threshold, and changes the
+much of the budget stays unused. One more point lifts the best part of them over the threshold, and changes the
 label of no other row.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,46 +15,48 @@ from auc45cli.arrays import TINY, Bools, Floats, Ints, normalize, sum_by
 from auc45cli.data.dataset import Dataset
 from auc45cli.learn.growth.thresholds import place_threshold
 from auc45cli.learn.policy import Policy
+from auc45cli.learn.scorecards.binning import AVERAGE, Binning
+from auc45cli.learn.scorecards.draft import DraftScorecard, refit_log_odds, threshold_finder
 from auc45cli.learn.scorecards.examples import balanced_weights
-from auc45cli.learn.scorecards.points import (
-    MAX_POINTS,
-    DraftScorecard,
-    refit_log_odds,
-    sort_for_reading,
-    threshold_finder,
-)
+from auc45cli.learn.scorecards.points import ScoredColumn, in_reading_order, table_of
 from auc45cli.learn.settings import ScorecardSettings
 from auc45cli.model.conditions import Condition
-from auc45cli.model.forms.scorecard import Line, evaluate_conditions, total_points
+from auc45cli.model.lines import MAX_POINTS_PER_LINE
+
+Columns: TypeAlias = tuple[ScoredColumn, ...]
 
 _FULL_SHARE = 0.95  # A budget counts as filled once this share of it is used.
-_MIN_RELATIVE_GAIN = 0.02  # A line is worth reading only if it raises what the scorecard finds or saves by this much.
+_MIN_RELATIVE_GAIN = 0.02  # A bin is worth reading only if it raises what the scorecard finds or saves by this much.
 _MAX_STEPS = 6  # One numeric column can split a tie anywhere, but it takes several columns of two values.
-_DISCOUNT_FOR_ANOTHER_LINE = 0.5  # A condition that lifts too many rows is worth less, because it needs a further line.
+_DISCOUNT_FOR_ANOTHER_LINE = 0.5  # A condition that lifts too many rows is worth less, because it needs a further bin.
 _ROUNDING_SHARE = 0.05  # A threshold may give up this share of the values that it lifts, in order to have fewer digits.
+_MAX_CATEGORIES = 20  # A list of categories that is picked from more would only memorise the training rows.
+_MIN_CATEGORY_ROWS = 5  # A category with fewer rows is not named.
+_WIDEST_RANGE = 9  # Small points are multiplied up to about this, so that one more point moves the scores little.
 _PRIOR_ROWS = 20  # A category's gain for each row is shrunk towards that of the whole tie, as if by this many rows.
 
 
 def fill_budget(
     draft: DraftScorecard, data: Dataset, policy: Policy, settings: ScorecardSettings, multiplier: float
 ) -> DraftScorecard:
-    """Return the draft with any lines that it needs to fill the policy's budget, times the multiplier."""
+    """Return the draft with any bins that it needs to fill the policy's budget, times the multiplier."""
     has_budget = policy.limits.max_fpr is not None or policy.limits.max_flagged is not None
-    if not draft.lines or not has_budget or not multiplier:
+    if not draft.columns or not has_budget or not multiplier:
         return draft
     budget = _Budget(data, draft.rows, policy, settings, multiplier)
     best = draft
     best_gain = budget.gain_of(draft)
-    lines = draft.lines
+    columns = draft.columns
     for _ in range(_MAX_STEPS):
-        tie = budget.tie_of(lines)
+        tie = budget.tie_of(columns)
         if tie is None or tie.is_full or tie.reachable_gain <= best_gain * (1 + _MIN_RELATIVE_GAIN):
             break
-        longer = budget.break_tie(lines if len(lines) < settings.max_lines else budget.without_weakest(lines))
+        has_room = table_of(columns).size < settings.max_size
+        longer = budget.break_tie(columns if has_room else budget.without_weakest(columns))
         if longer is None:
             break
-        lines = longer
-        candidate = refit_log_odds(lines, data, draft.rows)
+        columns = longer
+        candidate = replace(refit_log_odds(table_of(columns), data, draft.rows), columns=columns)
         gain = budget.gain_of(candidate)
         if gain > best_gain * (1 + _MIN_RELATIVE_GAIN):
             best = candidate
@@ -111,9 +114,9 @@ class _Budget:
         threshold = threshold_finder(draft, self.data, self.policy)(self.multiplier)
         return max(float(self.gains[draft.totals(self.data, self.rows) >= threshold].sum()), 0)
 
-    def tie_of(self, lines: tuple[Line, ...]) -> _Tie | None:
+    def tie_of(self, columns: Columns) -> _Tie | None:
         """Return the tie at which the budget runs out, or None if every row fits."""
-        totals = total_points(lines, self.data.values, self.rows)
+        totals = table_of(columns).risk_totals(self.data.values, self.rows)
         loads_from_top = np.array([np.bincount(totals, loads)[::-1].cumsum() for loads in self.loads])
         is_over = loads_from_top.max(axis=0) > 1
         if not is_over.any():
@@ -125,23 +128,28 @@ class _Budget:
         fitting_share = _fitting_share(self.loads[:, members].sum(axis=1), room)
         return _Tie(members, room, float(self.gains[is_above].sum() + fitting_share * self.gains[members].sum()))
 
-    def without_weakest(self, lines: tuple[Line, ...]) -> tuple[Line, ...]:
-        """Return the lines without one of those with the fewest points: the one that adds least within the budget.
+    def without_weakest(self, columns: Columns) -> Columns:
+        """Merge two of the bins whose points differ least: the two that add least within the budget.
 
-        A line with more points may add nothing near the threshold, but the scores of the other rows depend on it.
+        A larger difference may add nothing near the threshold, but the scores of the other rows depend on it.
         """
 
-        def reachable_gain(shorter: tuple[Line, ...]) -> float:
+        def reachable_gain(shorter: Columns) -> float:
             tie = self.tie_of(shorter)
             return tie.reachable_gain if tie else 0
 
-        fewest_points = min(line.points for line in lines)
-        removable = [index for index, line in enumerate(lines) if line.points == fewest_points]
-        return max((lines[:index] + lines[index + 1 :] for index in removable), key=reachable_gain)
+        by_difference: dict[int, list[Columns]] = {}
+        for index, column in enumerate(columns):
+            binning = column.binning
+            pairs = binning.neighbours(column.points) or [(0, binning.n_known_bins)]
+            for first, second in pairs:
+                shorter = in_reading_order([*columns[:index], column.merged(first, second), *columns[index + 1 :]])
+                by_difference.setdefault(abs(column.points[second] - column.points[first]), []).append(shorter)
+        return max(by_difference[min(by_difference)], key=reachable_gain)
 
-    def break_tie(self, lines: tuple[Line, ...]) -> tuple[Line, ...] | None:
-        """Return the lines with one more point for the best part of their tie, or None if no column splits it."""
-        tie = self.tie_of(lines)
+    def break_tie(self, columns: Columns) -> Columns | None:
+        """Return the columns with one more point for the best part of their tie, or None if no column splits it."""
+        tie = self.tie_of(columns)
         if tie is None:
             return None
         tied_rows = self.rows[tie.members]
@@ -158,7 +166,7 @@ class _Budget:
 
         scored = [(gain_of_lifting(condition), condition) for condition in self._conditions(tie)]
         for gain, condition in sorted(scored, key=lambda pair: -pair[0]):
-            longer = self._with_point_for(condition, lines) if gain > 0 else None
+            longer = self._with_point_for(condition, columns) if gain > 0 else None
             if longer is not None:
                 return longer
         return None
@@ -169,8 +177,7 @@ class _Budget:
         for column, n_categories in enumerate(self.data.n_categories.tolist()):
             values = self.data.values[column].take(tied_rows)
             is_known = ~np.isnan(values)
-            # A list of categories that is picked from very many would only memorise the training rows.
-            if n_categories > self.settings.high_cardinality or not is_known.any():
+            if n_categories > _MAX_CATEGORIES or not is_known.any():
                 continue
             distinct, rank = np.unique(values[is_known], return_inverse=True)
             known = tie.members[is_known]
@@ -179,7 +186,7 @@ class _Budget:
             if n_categories:
                 is_chosen = _best_categories(gains, loads, np.bincount(rank), tie.room)
                 categories = frozenset(distinct[is_chosen].astype(int).tolist())
-                yield Condition(column, False, values=categories).negated_if_shorter(n_categories)
+                yield Condition(column, False, values=categories)
             elif len(distinct) > 1:
                 constraint = self.settings.monotonic_constraints[column] if self.settings.monotonic_constraints else 0
                 if constraint <= 0:
@@ -188,23 +195,42 @@ class _Budget:
                     threshold = _best_threshold(distinct[::-1], gains[::-1], loads[:, ::-1], tie.room)
                     yield Condition(column, False, low=threshold)
 
-    def _with_point_for(self, condition: Condition, lines: tuple[Line, ...]) -> tuple[Line, ...] | None:
-        """Return the lines with one more point for a condition, or None if that would break a rule of scorecards."""
-        matches = evaluate_conditions([condition], self.data.values, self.rows)[0]
-        if min(matches.sum(), (~matches).sum()) < self.settings.min_leaf:
+    def _with_point_for(self, condition: Condition, columns: Columns) -> Columns | None:
+        """Return the columns with one more point for a condition, or None if that would break a rule of scorecards."""
+        scale = max(1, _WIDEST_RANGE // max((column.points.max() for column in columns), default=1))
+        scaled = {column.binning.column: replace(column, points=column.points * scale) for column in columns}
+        values = self.data.values[condition.column].take(self.rows)
+        present = scaled.get(condition.column) or self._unused_column(condition.column, values)
+
+        if present.binning.groups is None:
+            threshold = condition.high if condition.low is None else condition.low
+            assert threshold is not None
+            binning = present.binning.with_threshold(threshold)
+        else:
+            groups = np.array(present.binning.groups)
+            is_lifted = condition.holds(np.arange(len(groups), dtype=float)) & (groups != AVERAGE)
+            binning = present.binning.with_groups(groups + is_lifted * len(groups))
+        bins = binning.assign(values) + 1  # AVERAGE is -1, so it is counted first, and then dropped.
+        counts = np.bincount(bins, minlength=binning.n_bins + 1)[1:]
+        if counts.min() < self.settings.min_leaf:
             return None
-        # The other points are made as large as they may be, so that the new point moves the scores little.
-        scale = MAX_POINTS // max((line.points for line in lines), default=1)
-        scaled = [replace(line, points=line.points * scale) for line in lines]
-        matches_by_line = evaluate_conditions([line.condition for line in lines], self.data.values, self.rows)
-        for index, line_matches in enumerate(matches_by_line):
-            # A line that has the same condition gains the point, and one that has the opposite loses a point.
-            change = int((line_matches == matches).all()) - int((line_matches != matches).all())
-            if change:
-                scaled[index] = replace(scaled[index], points=scaled[index].points + change)
-                is_allowed = 1 <= scaled[index].points <= MAX_POINTS
-                return sort_for_reading(scaled) if is_allowed else None
-        return sort_for_reading([*scaled, Line(condition, 1)])
+
+        # All the rows of a new bin have the same new points.
+        points = np.zeros(binning.n_bins + 1, np.intp)
+        points[bins] = present.points.take(present.binning.assign(values)) + condition.holds(values)
+        weights = sum_by(bins, self.data.population.row_weights()[self.rows], binning.n_bins + 1)
+        scaled[condition.column] = ScoredColumn(binning, points[1:] - points[1:].min(), normalize(weights[1:]))
+        longer = in_reading_order(scaled.values())
+        is_allowed = points.max() <= MAX_POINTS_PER_LINE and table_of(longer).size <= self.settings.max_size
+        return longer if is_allowed else None
+
+    def _unused_column(self, column: int, values: Floats) -> ScoredColumn:
+        """Return a column with a single bin, which holds every value that has enough rows."""
+        groups = None
+        if n_categories := int(self.data.n_categories[column]):
+            counts = np.bincount(values[~np.isnan(values)].astype(np.intp), minlength=n_categories + 1)
+            groups = tuple(np.where(counts >= min(_MIN_CATEGORY_ROWS, counts.max()), 0, AVERAGE).tolist())
+        return ScoredColumn(Binning(column, groups=groups), np.zeros(1, np.intp), np.ones(1))
 
 
 def _fitting_share(loads: Floats, room: Floats) -> float:
@@ -219,7 +245,7 @@ def _best_categories(gains: Floats, loads: Floats, counts: Ints, room: Floats) -
     """
     prior_share = _PRIOR_ROWS / counts.sum()
     sizes = loads.sum(axis=0)
-    rates = (gains + prior_share * gains.sum()) / np.maximum(sizes + prior_share * sizes.sum(), TINY)
+    rates = (gains + prior_share * gains.sum()) / np.maximum(sizes + prior_share * sizes.sum(), 1e-12)
     order = (-rates.round(12)).argsort(kind="stable")
     is_chosen = np.zeros(len(gains), bool)
     for category in order.tolist():

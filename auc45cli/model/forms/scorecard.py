@@ -3,32 +3,38 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from math import log
+from operator import itemgetter
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from auc45cli.arrays import TINY, Bools, Floats, Ints
+from auc45cli.arrays import TINY, Floats, Ints
 from auc45cli.data.schema import Schema
-from auc45cli.errors import count_noun, require
-from auc45cli.model.conditions import Condition, Recoding
+from auc45cli.errors import require
+from auc45cli.model.conditions import Recoding
 from auc45cli.model.forms.classifier import Classifier, Outcomes, Predictions
 from auc45cli.model.forms.records import ConditionRecord, Index, Record, RowCount, Weight
+from auc45cli.model.lines import MAX_POINTS_PER_LINE, MAX_SCALED_POINTS, MAX_TOTALS, Line, are_bins
+from auc45cli.model.points_table import PointsTable
 from auc45cli.model.profile import Shift
+from auc45cli.model.reasons import bin_text
 from auc45cli.model.rules import Rule, lift_of, share_of
 from auc45cli.model.wording import ConditionFormatter
 
-MAX_POINTS_PER_LINE = 99  # This limit matters only for a scorecard that a person has written or edited.
 _MAX_BANDS = 10
+_ROWS_FOR_EMPTY_CLASS = 0.5  # In a weight of evidence, a class with no rows in the bin counts as this many.
 
 
 class _LineRecord(Record):
     """This record stores one line, and the rows of each class that matched it."""
 
     condition: ConditionRecord
-    points: Annotated[int, Field(ge=1, le=MAX_POINTS_PER_LINE)]
+    points: Annotated[int, Field(ge=-MAX_SCALED_POINTS, le=MAX_SCALED_POINTS)]
     counts: Annotated[list[RowCount], Field(min_length=2, max_length=2)]
     weights: Annotated[list[Weight], Field(min_length=2, max_length=2)] | None = None
+    average: bool = False
 
 
 class _ScorecardRecord(Record):
@@ -36,40 +42,46 @@ class _ScorecardRecord(Record):
 
     lines: list[_LineRecord]
     threshold: Index
-
-
-@dataclass(frozen=True)
-class Line:
-    """A line of a scorecard gives its points to each row that meets its condition."""
-
-    condition: Condition
-    points: int
+    binned: bool = False
+    higher_is_safer: bool = False
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class PointsRule(Rule):
-    """This rule presents one line of a scorecard. Its label is always the positive class."""
+    """This rule presents one line of a scorecard. Its label is always the positive class.
+
+    The weight of evidence and the information value are None unless the line is a bin.
+    """
 
     points: int
+    average: bool  # Whether the bin has the column's average points, because training had too few such rows.
+    is_bin: bool
+    woe: float | None  # The weight of evidence: the log of the bin's share of the negatives over that of the positives.
+    information_value: float | None  # This belongs to the whole column.
 
-    figure_names = ("points", "rows", "correct", "precision", "lift")
+    figure_names = ("points", "rows", "correct", "precision", "lift", "average", "woe", "information_value")
 
     @property
     def score(self) -> None:
         """Return None, because a scorecard's scores belong to its totals and not to its lines."""
         return None
 
+    def premise(self, *, plain: bool = False) -> str:
+        if plain and self.is_bin:
+            return bin_text(self.conditions[0], self.formatter, plain=True)
+        return super().premise(plain=plain)
+
     @property
     def text(self) -> str:
-        return f"IF {self.premise()} THEN +{count_noun(self.points, 'point')}"
+        return f"IF {self.premise()} THEN {points_text(self.points)}{' (average)' if self.average else ''}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scorecard(Classifier):
-    """A scorecard has one outcome for each total, from 0 to the sum of all its points."""
+    """A scorecard has one outcome for each risk total, as `PointsTable` defines it."""
 
-    lines: tuple[Line, ...]
-    threshold: int  # The lowest total that is predicted positive.
+    table: PointsTable
+    threshold: int  # The lowest risk total that is predicted positive.
     positive: int  # The positive class.
     line_counts: Ints  # Shape [lines, classes]. The unweighted number of rows that match each line.
     line_weights: Floats | None = None  # Shape [lines, classes]. If the rows had unequal weights, these are their sums.
@@ -86,29 +98,33 @@ class Scorecard(Classifier):
         return self.line_counts.astype(float) if self.line_weights is None else self.line_weights
 
     @property
+    def lines(self) -> tuple[Line, ...]:
+        """Return the lines of the table."""
+        return self.table.lines
+
+    @property
     def leaves(self) -> int:
-        return len(self.lines)
+        return self.table.size
 
     @property
     def depth(self) -> int:
-        return min(len(self.lines), 1)
+        return min(self.leaves, 1)
 
     def used_columns(self) -> set[int]:
-        return {line.condition.column for line in self.lines}
+        return set(self.table.by_column)
 
     def named_categories(self, column: int) -> set[int]:
-        conditions = [line.condition for line in self.lines if line.condition.column == column]
-        return {category for condition in conditions for category in condition.values or ()}
+        return {category for line in self.table.by_column[column] for category in line.condition.values or ()}
 
     def recoded(self, recoding: Recoding) -> Self:
-        return replace(self, lines=tuple(Line(line.condition.recoded(recoding), line.points) for line in self.lines))
+        return replace(self, table=self.table.recoded(recoding))
 
     def predict(self, values: Floats, rows: Ints | None = None) -> Predictions:
-        matched = evaluate_conditions([line.condition for line in self.lines], values, rows)
-        return self.outcomes.predictions_for(_add_points(self.lines, matched), matched.T)
+        matched = self.table.match(values, rows)
+        return self.outcomes.predictions_for(self.table.add_up(matched), matched.T)
 
     def added_columns(self, outcome: Ints) -> dict[str, list[int]]:
-        return {"points": outcome.tolist()}
+        return {"points": list(map(self.table.points_at, outcome.tolist()))}
 
     def with_counts(self, predictions: Predictions, labels: Ints, weights: Floats | None) -> Self:
         """Count the rows at each total, and those that match each line."""
@@ -127,6 +143,7 @@ class Scorecard(Classifier):
         )
 
     def rules(self, formatter: ConditionFormatter, class_totals: Floats) -> list[Rule]:
+        woes, information_values = self._evidence(class_totals)
         return [
             PointsRule(
                 formatter=formatter,
@@ -138,11 +155,32 @@ class Scorecard(Classifier):
                 precision=share_of(self.positive, population),
                 lift=lift_of(self.positive, population, class_totals.tolist()),
                 points=line.points,
+                average=line.is_average,
+                is_bin=self.table.is_binned,
+                woe=woes[position],
+                information_value=information_values.get(line.condition.column),
             )
             for position, (line, counts, population) in enumerate(
                 zip(self.lines, self.line_counts.tolist(), self.line_population.tolist(), strict=True)
             )
         ]
+
+    def _evidence(self, class_totals: Floats) -> tuple[list[float | None], dict[int, float]]:
+        """Return each bin's weight of evidence, which needs some rows, and each column's information value."""
+        woes: list[float | None] = [None] * len(self.lines)
+        information_values: dict[int, float] = {}
+        if not (self.table.is_binned and class_totals.all()):
+            return woes, information_values
+        population = self.line_population
+        # With weights, a row of a class stands for the class's mean weight.
+        row_weights = class_totals / np.maximum(self.outcomes.counts.sum(axis=0), 1)
+        shares = np.where(population > 0, population, _ROWS_FOR_EMPTY_CLASS * row_weights) / class_totals
+        for position in np.flatnonzero(population.any(axis=1)).tolist():
+            of_positives, of_negatives = shares[position, [self.positive, 1 - self.positive]].tolist()
+            woes[position] = woe = log(of_negatives / of_positives)
+            column = self.lines[position].condition.column
+            information_values[column] = information_values.get(column, 0) + (of_negatives - of_positives) * woe
+        return woes, information_values
 
     def rule_ids(self, positive: int | None) -> Ints:
         """Return only zeros, because a total comes from several lines and not from one rule."""
@@ -161,15 +199,16 @@ class Scorecard(Classifier):
         importances = np.zeros(n_columns)
         match_rates = self.line_population / np.maximum(class_totals, TINY)
         for line, rates in zip(self.lines, match_rates, strict=True):
-            importances[line.condition.column] += line.points * abs(rates[1] - rates[0])
-        return importances
+            difference = self.table.risk_of(line) * (rates[1] - rates[0])
+            importances[line.condition.column] += difference if self.table.is_binned else abs(difference)
+        return np.abs(importances)
 
     def extra_figures(self, schema: Schema) -> dict[str, Any]:
         """Return the threshold, and the figures of each total."""
         population = self.outcomes.population.tolist()
         totals = [
             {
-                "points": total,
+                "points": self.table.points_at(total),
                 "class": schema.classes[self.outcomes.label[total]],
                 "score": float(self.outcomes.scores[total, self.positive]),
                 "rows": sum(counts),
@@ -178,15 +217,11 @@ class Scorecard(Classifier):
             }
             for total, counts in enumerate(self.outcomes.counts.tolist())
         ]
-        return {"threshold": self.threshold, "totals": totals}
-
-    @cached_property
-    def possible_totals(self) -> list[int]:
-        """Return the sum of the points of every subset of the lines, in rising order."""
-        totals = {0}
-        for line in self.lines:
-            totals |= {total + line.points for total in totals}
-        return sorted(totals)
+        return {
+            "threshold": self.table.points_at(self.threshold),
+            "higher_is_safer": self.table.higher_is_safer,
+            "totals": sorted(totals, key=itemgetter("points")),
+        }
 
     @cached_property
     def bands(self) -> list[range]:
@@ -199,7 +234,7 @@ class Scorecard(Classifier):
         edges = sorted({0, *unflagged_starts[1:], min(self.threshold, n_totals), *flagged_starts[1:], n_totals})
         bands = []
         for start, stop in pairwise(edges):
-            totals = [total for total in self.possible_totals if start <= total < stop]
+            totals = [total for total in self.table.possible_totals if start <= total < stop]
             if totals:
                 bands.append(range(totals[0], totals[-1] + 1))
         return bands
@@ -221,13 +256,22 @@ class Scorecard(Classifier):
         nearest: Ints = reached[np.abs(share_below[reached] - quantiles[:, None]).argmin(axis=1)]
         return nearest
 
+    def _points_range(self, band: range) -> list[int]:
+        """Return the lowest and the highest sum of points in a band of risk totals."""
+        return sorted(map(self.table.points_at, (band[0], band[-1])))
+
+    def band_text(self, band: range) -> str:
+        """Return a band of risk totals as text in points, such as `3-5` or `6`."""
+        lowest, highest = self._points_range(band)
+        return str(lowest) if lowest == highest else f"{lowest}{' to ' if lowest < 0 else '-'}{highest}"
+
     def drift_bins(self, positive: int | None) -> Ints:
         """Give each band of totals a bin."""
         starts = [band[0] for band in self.bands]
         return np.append(np.searchsorted(starts, np.arange(len(self.outcomes.label)), side="right"), 0)
 
     def describe_drift_bin(self, number: int) -> str:
-        return f"the total is {band_text(self.bands[number - 1])} in"
+        return f"the total is {self.band_text(self.bands[number - 1])} in"
 
     def drift_figures(self, bins: Shift, matched_counts: Floats) -> dict[str, Any]:
         """Return the share of the rows that match each line, and the share in each band."""
@@ -241,30 +285,41 @@ class Scorecard(Classifier):
             )
             lines.append({"id": number, **matching_and_other_rows.share_figures(0)})
         bands = [
-            {"from": band[0], "to": band[-1], **bins.share_figures(number)} for number, band in enumerate(self.bands, 1)
+            dict(zip(("from", "to"), self._points_range(band), strict=True)) | bins.share_figures(number)
+            for number, band in enumerate(self.bands, 1)
         ]
         return {"rules": lines, "totals": bands}
 
     def to_record(self) -> _ScorecardRecord:
-        lines = [
-            _LineRecord(condition=ConditionRecord.from_condition(line.condition), points=line.points, counts=counts)
-            for line, counts in zip(self.lines, self.line_counts.tolist(), strict=True)
-        ]
-        if self.line_weights is not None:
-            weights = self.line_weights.tolist()
-            lines = [line.model_copy(update={"weights": sums}) for line, sums in zip(lines, weights, strict=True)]
-        return _ScorecardRecord(lines=lines, threshold=self.threshold)
+        lines = []
+        for position, line in enumerate(self.lines):
+            optional: dict[str, Any] = {"average": True} if line.is_average else {}
+            if self.line_weights is not None:
+                optional["weights"] = self.line_weights[position].tolist()
+            condition = ConditionRecord.from_condition(line.condition)
+            counts = self.line_counts[position].tolist()
+            lines.append(_LineRecord(condition=condition, points=line.points, counts=counts, **optional))
+        table = self.table
+        return _ScorecardRecord(
+            lines=lines, threshold=self.threshold, binned=table.is_binned, higher_is_safer=table.higher_is_safer
+        )
 
     @classmethod
     def from_record(cls, record: _ScorecardRecord, outcomes: Outcomes, schema: Schema) -> Self:
         require(schema.positive is not None, "a scorecard has no positive class")
-        require(len(outcomes.label) == sum(line.points for line in record.lines) + 1, "the totals are miscounted")
+        lines = tuple(Line(line.condition.to_condition(schema), line.points, line.average) for line in record.lines)
+        table = PointsTable(lines, record.binned, record.higher_is_safer)
+        require(record.binned or not record.higher_is_safer, "a bank's scale has no bins")
+        require(not record.binned or all(map(are_bins, table.by_column.values())), "bins overlap, or leave a gap")
+        are_small = all(0 <= line.points <= MAX_POINTS_PER_LINE for line in lines)
+        require(are_small or record.higher_is_safer, "a line has too many or too few points")
+        require(len(outcomes.label) == table.n_totals <= MAX_TOTALS, "the totals are miscounted")
         is_flagged = np.arange(len(outcomes.label)) >= record.threshold
         require(np.array_equal(outcomes.label == schema.positive, is_flagged), "the labels do not follow the threshold")
         is_weighted = outcomes.weights is not None
         require(all((line.weights is not None) == is_weighted for line in record.lines), "some weights are absent")
         return cls(
-            lines=tuple(Line(line.condition.to_condition(schema), line.points) for line in record.lines),
+            table=table,
             threshold=record.threshold,
             positive=schema.positive or 0,
             outcomes=outcomes,
@@ -275,31 +330,9 @@ class Scorecard(Classifier):
         )
 
 
-def band_text(band: range) -> str:
-    """Return a band of totals as text, such as `3-5` or `6`."""
-    return f"{band[0]}-{band[-1]}" if len(band) > 1 else str(band[0])
-
-
-def evaluate_conditions(conditions: list[Condition], values: Floats, rows: Ints | None = None) -> Bools:
-    """Return whether each condition holds for each of the given rows, in the shape [conditions, rows]."""
-    matched = np.empty((len(conditions), values.shape[1] if rows is None else len(rows)), bool)
-    for index, condition in enumerate(conditions):
-        column = values[condition.column]
-        matched[index] = condition.holds(column if rows is None else column.take(rows))
-    return matched
-
-
-def total_points(lines: tuple[Line, ...], values: Floats, rows: Ints | None = None) -> Ints:
-    """Return the total of points of each of the given rows."""
-    return _add_points(lines, evaluate_conditions([line.condition for line in lines], values, rows))
-
-
-def _add_points(lines: tuple[Line, ...], matched: Bools) -> Ints:
-    """Return each row's total, given which lines it matches in the shape [lines, rows]."""
-    total = np.zeros(matched.shape[1], np.int32)
-    for line, matches in zip(lines, matched, strict=True):
-        total += matches * np.int32(line.points)
-    return total.astype(np.intp)
+def points_text(points: int) -> str:
+    """Return points with their sign, as in `+3 points`."""
+    return f"{points:+} {'point' if abs(points) == 1 else 'points'}"
 
 
 CLASSIFIER = Scorecard

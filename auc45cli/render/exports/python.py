@@ -20,6 +20,7 @@ from auc45cli.data.schema import Column
 from auc45cli.errors import ModelError
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.scorecard import Scorecard
+from auc45cli.model.reasons import MAX_REASONS, NO_REASON, SEPARATOR, possible_reasons
 from auc45cli.model.rules import ClassRule, Rule
 from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
@@ -38,6 +39,7 @@ class PythonWriter:
     """This class implements `CodeWriter` for Python."""
 
     model: TrainedModel
+    explain: bool = False  # Whether a scorecard's code also gives the reasons.
 
     def first_matching_rule(self, rules: Sequence[ClassRule]) -> str:
         """Return a module whose `predict` has one `if` statement for each rule but the last."""
@@ -51,13 +53,26 @@ class PythonWriter:
         negative = self.model.schema.classes[1 - scorecard.positive]
         body = ["    points = 0"]
         for rule, line in zip(self.model.all_rules, scorecard.lines, strict=True):
-            body += _if_statement(rule, f"points += {line.points}")
-        body += [
-            f"    prediction = {positive!r} if points >= {scorecard.threshold} else {negative!r}",
-            "    return {'prediction': prediction, 'score': SCORES[points], 'rule': None, 'points': points}",
-        ]
+            if line.points:
+                body += _if_statement(rule, f"points += {line.points}")
+        comparison = f"{'<=' if scorecard.table.higher_is_safer else '>='} {self.model.threshold}"
+        body.append(f"    prediction = {positive!r} if points {comparison} else {negative!r}")
+        results = "'prediction': prediction, 'score': SCORES[points], 'rule': None, 'points': points"
+        if self.explain:
+            body += self._reason_statements(scorecard)
+            results += ", 'reason': reason"
         scores = [f"    {total['points']}: {total['score']!r}," for total in self.model.totals]
-        return self._module([*body, "", "", "SCORES = {", *scores, "}"])
+        return self._module([*body, f"    return {{{results}}}", "", "", "SCORES = {", *scores, "}"])
+
+    def _reason_statements(self, scorecard: Scorecard) -> list[str]:
+        """Return the statements that set `reason` to the columns that added the most risk."""
+        statements = ["    reasons = []  # Each has a priority and a text."]
+        for column in possible_reasons(scorecard.table, self.model.formatter):
+            for reason in column:
+                statements.append(f"    if {_expression(reason.condition)}:")
+                statements.append(f"        reasons.append({(reason.priority, reason.text)!r})")
+        texts = f"text for _, text in sorted(reasons, reverse=True)[:{MAX_REASONS}]"
+        return [*statements, f"    reason = {SEPARATOR!r}.join({texts}) or {NO_REASON!r}"]
 
     def _module(self, body: list[str]) -> str:
         """Return the whole module. In the `body` of `predict`, the variable `x3` holds the value of column 3."""

@@ -74,6 +74,7 @@ class View(ABC, Generic[ClassifierType]):
     grown_nouns: ClassVar[tuple[str, str]] = ("leaf", "leaves")  # What the size counts while the model is being fitted.
     rules_title: ClassVar[str] = "Rules"  # The heading under which `auc45 rules` prints the model.
     drift_bins_noun: ClassVar[str] = "rules"  # What the bins are over which `auc45 drift` computes its PSI.
+    exports_reasons: ClassVar[bool] = False  # Whether exported code can give the reasons of `predict --explain`.
     has_pruning_curve: ClassVar[bool] = False  # Whether the HTML report plots the candidates against their size.
 
     def __init__(self, model: TrainedModel) -> None:

@@ -12,6 +12,7 @@ from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.scorecard import Scorecard
+from auc45cli.model.reasons import possible_reasons
 from auc45cli.model.rules import ClassRule, Rule
 from auc45cli.model.trained import TrainedModel
 from auc45cli.render.exports.sql.categories import category_keys, category_sql, ordinal_sql
@@ -19,6 +20,7 @@ from auc45cli.render.exports.sql.dates import date_sql
 from auc45cli.render.exports.sql.engines import Engine, Steps
 from auc45cli.render.exports.sql.layouts import LAYOUTS, Layer, Step
 from auc45cli.render.exports.sql.numbers import number_sql
+from auc45cli.render.exports.sql.reasons import reason_sql
 from auc45cli.render.exports.sql.times import time_sql
 
 # Each kind of column has a function that writes the SQL to read it.
@@ -35,7 +37,8 @@ _MAX_PREFIX_LENGTH = 40  # This keeps every step's name within the engines' limi
 class SqlWriter:
     """This class implements `CodeWriter` for one SQL engine."""
 
-    def __init__(self, model: TrainedModel, table: str, engine: Engine) -> None:
+    def __init__(self, model: TrainedModel, table: str, engine: Engine, *, explain: bool = False) -> None:
+        self.explain = explain  # Whether a scorecard's query also gives the reasons.
         self.model = model
         self.table = table
         self.engine = engine
@@ -66,7 +69,7 @@ class SqlWriter:
             "score": self._lookup(step, {rule.id: engine.number(rule.score) for rule in rules}),
             "rule": engine.as_integer(step),
         }
-        return self._query((step, rule_id, "number"), added)
+        return self._query([[(step, rule_id, "number")]], added)
 
     def sum_of_points(self, scorecard: Scorecard) -> str:
         """Return a query that adds up one CASE expression for each line."""
@@ -75,25 +78,32 @@ class SqlWriter:
         terms = [
             f"CASE WHEN {self._premise(rule)} THEN {line.points} ELSE 0 END"
             for rule, line in zip(self.model.all_rules, scorecard.lines, strict=True)
+            if line.points
         ]
         positive = engine.string(self.model.schema.classes[scorecard.positive])
         negative = engine.string(self.model.schema.classes[1 - scorecard.positive])
         scores = {total["points"]: engine.number(total["score"]) for total in self.model.totals}
+        comparison = f"{'<=' if scorecard.table.higher_is_safer else '>='} {self.model.threshold}"
         added = {
-            "prediction": engine.case([(f"{step} >= {scorecard.threshold}", positive)], negative),
+            "prediction": engine.case([(f"{step} {comparison}", positive)], negative),
             "score": self._lookup(step, scores),
             "rule": engine.as_integer("NULL"),
             "points": engine.as_integer(step),
         }
-        return self._query((step, "\n+ ".join(terms) or "0", "number"), added)
+        layers: list[Layer] = [[(step, "\n+ ".join(terms) or "0", "number")]]
+        if self.explain:
+            reasons = possible_reasons(scorecard.table, self.model.formatter)
+            reason_layers, added["reason"] = reason_sql(reasons, engine, self._condition)
+            layers += reason_layers
+        return self._query(layers, added)
 
-    def _query(self, outcome_step: Step, added: dict[str, str]) -> str:
-        """Return the whole query, given the step that finds each row's outcome and the added columns' expressions."""
+    def _query(self, last_layers: list[Layer], added: dict[str, str]) -> str:
+        """Return the whole query, given the steps that find each row's outcome and the added columns' expressions."""
         engine = self.engine
         # The first steps of all the columns form the first layer, their second steps the next, and so on.
         layers: list[Layer] = [[step for step in layer if step] for layer in zip_longest(*self._column_steps)]
-        layers.append([outcome_step])
-        names = self.model.added_names(self.model.schema.names)
+        layers += last_layers
+        names = self.model.added_names(self.model.schema.names, explain=self.explain)
         named = {engine.name(names[usual_name]): expression for usual_name, expression in added.items()}
         table = ".".join(map(engine.name, self.table.split(".")))
         return LAYOUTS[engine.form](engine, table, layers, named) + ";\n"
