@@ -80,6 +80,14 @@ def test_thresholds_are_round_and_in_a_column_of_few_values_they_occur():
     assert len(thresholds) >= 3 and all(threshold % 100 == 0 for threshold in thresholds)
 
 
+def test_a_time_of_day_gets_thresholds_of_whole_minutes():
+    rng = np.random.default_rng(0)
+    minutes = rng.integers(1440, size=1500)
+    frame = pd.DataFrame({"at": [f"{minute // 60:02}:{minute % 60:02}" for minute in minutes]})
+    model = train(with_labels(frame, -4 + minutes / 300, rng))
+    assert model.leaves >= 3 and all((rule.conditions[0].high or 0) % 60 == 0 for rule in model.rules)
+
+
 def test_of_many_categories_only_the_common_and_the_clearly_different_are_listed():
     rng = np.random.default_rng(0)
     codes = rng.zipf(1.25, 30_000) % 200

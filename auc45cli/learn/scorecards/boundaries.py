@@ -16,6 +16,7 @@ from auc45cli.learn.scorecards.examples import Examples
 from auc45cli.learn.scorecards.regression import BinnedRegression
 
 _FEW_VALUES = 30  # In a column with no more values than this, a threshold is a value that occurs.
+_MAX_EXACT_INTEGER = 2**53
 _MAX_DIGITS = 17  # No float has more significant digits.
 
 
@@ -96,7 +97,9 @@ def _roundest(values: Floats, losses: Floats, tolerance: float, column_values: F
     is_close = losses <= losses[best] + tolerance
     distinct = column_values[is_run_start(column_values)]
     has_few_values = len(distinct) <= _FEW_VALUES
-    is_whole = bool((distinct == np.floor(distinct)).all())
+    # Whole numbers get a threshold that is a multiple of their common divisor. Times of day then get whole minutes.
+    is_whole = bool(((distinct == np.floor(distinct)) & (np.abs(distinct) < _MAX_EXACT_INTEGER)).all())
+    divisor = int(np.gcd.reduce(distinct.astype(np.int64))) if is_whole else 0
     close = np.flatnonzero(is_close)
     highest = values[close[-1] + 1] if np.isfinite(values[close[-1] + 1]) else values[close[-1]]
     for multiples in _round_numbers(float(values[close[0]]), float(highest)):
@@ -104,8 +107,8 @@ def _roundest(values: Floats, losses: Floats, tolerance: float, column_values: F
         is_allowed = (gap >= 0) & np.append(is_close, False)[gap]
         if has_few_values:
             is_allowed &= values[gap] == multiples
-        elif is_whole:
-            is_allowed &= multiples == np.floor(multiples)
+        elif divisor:
+            is_allowed &= multiples % divisor == 0
         if is_allowed.any():
             return float(multiples[is_allowed][losses[gap[is_allowed]].argmin()]) + 0.0  # This turns -0.0 into 0.0.
     return float(values[best])
