@@ -22,7 +22,8 @@ test-oldest:  ## The tests on the oldest version of each dependency that pyproje
 	OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/pytest -q -n $(WORKERS)
 
 test-sql: .venv/.dev  ## The SQL cases on real servers. It needs Debian's postgresql and mariadb-server.
-	$(BIN)/pytest -q tests/model/test_sql.py --engines $(ENGINES)
+	$(BIN)/pytest -q tests/model/test_sql.py tests/model/test_sql_spellings.py tests/model/test_exported_reasons.py \
+		--engines $(ENGINES)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -34,7 +35,8 @@ bench: .venv/.bench  ## Speed and memory beside the peers. JOBS picks some, as i
 	$(BIN)/python benchmarks/speed.py $(JOBS)
 
 quality: .venv/.bench  ## AUC and size beside the peers. DATA is the folder that holds suite/.
-	$(BIN)/python benchmarks/suite.py $(DATA) auc45 auc45-distilled scorecard 'scorecard max_rules=8' 'auc45 max_rules=5'
+	$(BIN)/python benchmarks/suite.py $(DATA) auc45 auc45-distilled scorecard 'scorecard max_rules=8' 'scorecard max_rules=30' \
+		'auc45 max_rules=5'
 
 mutation: .venv/.dev .venv/.mutation  ## The share of mutants that the tests kill. ONLY is "survivors", or mutants' names.
 	$(BIN)/python benchmarks/mutation.py --seed $(SEED) --mutants $(MUTANTS) $(ONLY)

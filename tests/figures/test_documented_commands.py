@@ -237,6 +237,8 @@ def check_export(command, cli):
     expected = model.predict(data)
     assert exported.prediction.tolist() == expected.prediction.tolist()
     assert exported.score.tolist() == pytest.approx(expected.score.tolist())
+    if "--explain" in command.arguments:
+        assert exported.reason.tolist() == model.predict(data, explain=True).reason.tolist()
 
 
 def check_columns(command, cli):
