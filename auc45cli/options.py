@@ -172,6 +172,16 @@ class RulesOption(TypedDict, total=False):
     ]
 
 
+class LikeOption(TypedDict, total=False):
+    """This option takes the other options from a saved model."""
+
+    like: Annotated[
+        object,
+        CommandLineStyle("MODEL"),
+        Help("Train with the options of this saved model. A flag that you give replaces its recorded values."),
+    ]
+
+
 class LearnOptions(TypedDict, total=False):
     """These options tune the learning algorithm."""
 
@@ -324,6 +334,7 @@ PANELS: dict[type, str] = {
     BudgetOptions: "Size and budgets",
     CostOptions: "Size and budgets",
     RulesOption: "Learning",
+    LikeOption: "Learning",
     AlgorithmOption: "Learning",
     LearnOptions: "Learning",
     CellOptions: "Reading",
@@ -366,7 +377,7 @@ class FitOptions(ColumnOptions, WeightOptions, BudgetOptions, CostOptions, Learn
     """These options apply when a model is learnt from a file or a DataFrame."""
 
 
-class TrainOptions(FitOptions, BetaOption, TestOption, RulesOption, total=False):
+class TrainOptions(FitOptions, BetaOption, TestOption, RulesOption, LikeOption, total=False):
     """These options apply when training also estimates how the model does on unseen rows."""
 
 
@@ -374,7 +385,7 @@ class CompareOptions(FitOptions, BetaOption, FoldsOption, total=False):
     """These options apply when several algorithms are cross-validated."""
 
 
-class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, RulesOption, total=False):
+class EvaluateOptions(CompareOptions, HoldoutOption, TestOption, RulesOption, LikeOption, total=False):
     """These options apply when one algorithm is evaluated by resampling."""
 
 
@@ -390,7 +401,7 @@ class PositionalOptions(TargetOption, PositiveOption, AlgorithmOption, total=Fal
     """The API also takes these three options by position."""
 
 
-class ModelOptions(PositionalOptions, FitOptions, RulesOption, total=False):
+class ModelOptions(PositionalOptions, FitOptions, RulesOption, LikeOption, total=False):
     """These options belong to the commands that train a model only to print it."""
 
 
