@@ -64,6 +64,11 @@ class Option:
         """Return whether the option takes several values."""
         return any(get_origin(member) is Sequence for member in self.types)
 
+    @property
+    def names_file(self) -> bool:
+        """Return whether the option names a file. The API may also take an object in the file's place."""
+        return self.types == [object]
+
     def check(self, value: Any) -> Any:
         """Return the value converted to the option's type. Raise UsageError if it is not valid.
 

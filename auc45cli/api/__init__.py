@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Unpack
 
+from auc45cli import __version__
 from auc45cli.api.model import Model, Progress, ignore_progress, warn
 from auc45cli.errors import Auc45Error, UsageError, quoted_list
 from auc45cli.files import atomic_write, check_suffix, same_file
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from auc45cli.data.formats.opening import Data
+    from auc45cli.experiment.record import TrainingRecord
     from auc45cli.experiment.study.sets import PerSet, StudySet
     from auc45cli.experiment.study.variants import Algorithms
     from auc45cli.metrics.evaluation import Evaluation
@@ -69,27 +71,42 @@ def train(
     data: "Data",
     target: Text | None = None,
     positive: object = None,
-    algorithm: Algorithm | None = "auc45",
+    algorithm: Algorithm | None = None,
     *,
     estimate: bool = True,
     show_splits: int = 0,
+    without: Texts | None = None,
     progress: Progress = ignore_progress,
     **options: Unpack[TrainOptions],
 ) -> Model:
     """Learn a model that finds the `positive` class of the `target` column.
 
     A list of labels, as in `positive=["late", "default"]`, makes one positive class of them.
+    `like` takes a `Model` or the path of one.
 
     data: The rows, as a path or a table.
     estimate: With False, the folds that only `model.estimate` needs are skipped. The model is the same.
     show_splits: The number of levels at which each column's best split is kept, in `model.record.searches`.
+    without: The names of options of the `like` model that are not to be used.
     progress: A function that is called with a line of text as the work goes on.
     """
+    from auc45cli.experiment.fingerprint import fingerprinting
+    from auc45cli.experiment.like import explaining_errors, inherit_options
+
+    given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
+    given, inherited = inherit_options(given, without)
+    with explaining_errors(inherited), fingerprinting(data, given.get("jobs")) as fingerprint:
+        record = _train(data, given, estimate, show_splits, progress)
+    record = record.with_provenance(__version__, fingerprint).with_inherited(inherited)
+    return Model.from_trained(record.model, record)
+
+
+def _train(data: "Data", given: Options, estimate: bool, show_splits: int, progress: Progress) -> "TrainingRecord":
+    """Check that the options fit together, and then learn a model or make one from written rules."""
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model, written_model
     from auc45cli.learn.configure import configure
 
-    given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
     learner = configure(given)  # This refuses bad options before a long read.
     if show_splits and not learner.has_splits:
         raise UsageError(f"{learner.algorithm} has no splits to show. --verbose shows how the model's size was chosen.")
@@ -99,7 +116,7 @@ def train(
     else:
         training = load_training(data, given, progress)
         record = train_model(training, given, estimate=estimate, progress=progress, show_levels=show_splits)
-    return Model.from_trained(record.model, record)
+    return record
 
 
 @with_option_keywords
@@ -107,23 +124,32 @@ def evaluate(
     data: "Data",
     target: Text | None = None,
     positive: object = None,
-    algorithm: Algorithm | None = "auc45",
+    algorithm: Algorithm | None = None,
     *,
+    without: Texts | None = None,
     progress: Progress = ignore_progress,
     **options: Unpack[EvaluateOptions],
 ) -> "Evaluation":
     """Estimate an algorithm's figures by repeating the whole of training on stratified folds, a holdout or `test`.
 
     data: The rows, as a path or a table.
+    without: The names of options of the `like` model that are not to be used.
     progress: A function that is called with a line of text as the work goes on.
     """
+    from auc45cli.experiment.like import explaining_errors, inherit_options
+
     given = check_options({**options, "target": target, "positive": positive, "algorithm": algorithm})
-    figures, _ = resample(data, given, progress)
-    return figures
+    given, inherited = inherit_options(given, without)
+    with explaining_errors(inherited):
+        figures, _ = resample(data, given, progress)
+    return replace(figures, warnings=[*inherited.warnings, *figures.warnings]) if inherited else figures
 
 
 def resample(data: "Data", options: Options, progress: Progress) -> tuple["Evaluation", Callable[[], Model]]:
-    """Return the figures of `evaluate`, and a function that trains on all the rows without reading them again."""
+    """Return the figures of `evaluate`, and a function that trains on all the rows without reading them again.
+
+    That model is only for a report, so it does not record how it was made.
+    """
     from auc45cli.data.training import load_training
     from auc45cli.experiment.record import train_model, written_model
     from auc45cli.experiment.resampling import evaluate_folds, plan_resampling

@@ -13,6 +13,7 @@ import numpy as np
 from auc45cli.api.model import Model
 from auc45cli.data.kinds.category import Category
 from auc45cli.errors import UsageError, quoted_list
+from auc45cli.model.provenance import target_options
 
 _CODE = re.compile(r"auc45 class (\d+)")
 _LABEL_TYPE_BY_KIND = {"b": "bool", "i": "int", "u": "int", "f": "float"}  # The keys are NumPy's kinds of dtype.
@@ -59,7 +60,9 @@ class LabelCodes:
         )
         record = model.record
         assert record is not None
-        record = replace(
-            record, model=replace(record.model, schema=schema), warnings=list(map(self.decode, record.warnings))
-        )
+        provenance = model.provenance
+        assert provenance is not None
+        provenance = provenance.model_copy(update={"options": provenance.options | target_options(schema)})
+        relabelled = replace(record.model, schema=schema, provenance=provenance)
+        record = replace(record, model=relabelled, warnings=list(map(self.decode, record.warnings)))
         return Model.from_trained(record.model, record)

@@ -1,5 +1,6 @@
 """This module defines the command `auc45 evaluate`."""
 
+from dataclasses import replace
 from typing import Annotated, Unpack, cast
 
 from auc45cli.cli import streams
@@ -8,6 +9,7 @@ from auc45cli.cli.options import (
     Json,
     Report,
     SavedModel,
+    Without,
     input_files,
     name_completer,
     option_in_output_panel,
@@ -37,6 +39,7 @@ def evaluate(
     plot: Annotated[bool, option_in_output_panel("--plot", help="Draw the ROC curve.")] = False,
     as_json: Json = False,
     report: Report = None,
+    without: Without = None,
     **options: Unpack[Options],
 ) -> None:
     """Measure a saved model, or an algorithm by resampling.
@@ -47,11 +50,19 @@ def evaluate(
     """
     from auc45cli import api
     from auc45cli.files import check_outputs
+    from auc45cli.model.wording import printable
     from auc45cli.render.markup import json_text
     from auc45cli.render.terminal.evaluation import show_evaluation, show_roc
 
     given = check_options(options)
-    beta = options.get("beta")
+    inherited = None
+    if model_path:
+        refuse_training_options(given, without, allowed=ScoreOptions.__annotations__)
+    else:
+        from auc45cli.experiment.like import explaining_errors, inherit_options
+
+        given, inherited = inherit_options(given, without)
+    beta = given.get("beta")
     requirements = [Requirement.parse(text, beta) for text in require or ()]
     if metric:
         metric = metric_key(metric, beta)
@@ -63,25 +74,31 @@ def evaluate(
     model: api.Model | None
     with streams.progress() as progress:
         if model_path:
-            refuse_training_options(given, allowed=ScoreOptions.__annotations__)
             model = api.load(model_path)
             figures = model.evaluate(data, progress=progress, **cast(ScoreOptions, given))
         else:
-            figures, train_on_all_rows = api.resample(data, given, progress)
-            model = train_on_all_rows() if report else None  # Only the report shows a model.
+            with explaining_errors(inherited):
+                figures, train_on_all_rows = api.resample(data, given, progress)
+                model = train_on_all_rows() if report else None  # Only the report shows a model.
+    if inherited:
+        figures = replace(figures, warnings=[*inherited.warnings, *figures.warnings])
 
     if report and model:
         from auc45cli.render.html.pages import model_page
 
-        streams.write_data(model_page(model, model.record, figures, "Evaluation"), report)
+        record = model.record.with_inherited(inherited) if model.record else None
+        streams.write_data(model_page(model, record, figures, "Evaluation"), report)
     if as_json:
-        streams.write_data(json_text(figures.figures | {"warnings": figures.warnings}))
+        like = {"like": inherited.to_json()} if inherited else {}
+        streams.write_data(json_text(figures.figures | like | {"warnings": figures.warnings}))
     elif metric:
         streams.write_data(json_text(figures[metric]))
     else:
         from auc45cli.learn.policy import policy_for
 
         page = streams.page()
+        if inherited:
+            page.key_value_lines([("Like", printable(inherited.summary))])
         title = "Saved model" if model_path else _resampling_title(given)
         has_policy = bool((model and model.policy) or policy_for(given))
         show_evaluation(page, figures, title, full=True, show_operating_points=has_policy)

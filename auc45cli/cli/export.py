@@ -8,6 +8,7 @@ from auc45cli.cli.options import (
     Data,
     Output,
     SavedModel,
+    Without,
     input_files,
     option_in_output_panel,
     refuse_training_options,
@@ -51,6 +52,7 @@ def export(
         bool, option_in_output_panel("--explain", help="Make a scorecard's SQL or Python also give the reasons.")
     ] = False,
     output: Output = None,
+    without: Without = None,
     **options: Unpack[ModelOptions],
 ) -> None:
     """Write a model as SQL, a Python function, DOT or SVG.
@@ -65,11 +67,11 @@ def export(
     if model_path and data:
         raise UsageError("Give a model to export, or data to train one on, not both.")
     if model_path:
-        refuse_training_options(given)
+        refuse_training_options(given, without)
     check_outputs([output], [model_path or data or "-", *input_files(options)])
     output_suffix = os.path.splitext(output or "")[1].lower()
     format = format or _FORMAT_BY_SUFFIX.get(output_suffix, "sql")
     allowed_suffixes = [suffix for suffix in _FORMAT_BY_SUFFIX if _FORMAT_BY_SUFFIX[suffix] == format]
     check_suffix(output, allowed_suffixes, "Use .sql, .py, or for a picture .svg or .dot, to match any --format.")
-    model = streams.load_or_train(data, model_path, options)
+    model = streams.load_or_train(data, model_path, options, without)
     streams.write_data(model.export(format, table=table, dialect=dialect, explain=explain), output)

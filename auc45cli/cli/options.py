@@ -9,8 +9,8 @@ import typer
 
 from auc45cli.errors import UsageError
 from auc45cli.files import check_suffix
-from auc45cli.keywords import Option, keyword_parameter, parameters_and_options
-from auc45cli.options import flag_name
+from auc45cli.keywords import OPTIONS, Option, keyword_parameter, parameters_and_options
+from auc45cli.options import PANELS, LikeOption, flag_name
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -59,6 +59,14 @@ Report = Annotated[
         "--report", metavar="FILE.html", help="Also write an HTML report.", callback=_check_report_path
     ),
 ]
+Without = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="With --like, leave out this option of the model, such as max-fpr or rule-list. It can be repeated.",
+        rich_help_panel=PANELS[LikeOption],
+    ),
+]
 
 
 def with_options(command: Command) -> Command:
@@ -99,12 +107,12 @@ def _typer_annotation(option: Option) -> Any:
 
 def input_files(options: Mapping[str, object]) -> list[str]:
     """Return the input files that the options name. No output may overwrite them."""
-    return [str(options[name]) for name in ("test", "from_rules") if options.get(name)]
+    return [str(value) for name, value in options.items() if value and OPTIONS[name].names_file]
 
 
-def refuse_training_options(options: Iterable[str], allowed: Collection[str] = ()) -> None:
+def refuse_training_options(options: Iterable[str], without: list[str] | None, allowed: Collection[str] = ()) -> None:
     """Raise UsageError if a command that uses a saved model was given an option that is not `allowed`."""
-    for name in options:
+    for name in [*options, "without"] if without else options:
         if name not in allowed:
             raise UsageError(f"{flag_name(name)} does not apply to a model that is already trained.")
 

@@ -3,7 +3,14 @@
 from typing import Annotated, Literal, Unpack
 
 from auc45cli.cli import streams
-from auc45cli.cli.options import Data, SavedModel, option_in_output_panel, refuse_training_options, with_options
+from auc45cli.cli.options import (
+    Data,
+    SavedModel,
+    Without,
+    option_in_output_panel,
+    refuse_training_options,
+    with_options,
+)
 from auc45cli.keywords import check_options
 from auc45cli.options import ModelOptions, RecountOptions
 
@@ -18,6 +25,7 @@ def rules(
             "--format", "-f", metavar="NAME", help="Print the rules as table, text, json, csv or markdown."
         ),
     ] = "table",
+    without: Without = None,
     **options: Unpack[ModelOptions],
 ) -> None:
     """Print a model as if-then rules, best first, or as the lines of a scorecard.
@@ -30,8 +38,8 @@ def rules(
 
     given = check_options(options)
     if model_path:
-        refuse_training_options(given, allowed=RecountOptions.__annotations__ if data else ())
-    model = streams.load_or_train(data, model_path, options)
+        refuse_training_options(given, without, allowed=RecountOptions.__annotations__ if data else ())
+    model = streams.load_or_train(data, model_path, options, without)
     counted_on = "the training rows"
     if model_path and data:
         model = model.with_counts_from(data, given)

@@ -69,15 +69,19 @@ def data_or_stdin(data: str | None) -> str:
     return "-"
 
 
-def load_or_train(data: str | None, model_path: str | None, options: "ModelOptions") -> "Model":
+def load_or_train(
+    data: str | None, model_path: str | None, options: "ModelOptions", without: list[str] | None
+) -> "Model":
     """Load the saved model if a path is given. Otherwise train one on the data, and print its warnings."""
     from auc45cli import api
 
     if model_path is not None:
         return api.load(model_path)
     with progress() as show_progress:
-        model = api.train(data_or_stdin(data), estimate=False, progress=show_progress, **options)
+        model = api.train(data_or_stdin(data), estimate=False, without=without, progress=show_progress, **options)
     assert model.record is not None
+    if model.record.inherited:
+        warn(f"These options came from {model.record.inherited.summary}", kind="note")
     warn(*model.record.assumed, *model.record.warnings)
     return model
 

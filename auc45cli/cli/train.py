@@ -8,6 +8,7 @@ from auc45cli.cli.options import (
     Data,
     Json,
     Report,
+    Without,
     input_files,
     option_in_output_panel,
     with_options,
@@ -44,12 +45,14 @@ def train(
             help=f"Show each column's best split in the top DEPTH levels. The default is {DEFAULT_SPLITS_DEPTH}.",
         ),
     ] = 0,
+    without: Without = None,
     **options: Unpack[TrainCommandOptions],
 ) -> None:
     """Learn a tree, and report how it does on unseen rows.
 
     auc45 train data.csv --target Cheat -m model.json
     auc45 train data.arff --max-rules 5 --max-fpr 0.05
+    auc45 train new.csv --like model.json -m new.json
     auc45 train weather.csv -a c45 --show-splits
     """
     from auc45cli import api
@@ -60,7 +63,7 @@ def train(
     data = streams.data_or_stdin(data)
     check_outputs([model_path, report], [data, *input_files(options)])
     with streams.progress() as progress:
-        model = api.train(data, show_splits=show_splits, progress=progress, **options)
+        model = api.train(data, show_splits=show_splits, without=without, progress=progress, **options)
     record = model.record
     assert record is not None
     if model_path:

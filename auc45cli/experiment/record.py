@@ -11,8 +11,11 @@ from auc45cli.data.dataset import effective_weights
 from auc45cli.data.formats.opening import Data
 from auc45cli.data.schema import Schema
 from auc45cli.data.training import TrainingData
+from auc45cli.experiment.fingerprint import Fingerprint
 from auc45cli.experiment.forgetting import keep_needed_values
 from auc45cli.experiment.leaks import leak_warnings
+from auc45cli.experiment.like import InheritedOptions
+from auc45cli.experiment.recorded_options import options_to_record
 from auc45cli.experiment.resampling import evaluate_folds
 from auc45cli.experiment.warnings import model_warnings, too_few_rows_warnings
 from auc45cli.learn.configure import LEARNING_OPTIONS, configure
@@ -24,6 +27,7 @@ from auc45cli.learn.selection import SizeSelection
 from auc45cli.metrics.evaluation import Evaluation
 from auc45cli.metrics.held_out import HeldOutPredictions
 from auc45cli.model.forms.classifier import Classifier
+from auc45cli.model.provenance import OptionValue, Provenance, TrainingFile
 from auc45cli.model.trained import TrainedModel
 from auc45cli.options import Options, as_texts
 
@@ -47,6 +51,21 @@ class TrainingRecord:
     searches: list[NodeSearch] = field(default_factory=list)  # These are kept for `--show-splits`.
     warnings: list[str]
     suggestions: list[str]  # These name flags that might suit the data.
+    options: dict[str, OptionValue]  # The options of this training, in the form that a model file records.
+    inherited: InheritedOptions | None = None  # The options that came from the model of `--like`.
+
+    def with_inherited(self, inherited: InheritedOptions | None) -> "TrainingRecord":
+        """Return a copy that reports the options which came from another model, if there was one."""
+        if inherited is None:
+            return self
+        return replace(self, inherited=inherited, warnings=[*inherited.warnings, *self.warnings])
+
+    def with_provenance(self, release: str, fingerprint: Fingerprint) -> "TrainingRecord":
+        """Return a copy whose model records how it was made."""
+        n_rows = int(self.model.class_counts.sum())
+        data = TrainingFile(name=fingerprint.name, rows=n_rows, sha256=fingerprint.sha256)
+        provenance = Provenance(release=release, options=self.options, data=data)
+        return replace(self, model=replace(self.model, provenance=provenance))
 
 
 def train_model(
@@ -95,9 +114,10 @@ def _record_for(
     policy = policy_for(options)
     weights = effective_weights(data.weights)
     saved_classifier, saved_schema, profiles = keep_needed_values(classifier, training.schema, data)
+    recorded = options_to_record(options, algorithm, training)
     model = TrainedModel(
         algorithm=algorithm,
-        settings={name: _as_json_scalar(value) for name, value in options.items() if name in LEARNING_OPTIONS},
+        settings={name: _as_json_scalar(value) for name, value in recorded.items() if name in LEARNING_OPTIONS},
         policy=policy.options if policy else {},
         schema=saved_schema,
         classifier=saved_classifier,
@@ -124,6 +144,7 @@ def _record_for(
         grown_leaves=classifier.leaves,
         warnings=[*warnings, *leak_warnings(data, training.schema, classifier.used_columns())],
         suggestions=training.suggestions,
+        options=recorded,
     )
 
 

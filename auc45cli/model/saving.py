@@ -20,6 +20,7 @@ from auc45cli.model.forms.classifier import Outcomes, classifier_type
 from auc45cli.model.forms.records import Index, Record, RowCount, Weight
 from auc45cli.model.migrations import migrate
 from auc45cli.model.profile import Profile
+from auc45cli.model.provenance import Provenance
 from auc45cli.model.trained import TrainedModel
 from auc45cli.registry import FORMS
 
@@ -61,6 +62,7 @@ class _ModelRecord(Record):
     algorithm: str
     settings: dict[str, bool | int | float | str]
     policy: dict[str, float | str]
+    provenance: Provenance | None = None
     data_schema: Schema = Field(alias="schema")  # pydantic reserves the name `schema` for itself.
     class_counts: list[RowCount]
     class_weight_sums: list[Weight] | None = None
@@ -78,12 +80,14 @@ def _record_type(form: str) -> type[_ModelRecord]:
 def save_model(model: TrainedModel, path: str | os.PathLike[str]) -> None:
     """Write a model file, with one line for each top-level key."""
     classifier = model.classifier
+    provenance: dict[str, Any] = {"provenance": model.provenance} if model.provenance else {}
     record = _record_type(classifier.form)(
         format=FORMAT,
         version=VERSION,
         algorithm=model.algorithm,
         settings=model.settings,
         policy=model.policy,
+        **provenance,
         schema=model.schema,
         **_lists(class_counts=model.class_counts, class_weight_sums=model.class_weight_sums),
         outcomes=_OutcomesRecord(**_lists(**vars(classifier.outcomes))),
@@ -186,4 +190,5 @@ def _to_model(record: _ModelRecord, form: str) -> TrainedModel:
         class_counts=np.array(record.class_counts),
         profiles=record.profiles,
         class_weight_sums=None if weight_sums is None else np.array(weight_sums, float),
+        provenance=record.provenance,
     )

@@ -12,6 +12,7 @@ from auc45cli.data.dataset import effective_weights
 from auc45cli.data.schema import Schema
 from auc45cli.model.forms.classifier import Classifier, Predictions
 from auc45cli.model.profile import Profile
+from auc45cli.model.provenance import Provenance
 from auc45cli.model.rules import Rule
 from auc45cli.model.wording import ConditionFormatter
 
@@ -29,6 +30,7 @@ class TrainedModel:
     profiles: tuple[Profile, ...] = ()  # One for each used column. A model file of format 1 has none.
     # Shape [classes]. If those rows had unequal weights, these are their sums, on the scale of `effective_weights`.
     class_weight_sums: Floats | None = None
+    provenance: Provenance | None = None  # How the model was made. Files of earlier releases do not say.
 
     @property
     def class_totals(self) -> Floats:

@@ -23,6 +23,7 @@ def training_json(record: TrainingRecord) -> dict[str, Any]:
     """Return the object that `auc45 train --json` prints."""
     model = record.model
     schema = model.schema
+    like = {"like": record.inherited.to_json()} if record.inherited else {}
     return {
         "algorithm": model.algorithm,
         "target": schema.target.name,
@@ -42,6 +43,7 @@ def training_json(record: TrainingRecord) -> dict[str, Any]:
         "estimate": None if record.estimate is None else record.estimate.figures,
         "recount": None if record.recount is None else record.recount.figures,
         "policy": model.policy,
+        **like,
         "warnings": record.warnings,
         "suggestions": record.suggestions,
     }
@@ -102,6 +104,7 @@ def data_summary(record: TrainingRecord) -> list[tuple[str, str]]:
     facts = [
         ("Data", f"{record.name}: {count_noun(n_rows, 'row')}, {_column_kinds_text(model)}"),
         ("Target", f"{model.schema.target.name}: {_classes_text(model)}"),
+        ("Like", record.inherited.summary if record.inherited else ""),
         ("Policy", format_as_flags(model.policy)),
         ("Size", f"chosen {record.sizing.summary}" if record.sizing.fallback else ""),
         ("Read", _join_first_items(record.notes)),
