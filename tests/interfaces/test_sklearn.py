@@ -44,6 +44,8 @@ def test_it_has_every_option_of_train_that_is_not_about_files_or_reports():
         "estimate",
         "show_splits",
         "progress",
+        "like",
+        "without",
         "beta",
         *FileOptions.__annotations__,
     }
