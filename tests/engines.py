@@ -210,7 +210,7 @@ def _mariadb():
         execute = _command_executor(
             client(folder), prelude, lambda out: [row.split("\t") for row in out.split("\n")[:-1]]
         )
-        yield Engine("mariadb", ["mysql"], execute, {"REAL": "FLOAT", "TIMESTAMP": "DATETIME(6)"})
+        yield Engine("mariadb", ["mysql"], execute, {"REAL": "FLOAT", "TIMESTAMP": "DATETIME(6)", "TIME": "TIME(6)"})
 
 
 @contextmanager
