@@ -100,6 +100,11 @@ class ColumnOptions(TypedDict, total=False):
     time: Annotated[
         _Column, Help("Order the rows by this column of dates or numbers, and always test a model on later rows.")
     ]
+    derive: Annotated[
+        Texts | None,
+        CommandLineStyle("NAME=SQL"),
+        Help("Add a column, as in 'burden = debt / income'. The model keeps the formula, and applies it to new rows."),
+    ]
     case_sensitive: Annotated[bool | None, Help("Treat Yes and yes, or 1 and 1.0, as different values.")]
 
 
@@ -283,6 +288,11 @@ class FileOptions(TypedDict, total=False):
     ]
     sheet: Annotated[
         Text | None, CommandLineStyle("NAME"), Help("Read this sheet of a workbook, or this file of a zip.")
+    ]
+    where: Annotated[
+        Texts | None,
+        CommandLineStyle("SQL"),
+        Help("Use only the rows for which this condition is true, such as 'income > 0'. A saved model never filters."),
     ]
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Literal
+from functools import cache, partial
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -30,6 +30,9 @@ from auc45cli.data.schema import Schema
 from auc45cli.data.source import Batch, ReadRequest, Source
 from auc45cli.errors import DataError, UsageError, map_collecting_errors, quoted, quoted_list, suggest_name
 from auc45cli.options import Options, as_texts
+
+if TYPE_CHECKING:
+    from auc45cli.data.selection import RowSelector
 
 
 @dataclass(frozen=True)
@@ -76,9 +79,10 @@ class Encoder:
         self._float_positions: set[int] = set()  # The positions of the columns that may be parsed straight to floats.
         self._name_matcher = LooseMatcher(source.names)
         self.spelling = self._spelling_with_markers(as_texts(options.get("na")))
+        self.selector = self._row_selector() if options.get("where") else None
 
         # The key is the predictor's index in `Encoded.values`.
-        self._predictors: dict[int, Predictor] = {index: schema.columns[index] for index in sorted(used)}
+        self._predictors: dict[int, Predictor] = {index: schema.predictor(index) for index in sorted(used)}
         purposes = dict.fromkeys(self._input_names(), "the model needs")
         # Each cost is an int if it is an index in `Encoded.values`, and a float if it is a fixed amount.
         self._costs = [self._add_number_column(cost) if isinstance(cost, str) else float(cost) for cost in costs]
@@ -91,6 +95,17 @@ class Encoder:
         purposes = dict.fromkeys(self._input_names(), "an option names") | purposes
         positions = map_collecting_errors(purposes, lambda name: self._find_column(name, purposes[name]))
         self._positions = dict(zip(purposes, positions, strict=True))
+
+    def _row_selector(self) -> "RowSelector":
+        """Apply --where to the source. A column that the model reads as categories is text there too."""
+        from auc45cli.data.selection import RowSelector  # This imports sqlglot, which is slow.
+
+        derivations = self.schema.derivations
+        columns = [*self.schema.columns, *(column for derivation in derivations for column in derivation.inputs)]
+        nominal = [column.name for column in columns if column.kind == "nominal" and column.name in self.source.names]
+        options: Options = self.options | {"nominal": nominal, "numeric": None, "derive": None}
+        formulas = {derivation.name: derivation.formula for derivation in derivations}
+        return RowSelector(self.source, options, self.spelling, formulas)
 
     def _spelling_with_markers(self, given: Sequence[str]) -> Spelling:
         """Return the model's spelling with further values of --na, and warn of any that names an unknown column."""
@@ -130,7 +145,7 @@ class Encoder:
         columns = self.schema.columns
         index = LooseMatcher([column.name for column in columns]).find(name)
         if index is not None and isinstance(columns[index], Number) and not columns[index].is_derived:
-            self._predictors[index] = columns[index]
+            self._predictors[index] = self.schema.predictor(index)
             return index
         for index, predictor in self._predictors.items():
             if index >= len(columns) and predictor.name == name:
@@ -170,7 +185,9 @@ class Encoder:
         positions = sorted(needed) or [0]
         # If a file has only input columns, a blank row is a row of missing values. If it has other columns too, such
         # as a label, then a row that is blank throughout is skipped.
-        input_names = {name for predictor in self.schema.columns for name in predictor.input_columns}
+        input_names = {
+            name for index in range(len(self.schema.columns)) for name in self.schema.predictor(index).input_columns
+        }
         return ReadRequest(
             range(len(self.source.fields)) if read_all_columns else positions,
             keep_text=read_all_columns,
@@ -245,7 +262,7 @@ class Encoder:
         """Return the used predictors' values for a batch. One DataError reports all the columns with a bad cell."""
         values = np.empty((max(self._predictors, default=0) + 1, len(batch)))
         unseen: Counter[str] = Counter()
-        get_cells = partial(self._cells, batch)
+        get_cells = cache(partial(self._cells, batch))  # Several derived columns may read one input.
 
         def read_predictor(index: int) -> None:
             assert self._context is not None

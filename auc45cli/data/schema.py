@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from auc45cli.arrays import Ints
+from auc45cli.data.derivation import Derivation, DerivedPredictor
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
-from auc45cli.data.kinds.predictor import Spelling
+from auc45cli.data.kinds.predictor import Predictor, Spelling, without_empty
 from auc45cli.data.kinds.time_of_day import TimeOfDay
 from auc45cli.data.source import ExpectedColumns
 from auc45cli.errors import require
@@ -47,10 +48,18 @@ class Schema:
     ignored: dict[str, str]  # The reason why each unused column is not a predictor, by column name.
     spelling: Spelling
     label_type: str = "text"  # A key of LABEL_TYPES.
+    derivations: tuple[Derivation, ...] = ()  # These say how the derived columns are computed from the file's own.
+
+    @model_serializer(mode="wrap")
+    def _to_record(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return without_empty(serialise(self), "derivations")
 
     def __post_init__(self) -> None:
         names = {column.name for column in (*self.columns, self.target)}
         require(self.columns and len(names) == len(self.columns) + 1, "the columns are absent, or share a name")
+        texts = {derivation.name for derivation in self.derivations if derivation.program[-1].type == "text"}
+        are_categories = all(isinstance(column, Category) for column in self.columns if column.name in texts)
+        require(are_categories, "a formula gives text for a column of numbers")
         n_classes = len(self.classes)
         require(2 <= len(set(self.classes)) == n_classes <= MAX_CLASSES, "the classes are too few, or repeat")
         valid_positives = (0, 1) if n_classes == 2 else (None,)
@@ -81,10 +90,22 @@ class Schema:
         """Return each predictor's number of categories, which is 0 if it is split by thresholds."""
         return np.array([column.n_categories for column in self.columns])
 
+    def derivation_of(self, name: str) -> Derivation | None:
+        """Return how the column of this name is computed, or None if it is one of the file's own."""
+        return next((derivation for derivation in self.derivations if derivation.name == name), None)
+
+    def predictor(self, index: int) -> Predictor:
+        """Return the object that gets a column's values from a file."""
+        column = self.columns[index]
+        derivation = self.derivation_of(column.name)
+        return column if derivation is None else DerivedPredictor(column.name, column, derivation)
+
     def expected(self) -> ExpectedColumns:
         """Return what a reader can expect of the columns in a new file."""
         without_target = [name for name in self.names if name != self.target.name]
-        optional = [name for column in self.columns if column.has_missing for name in column.input_columns]
+        columns: list[Column] = [*self.columns, *(column for own in self.derivations for column in own.inputs)]
+        own_columns = [column for column in columns if self.derivation_of(column.name) is None]
+        optional = [name for column in own_columns if column.has_missing for name in column.input_columns]
         return ExpectedColumns(
             self.names, [self.names, without_target], list(dict.fromkeys(optional)), self.spelling.encoding
         )

@@ -11,9 +11,9 @@ from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING, MISSING_NUMBER, MissingMarkers, cell_text
 from auc45cli.data.column import Cells
 from auc45cli.data.formats.opening import Data
+from auc45cli.data.loading.derived import roles_with_derived
 from auc45cli.data.loading.labelled import LabelledTable
 from auc45cli.data.loading.reading import label_table, read_columns
-from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.target import find_target
 from auc45cli.data.schema import Column
 from auc45cli.data.training import TrainingData, build_training_data, open_for_training
@@ -61,7 +61,7 @@ def survey(data: Data, options: Options, progress: Callable[[str], None]) -> Sur
             else:
                 target = None
                 warnings.append(f"{source.name} does not say which column is the class. Name it with --target.")
-            roles = Roles.from_options(source, target, options)
+            roles = roles_with_derived(source, target, options)
             table = read_columns(source, range(len(source.fields)), roles, options, progress)
         try:
             labelled, decimal = label_table(table, roles, open_source, options, progress)
@@ -70,6 +70,7 @@ def survey(data: Data, options: Options, progress: Callable[[str], None]) -> Sur
             labelled, decimal = label_table(table, replace(roles, target=None), open_source, options, progress)
             warnings.append(str(error))
 
+    source = labelled.source  # This has the derived columns too.
     predictors = labelled.predictors(decimal, release=False)
     training = None
     if labelled.roles.target is not None and predictors.columns:

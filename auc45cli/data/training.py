@@ -1,7 +1,7 @@
 """This module loads a training file: it infers the schema, and builds the arrays to learn from."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -11,20 +11,21 @@ from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.amounts import costs_in, row_costs
 from auc45cli.data.dataset import Dataset
+from auc45cli.data.derivation import formulas_in
 from auc45cli.data.formats.opening import Data, Opener, open_repeatedly
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import InferredFormat
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.loading.copies import find_originals
+from auc45cli.data.loading.derived import roles_with_derived
 from auc45cli.data.loading.labelled import LabelledTable
 from auc45cli.data.loading.notes import reading_notes, suggested_flags, word_warnings
 from auc45cli.data.loading.predictors import Predictors
 from auc45cli.data.loading.reading import label_table, needed_positions, read_columns
-from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.shared_labels import groups_that_share_labels
-from auc45cli.data.loading.target import Target, find_target
+from auc45cli.data.loading.target import Target, find_target, given_spelling
 from auc45cli.data.schema import LABEL_TYPES, Column, Schema
-from auc45cli.data.source import ExpectedColumns
+from auc45cli.data.source import ExpectedColumns, Source
 from auc45cli.errors import DataError, UsageError, count_noun, quoted, shell_flag
 from auc45cli.options import Options, as_texts
 
@@ -47,6 +48,11 @@ class TrainingData:
     grouped_by: list[str]  # The ignored identifiers whose rows the folds keep together, although no flag said so.
     locate: Callable[[Sequence[str], str], list[int]]  # The file's `Source.locate`.
     time: Column | None = None  # The column that `data.times` was read from.
+
+    @property
+    def _names(self) -> list[str]:
+        """Return the names that the positions from `locate` refer to."""
+        return [*self.schema.names, *(derivation.name for derivation in self.schema.derivations)]
 
     def assumptions(self) -> list[str]:
         """Return sentences that say which columns, lines and rows were left out, and which were grouped."""
@@ -76,7 +82,7 @@ class TrainingData:
         def resolve(cost: float | str) -> float | Floats:
             if not isinstance(cost, str):
                 return float(cost)
-            name = self.schema.names[self.locate([cost], "cost-miss")[0]]
+            name = self._names[self.locate([cost], "cost-miss")[0]]
             if name not in numeric_columns:
                 raise UsageError(
                     f"A cost for one algorithm must be a number or a numeric predictor, and {quoted(name)} is neither."
@@ -94,7 +100,7 @@ class TrainingData:
         signs: dict[str, int] = {}
         for flag, sign in (("increasing", 1), ("decreasing", -1)):
             for position in self.locate(as_texts(cast(Any, options).get(flag)), flag):
-                name = schema.names[position]
+                name = self._names[position]
                 if name == schema.target.name:
                     raise UsageError(f"{quoted(name)} is the target, so it cannot be given to --{flag}.")
                 if name in nominal_names:
@@ -111,16 +117,27 @@ def load_training(data: Data, options: Options, progress: Callable[[str], None] 
         return load_opened(open_source, options, progress)
 
 
-def open_for_training(data: Data, options: Options) -> AbstractContextManager[Opener]:
-    """Return a context manager that gives a function to open training data, as often as is needed."""
-    return open_repeatedly(data, options, ExpectedColumns(as_texts(options.get("target"))))
+@contextmanager
+def open_for_training(data: Data, options: Options) -> Iterator[Opener]:
+    """Yield a function that opens the rows that --where selects, as often as is needed."""
+    with open_repeatedly(data, options, ExpectedColumns(as_texts(options.get("target")))) as open_all_rows:
+
+        @contextmanager
+        def open_selected_rows() -> Iterator[Source]:
+            from auc45cli.data.selection import RowSelector  # This imports sqlglot, which is slow.
+
+            with open_all_rows() as source:
+                RowSelector(source, options, given_spelling(source, options), formulas_in(options))
+                yield source
+
+        yield open_selected_rows if options.get("where") else open_all_rows
 
 
 def load_opened(open_source: Opener, options: Options, progress: Callable[[str], None]) -> TrainingData:
     """Do the work of `load_training`, for a caller that has looked at the data first in order to choose the options."""
     with open_source() as source:
-        roles = Roles.from_options(source, find_target(source, options), options)
-        table = read_columns(source, needed_positions(source, roles), roles, options, progress)
+        roles = roles_with_derived(source, find_target(source, options), options)
+        table = read_columns(source, needed_positions(source, roles, options), roles, options, progress)
     return build_training_data(*label_table(table, roles, open_source, options, progress))
 
 
@@ -134,6 +151,7 @@ def build_training_data(
     costs = labelled.costs(target, decimal)
     groups = labelled.groups()
     time = labelled.time(decimal)
+    marker_warnings = labelled.unmatched_marker_warnings()
     predictors = predictors or labelled.predictors(decimal, release=True)
     if not predictors.columns:
         reasons = list(predictors.ignored.items())[:_MAX_LISTED_REASONS]
@@ -176,6 +194,7 @@ def build_training_data(
     if labelled.counts is not None:
         n_lines = len(labelled.counts) - bool(source.total_line)
         notes.append(f"{count_noun(n_lines, 'line')} standing for {count_noun(int(labelled.counts.sum()), 'row')}")
+    notes += [f"derived {derivation.name} = {derivation.formula}" for derivation in schema.derivations]
     notes += reading_notes(schema, [source.names[position] for position in labelled.roles.categorical])
     if originals is not None:
         n_copies = int(np.count_nonzero(originals != np.arange(len(originals))))
@@ -188,7 +207,7 @@ def build_training_data(
         rows=np.arange(len(data)) if labelled.rows is None else labelled.rows,
         notes=notes,
         skipped=skipped,
-        warnings=[*source.warnings, *word_warnings(predictors.columns)],
+        warnings=[*source.warnings, *marker_warnings, *word_warnings(predictors.columns)],
         suggestions=suggestions,
         grouped_by=grouped_by,
         locate=source.locate,
@@ -199,7 +218,9 @@ def build_training_data(
 def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictors, decimal: InferredFormat) -> Schema:
     source = labelled.source
     # The decimal mark is recorded only if it mattered, so that a mere default never binds a later file.
-    has_fractions = any(isinstance(column, Number) and column.domain == "any" for column in predictors.columns)
+    derivations = labelled.table.derivations
+    columns = [*predictors.columns, *(column for derivation in derivations for column in derivation.inputs)]
+    has_fractions = any(isinstance(column, Number) and column.domain == "any" for column in columns)
     mark_mattered = decimal.example_cell or decimal.is_given or (has_fractions and source.is_text)
     # A workbook or a typed table has no encoding of its own, and its text is Unicode.
     categorical = [column for column in (target.column, *predictors.columns) if isinstance(column, Category)]
@@ -216,7 +237,8 @@ def _build_schema(labelled: LabelledTable, target: Target, predictors: Predictor
         classes=target.classes,
         label_class=target.label_class,
         positive=target.positive,
-        names=tuple(source.names),
+        names=tuple(source.names[: len(source.names) - len(derivations)]),
+        derivations=derivations,
         ignored=predictors.ignored,
         spelling=spelling,
         label_type=_label_type(

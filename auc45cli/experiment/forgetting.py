@@ -37,4 +37,10 @@ def keep_needed_values(
                 new_codes = np.where(is_kept, np.cumsum(is_kept) - 1, is_kept.sum())
                 values = np.append(new_codes, np.nan).take(np.nan_to_num(values, nan=-1).astype(np.intp))
         profiles.append(Profile.from_values(index, values, weights, columns[index].n_categories))
-    return classifier.recoded(old_codes), replace(schema, columns=tuple(columns)), tuple(profiles)
+    used_names = {columns[index].name for index in used_columns}
+    derivations = tuple(
+        own if own.name in used_names else replace(own, inputs=tuple(column.unused() for column in own.inputs))
+        for own in schema.derivations
+    )
+    saved_schema = replace(schema, columns=tuple(columns), derivations=derivations)
+    return classifier.recoded(old_codes), saved_schema, tuple(profiles)

@@ -9,6 +9,7 @@ import numpy as np
 from auc45cli.arrays import Ints
 from auc45cli.data.dataset import effective_weights
 from auc45cli.data.formats.opening import Data
+from auc45cli.data.loading.derived import with_derived_fields
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.target import find_target, read_distinct_labels
 from auc45cli.data.source import Source
@@ -42,7 +43,7 @@ def load_written(
 
     with open_for_training(data, options) as open_source:
         with open_source() as source:
-            rule_file = parse_rules(text, str(path), source.names)
+            rule_file = parse_rules(text, str(path), with_derived_fields(source, options).names)
             _check_algorithm(rule_file, options)
             check_complete(rule_file)
             full_options = _with_implied_options(options, rule_file, source)
@@ -89,10 +90,13 @@ def _with_implied_options(options: Options, rule_file: RuleFile, source: Source)
     target = find_target(source, options)
     target_name = source.names[target]
 
-    roles = Roles.from_options(source, target, options)
+    extended = with_derived_fields(source, options)
+    roles = Roles.from_options(extended, target, options)
     # An order that only the file declares gives way to a rule that lists categories.
-    given_orders = [column for column, order in roles.ordinal.items() if order or not source.fields[column].is_ordered]
-    has_other_role = {source.names[column] for column in (target, *roles.numeric, *given_orders)}
+    given_orders = [
+        column for column, order in roles.ordinal.items() if order or not extended.fields[column].is_ordered
+    ]
+    has_other_role = {extended.names[column] for column in (target, *roles.numeric, *given_orders)}
     nominal = [name for name in rule_file.nominal_columns if name not in has_other_role]
     options["nominal"] = [*as_texts(options.get("nominal")), *nominal]
     options["keep"] = [*as_texts(options.get("keep")), *rule_file.tested_columns]

@@ -32,6 +32,7 @@ class Spelling:
 
     na: tuple[str, ...] = ()  # The markers of a missing value that the user gave with --na.
     column_na: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those of --na COLUMN=TEXT, by column name.
+    derived: tuple[str, ...] = ()  # The derived columns, whose values no marker can make missing.
     case_sensitive: bool = False
     decimal: str | None = None  # The decimal mark, or None if no number showed one or depended on one.
     comma_separated: bool = False
@@ -42,11 +43,11 @@ class Spelling:
 
     def missing_in(self, column: str) -> tuple[str, ...]:
         """Return the user's markers of a missing value that apply to the column of this name."""
-        return (*self.na, *self.column_na.get(column, ()))
+        return () if column in self.derived else (*self.na, *self.column_na.get(column, ()))
 
     @model_serializer(mode="wrap")
     def _to_record(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return without_empty(serialise(self), "column_na", "encoding")
+        return without_empty(serialise(self), "column_na", "derived", "encoding")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """This module selects a table's labelled rows, and reads their counts, weights, costs, groups and times."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ import numpy as np
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.amounts import check_total_count, check_weights, row_costs, whole_counts
+from auc45cli.data.cells.spelling import MissingMarkers
 from auc45cli.data.column import Cells
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.conventions import InferredFormat, infer_convention
@@ -20,8 +21,8 @@ from auc45cli.data.loading.recognise import DefinedColumn, Recogniser
 from auc45cli.data.loading.roles import Roles
 from auc45cli.data.loading.table import Table
 from auc45cli.data.loading.target import Target, given_spelling, read_target
-from auc45cli.data.markers import describe_unknown_column, naming_unknown_columns
-from auc45cli.errors import DataError, quoted
+from auc45cli.data.markers import describe_unknown_column, markers_by_column, naming_unknown_columns
+from auc45cli.errors import DataError, quoted, shell_flag
 from auc45cli.options import Options, as_texts
 
 _MIXED_MARKS_ADVICE = (
@@ -41,7 +42,10 @@ class LabelledTable:
         self.source = table.source
         self.roles = roles
         self.options = options
-        self.spelling = given_spelling(self.source, options)
+        derived = tuple(derivation.name for derivation in table.derivations)
+        self.spelling = replace(given_spelling(self.source, options), derived=derived)
+        if not self.spelling.column_na.keys().isdisjoint(derived):
+            raise DataError("--na does not apply to a derived column. Use CASE in its formula.")
         self._check_markers()
 
         # These are the indices of the selected rows. None selects them all, which avoids copying each column.
@@ -60,7 +64,7 @@ class LabelledTable:
         self.line_numbers = table.line_numbers if self.rows is None else table.line_numbers[self.rows]
 
         # The expanded table has no column of counts, so that column gives no evidence of the conventions.
-        self._recogniser = self._new_recogniser(without=set(roles.count).difference(roles.time))
+        self.recogniser = self._new_recogniser(without=set(roles.count).difference(roles.time))
 
     def _check_markers(self) -> None:
         """Raise DataError for a value of --na that looks like COLUMN=TEXT, but is neither that nor any cell's text."""
@@ -69,6 +73,28 @@ class LabelledTable:
             text_columns = (table.cells(position) for position in table.chunks if table.has_text(position))
             if not any(arrow.is_among(cells.texts, [value]).any() for cells in text_columns):
                 raise DataError(describe_unknown_column(value, self.source.name, self.source.names))
+
+    def unmatched_marker_warnings(self) -> list[str]:
+        """Warn of each value of --na that no cell has, since it may be misspelt."""
+        table = self.table
+        names = self.source.names
+        warnings = []
+        for value in self.spelling.na:
+            if value in table.first_markers:
+                continue
+            by_column = markers_by_column([value], names)
+            searches = [(position, by_column.get(names[position], (value,))) for position in table.chunks]
+            is_for_unread_column = any(names.index(name) not in table.chunks for name in by_column)
+            if not is_for_unread_column and not any(self._has_marker(*search) for search in searches):
+                warnings.append(f"No cell matches {shell_flag('--na', value)}, so it had no effect.")
+        return warnings
+
+    def _has_marker(self, position: int, markers: Sequence[str]) -> bool:
+        cells = self.table.cells(position)
+        missing = MissingMarkers((), markers)
+        if cells.has_text:
+            return any(text in missing for text in cells.unique_strings)
+        return cells.numbers is not None and bool(np.isin(cells.numbers, missing.numbers).any())
 
     def _select_labelled_rows(self, position: int) -> None:
         """Read the target, and leave out the rows that have no label."""
@@ -128,12 +154,12 @@ class LabelledTable:
 
     def cells(self, position: int) -> Cells:
         """Return a column's cells in the selected rows."""
-        text_columns = self._recogniser.text_columns
+        text_columns = self.recogniser.text_columns
         return text_columns[position] if position in text_columns else self._cells(position)
 
     def kind_of(self, position: int) -> str:
         """Return what the cells of an unused column look like: "date", "time", "numeric" or "nominal"."""
-        recogniser = self._recogniser
+        recogniser = self.recogniser
         if position not in recogniser.text_columns and self.table.has_text(position):
             # The file's recogniser leaves out the ignored columns and the group keys, so each gets one of its own.
             recogniser = replace(recogniser, text_columns={position: self._cells(position)})
@@ -141,7 +167,7 @@ class LabelledTable:
 
     def infer_decimal(self) -> InferredFormat:
         """Infer the decimal mark from the text columns, and from the example that the float columns left."""
-        return self._infer_decimal_from(self._recogniser.number_candidates.values())
+        return self._infer_decimal_from(self.recogniser.number_candidates.values())
 
     def _infer_decimal_from(self, candidates: Iterable[NumberCandidate]) -> InferredFormat:
         columns = [candidate.interpretations for candidate in candidates]
@@ -170,7 +196,7 @@ class LabelledTable:
     def weights(self, decimal: InferredFormat) -> Floats | None:
         """Return the row weights from --weight, or else from the file format, or None if there are none."""
         if self.roles.weight:
-            weights = self._recogniser.as_amounts(self._cells(self.roles.weight[0]), decimal)
+            weights = self.recogniser.as_amounts(self._cells(self.roles.weight[0]), decimal)
         elif self.table.weights is not None:
             weights = self.table.weights if self.rows is None else self.table.weights[self.rows]
         else:
@@ -194,7 +220,7 @@ class LabelledTable:
         if not self.roles.costs:
             return None
         costs = [
-            self._recogniser.as_amounts(self._cells(cost), decimal) if isinstance(cost, int) else cost
+            self.recogniser.as_amounts(self._cells(cost), decimal) if isinstance(cost, int) else cost
             for cost in self.roles.costs
         ]
         return row_costs(costs, target.labels, target.positive, self._describe_row)
@@ -221,14 +247,14 @@ class LabelledTable:
         """Return the --time column with its values, or None if there is none."""
         if not self.roles.time:
             return None
-        return self._recogniser.as_times(self._cells(self.roles.time[0]), decimal)
+        return self.recogniser.as_times(self._cells(self.roles.time[0]), decimal)
 
     def predictors(self, decimal: InferredFormat, *, release: bool) -> Predictors:
         """Define the predictors. With `release`, the table frees their cells, which can then not be read again."""
         return define_predictors(
             self.source,
             self.roles,
-            self._recogniser,
+            self.recogniser,
             partial(self._cells, release=release),
             decimal=decimal,
             n_rows=len(self.line_numbers),

@@ -1,12 +1,14 @@
 """This module reads a training file's columns, and reads again as text any that were wrongly taken for numbers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from auc45cli.data import arrow
 from auc45cli.data.formats.opening import Opener
 from auc45cli.data.kinds.conventions import InferredFormat
+from auc45cli.data.loading.derived import add_derived_columns, with_derived_fields
 from auc45cli.data.loading.identifiers import are_codes
 from auc45cli.data.loading.labelled import LabelledTable
 from auc45cli.data.loading.roles import Roles
@@ -15,9 +17,11 @@ from auc45cli.data.source import Source
 from auc45cli.options import Options
 
 
-def needed_positions(source: Source, roles: Roles) -> list[int]:
-    """Return the positions of the target, the row metadata, and every column that may become a predictor."""
-    unneeded = set(roles.ignored_columns(source)).difference(roles.metadata_columns, roles.ignored_identifiers(source))
+def needed_positions(source: Source, roles: Roles, options: Options) -> list[int]:
+    """Return the positions of the target, the row metadata, the inputs of formulas, and every possible predictor."""
+    extended = with_derived_fields(source, options)
+    unneeded = set(roles.ignored_columns(extended))
+    unneeded.difference_update(roles.metadata_columns, roles.ignored_identifiers(extended), roles.inputs)
     return [position for position in range(len(source.fields)) if position not in unneeded]
 
 
@@ -36,7 +40,21 @@ def label_table(
     table: Table, roles: Roles, open_source: Opener, options: Options, progress: Callable[[str], None]
 ) -> tuple[LabelledTable, InferredFormat]:
     """Return a table's labelled rows and its decimal mark. `open_source` opens its file again, if that is needed."""
+    if not roles.inputs:
+        return _label_read_columns(table, roles, open_source, options, progress)
+    # The formulas are computed first, on a view of all the rows in which their inputs are not ignored.
+    ignore = [position for position in (*roles.ignore, *roles.group) if position not in roles.inputs]
+    if roles.target is not None:
+        ignore.append(roles.target)
+    view_roles = replace(roles, target=None, ignore=ignore, group=[], count=[])
+    view, decimal = _label_read_columns(table, view_roles, open_source, options, progress)
+    table = add_derived_columns(table, view.recogniser, decimal, view.rows, options)
+    return LabelledTable(table, roles, options), decimal
 
+
+def _label_read_columns(
+    table: Table, roles: Roles, open_source: Opener, options: Options, progress: Callable[[str], None]
+) -> tuple[LabelledTable, InferredFormat]:
     def reread_as_text(positions: Sequence[int]) -> None:
         if positions:
             with open_source() as reopened:

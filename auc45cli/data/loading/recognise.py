@@ -81,7 +81,7 @@ class Recogniser:
         return interpretations
 
     @cached_property
-    def _date_order(self) -> InferredFormat:
+    def date_order(self) -> InferredFormat:
         """Return the file's date order. It is inferred on demand, so ambiguous dates that go unused raise no error."""
         columns = list(self._date_interpretations.values())
         return infer_convention(DATE_ORDER, columns, given=self.given_date_order, default=None, prefer_default=False)
@@ -163,8 +163,8 @@ class Recogniser:
 
     def _as_dates(self, cells: Cells) -> DefinedColumn:
         column = Date.from_cells(cells)
-        days = column.parse(self._date_interpretations[cells.position], self._date_order)
-        return DefinedColumn(replace(column, order=self._date_order.choice), days)
+        days = column.parse(self._date_interpretations[cells.position], self.date_order)
+        return DefinedColumn(replace(column, order=self.date_order.choice), days)
 
     def _try_as_times_of_day(self, cells: Cells) -> DefinedColumn | None:
         """Read a column as times of day, or return None if it holds none."""

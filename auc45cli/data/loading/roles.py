@@ -51,6 +51,7 @@ class Roles:
     # This holds any costs of a miss and of a false alarm. An int is a column's position, and a float is a fixed cost.
     costs: list[int | float]
     ordinal: dict[int, Sequence[str]]  # This maps each ordinal column to the order given for it, if any.
+    inputs: Sequence[int] = ()  # The columns that --derive reads.
 
     @staticmethod
     def from_options(source: Source, target: int | None, options: Options) -> "Roles":

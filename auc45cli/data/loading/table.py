@@ -10,11 +10,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from auc45cli.arrays import Floats, Ints
 from auc45cli.data import arrow
 from auc45cli.data.cells.spelling import MISSING_NUMBER
 from auc45cli.data.column import Cells
+from auc45cli.data.derivation import Derivation
 from auc45cli.data.kinds.number import has_fractions
 from auc45cli.data.markers import markers_by_column, naming_unknown_columns
 from auc45cli.data.source import Batch, ReadRequest, Source
@@ -39,13 +41,21 @@ class Table:
     whole_columns: set[int] = field(default_factory=set)  # The float columns that began whole, and so may be codes.
     decimal_mark: str | None = None  # The mark used for that conversion, or None if it took only whole numbers.
     decimal_example: Cells | None = None  # The first batch, as text, of a float column that shows that mark.
+    unconfirmed_markers: bool = False  # This is true if the first batch lacks some value of --na.
+    derivations: tuple[Derivation, ...] = ()  # The source's last columns are computed by these.
+    first_markers: set[str] = field(default_factory=set)  # The values of --na that the first batch has.
 
     def columns_needing_text(self) -> list[int]:
-        """Return the columns that began as plain numbers, but later held other text or long codes."""
+        """Return the columns that began as plain numbers, but later held other text or long codes.
+
+        A missing value may have been a marker of --na, so its text is needed too if that marker has not been seen.
+        """
         return [
             position
             for position in sorted(self.float_columns)
-            if self.has_text(position) or (position in self.whole_columns and _has_long_codes(self.chunks[position]))
+            if self.has_text(position)
+            or (position in self.whole_columns and _has_long_codes(self.chunks[position]))
+            or (self.unconfirmed_markers and any(chunk.null_count for chunk in self.chunks[position]))
         ]
 
     def replace_columns(self, as_text: "Table") -> None:
@@ -83,7 +93,8 @@ def read_table(
     parsed = (parse() for parse in parse_jobs)
     first_batch = next((batch for batch in parsed if len(batch)), None)
     if first_batch is None:
-        raise DataError(f"{source.name} has no rows.")
+        apart = "".join(f", apart from {lines}" for lines in source.skipped if options.get("where"))
+        raise DataError(f"{source.name} has no rows{apart}.")
 
     candidates = {}
     # Only the cells' text can show whether a value of --na such as `n=0` is a marker, or has a misspelt column.
@@ -95,6 +106,8 @@ def read_table(
             for position in positions
             if position not in text_positions and source.names[position] not in column_na
         }
+    texts = [pc.utf8_trim_whitespace(array) for array in candidates.values()] if na else []
+    first_markers = {marker for marker in na if any(arrow.is_among(array, [marker]).any() for array in texts)}
     given_mark = options.get("decimal") or source.declared_decimal
     mark, example_position = _guess_decimal_mark(source, candidates, given_mark, missing_markers)
     first_floats = {}
@@ -138,6 +151,10 @@ def read_table(
         sheet_numbers=first_batch.numbers,
         float_columns=set(first_floats),
         whole_columns=whole_columns,
+        first_markers=first_markers,
+        unconfirmed_markers=any(
+            marker not in first_markers and not markers_by_column([marker], source.names) for marker in na
+        ),
         decimal_mark=mark,
         decimal_example=None if example_position is None else Cells.from_batch(source, example_position, first_batch),
     )
