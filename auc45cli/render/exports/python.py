@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
-from auc45cli.data.cells import asian, dates, numbers, spelling, times
+from auc45cli.data.cells import asian, dates, numbers, patterns, spelling, times
+from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.date import Date
 from auc45cli.data.kinds.number import Number
 from auc45cli.data.kinds.ordinal import Ordinal
@@ -24,6 +25,7 @@ from auc45cli.model.reasons import MAX_REASONS, NO_REASON, SEPARATOR, possible_r
 from auc45cli.model.rules import ClassRule, Rule
 from auc45cli.model.trained import TrainedModel
 from auc45cli.model.wording import printable
+from auc45cli.render.exports.python_formulas import HELPERS, formula_statements
 
 _DOCSTRING = '''"""A decision model exported by auc45. The model is at the end, after the code that reads cells.
 
@@ -79,12 +81,34 @@ class PythonWriter:
         schema = self.model.schema
         readers = []
         assignments = []
+        helpers = []
         for index in sorted(self.model.classifier.used_columns()):
-            constructor, arguments = _reader_source(schema.columns[index], schema.spelling)
-            readers.append(f"read_{index} = {constructor}")
-            assignments.append(f"    x{index} = read_{index}({arguments})")
+            column = schema.columns[index]
+            constructor, arguments = _reader_source(column, schema.spelling)
+            derivation = schema.derivation_of(column.name)
+            if derivation is None:
+                readers.append(f"read_{index} = {constructor}")
+                assignments.append(f"    x{index} = read_{index}({arguments})")
+                continue
+            helpers = [_split_off_imports(patterns)[1], HELPERS]
+            expressions = {}
+            for position, own in enumerate(derivation.inputs):
+                if isinstance(own, Category):
+                    expressions[own.name] = f"read_text(row[{own.name!r}], {schema.spelling.missing_in(own.name)!r})"
+                else:
+                    own_constructor, own_arguments = _reader_source(own, schema.spelling)
+                    readers.append(f"read_{index}_{position} = {own_constructor}")
+                    expressions[own.name] = f"read_{index}_{position}({own_arguments})"
+            statements, result = formula_statements(derivation.program, f"x{index}_", expressions.__getitem__)
+            if isinstance(column, Category):
+                readers.append(f"read_{index} = {constructor}")
+                result = f"read_{index}({result})"
+            comment = f"    # {printable(column.name)} = {printable(derivation.formula)}"
+            assignments += [comment, *statements, f"    x{index} = {result}"]
         signature = f"def predict(row, decimal={schema.spelling.decimal or '.'!r}, date_order=None):"
-        return "\n".join([_DOCSTRING, *_cell_reader_source(), "", *readers, "", "", signature, *assignments, *body, ""])
+        return "\n".join(
+            [_DOCSTRING, *_cell_reader_source(), *helpers, "", *readers, "", "", signature, *assignments, *body, ""]
+        )
 
 
 def _cell_reader_source() -> list[str]:

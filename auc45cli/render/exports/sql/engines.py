@@ -230,13 +230,14 @@ class Steps:
     engine: Engine
     column: str  # The name of the input column.
     prefix: str  # The prefix of every step's name.
+    computed_cell: str | None = None  # The step that holds the cell, if the column is derived.
     steps: list[tuple[str, str, ValueType]] = field(default_factory=list)  # Each step's name, expression and type.
 
     def __post_init__(self) -> None:
         engine = self.engine
-        cell = f"t.{engine.name(self.column)}"
+        cell = self.computed_cell or f"t.{engine.name(self.column)}"
         self.untrimmed = engine.as_text(cell)  # The cell as text, exactly as it is stored.
-        if engine.dialect == "postgres" and self.column != self.column.lower():
+        if engine.dialect == "postgres" and not self.computed_cell and self.column != self.column.lower():
             cell = self.add("cell", self._postgres_cell_in_either_case())
             self.untrimmed = f"({cell} #>> '{{}}')"
         # These are the engine's templates of the same names, filled in for this cell.

@@ -8,8 +8,10 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
+from auc45cli.data.derivation import Derivation
 from auc45cli.data.kinds.category import Category
 from auc45cli.data.kinds.number import Number
+from auc45cli.data.schema import Column
 from auc45cli.model.conditions import Condition
 from auc45cli.model.forms.scorecard import Scorecard
 from auc45cli.model.reasons import possible_reasons
@@ -18,6 +20,7 @@ from auc45cli.model.trained import TrainedModel
 from auc45cli.render.exports.sql.categories import category_keys, category_sql, ordinal_sql
 from auc45cli.render.exports.sql.dates import date_sql
 from auc45cli.render.exports.sql.engines import Engine, Steps
+from auc45cli.render.exports.sql.formulas import formula_layers, text_input_sql
 from auc45cli.render.exports.sql.layouts import LAYOUTS, Layer, Step
 from auc45cli.render.exports.sql.numbers import number_sql
 from auc45cli.render.exports.sql.reasons import reason_sql
@@ -42,7 +45,7 @@ class SqlWriter:
         self.model = model
         self.table = table
         self.engine = engine
-        self._column_steps: list[Sequence[Step]] = []  # The steps that read each used column.
+        self._column_layers: list[list[list[Step]]] = []  # The layers of steps that read each used column.
         self._value_names: dict[int, str] = {}  # The name of the step that holds each used column's final value.
         self._category_keys: dict[int, Sequence[Sequence[str]]] = {}  # The texts that stand for each category.
         self._condition_cache: dict[Condition, str] = {}
@@ -50,13 +53,37 @@ class SqlWriter:
         schema = model.schema
         for index, prefix in _step_prefixes(model).items():
             column = schema.columns[index]
-            (input_column,) = column.input_columns
-            steps = Steps(engine, input_column, prefix=prefix)
-            expression = _COLUMN_READERS[column.kind](column, steps, schema.spelling)
-            self._value_names[index] = steps.add("", expression, "text" if column.kind == "nominal" else "number")
-            self._column_steps.append(steps.steps)
+            derivation = schema.derivation_of(column.name)
+            if derivation is None:
+                steps = Steps(engine, column.name, prefix)
+                self._value_names[index], layers = self._read(column, steps, _COLUMN_READERS[column.kind])
+            else:
+                self._value_names[index], layers = self._derive(column, derivation, prefix)
+            self._column_layers.append(layers)
             if isinstance(column, Category):
                 self._category_keys[index] = category_keys(column, schema.spelling)
+
+    def _read(self, column: Column, steps: Steps, reader: Callable[..., str]) -> tuple[str, list[list[Step]]]:
+        """Return the name of the step that holds a column's value, and the layers that lead to it."""
+        expression = reader(column, steps, self.model.schema.spelling)
+        name = steps.add("", expression, "text" if column.kind == "nominal" else "number")
+        return name, [[step] for step in steps.steps]
+
+    def _derive(self, column: Column, derivation: Derivation, prefix: str) -> tuple[str, list[list[Step]]]:
+        """Do the work of `_read` for a derived column."""
+        inputs = {}
+        input_layers = []
+        for position, own in enumerate(derivation.inputs):
+            reader = text_input_sql if isinstance(own, Category) else _COLUMN_READERS[own.kind]
+            inputs[own.name], layers = self._read(own, Steps(self.engine, own.name, f"{prefix}in{position}_"), reader)
+            input_layers.append(layers)
+        name = f"{prefix}formula"
+        layers = _side_by_side(input_layers) + formula_layers(derivation.program, self.engine, inputs, name)
+        if not isinstance(column, Category):
+            return name, layers
+        steps = Steps(self.engine, column.name, prefix, computed_cell=name)
+        name, last_layers = self._read(column, steps, _COLUMN_READERS[column.kind])
+        return name, layers + last_layers
 
     def first_matching_rule(self, rules: Sequence[ClassRule]) -> str:
         """Return a query that finds each row's rule with one CASE expression."""
@@ -100,9 +127,7 @@ class SqlWriter:
     def _query(self, last_layers: list[Layer], added: dict[str, str]) -> str:
         """Return the whole query, given the steps that find each row's outcome and the added columns' expressions."""
         engine = self.engine
-        # The first steps of all the columns form the first layer, their second steps the next, and so on.
-        layers: list[Layer] = [[step for step in layer if step] for layer in zip_longest(*self._column_steps)]
-        layers += last_layers
+        layers: list[Layer] = [*_side_by_side(self._column_layers), *last_layers]
         names = self.model.added_names(self.model.schema.names, explain=self.explain)
         named = {engine.name(names[usual_name]): expression for usual_name, expression in added.items()}
         table = ".".join(map(engine.name, self.table.split(".")))
@@ -143,6 +168,11 @@ class SqlWriter:
                 comment = "" if isinstance(column, Number) else _comment(column.threshold_text(bound))
                 comparisons.append(f"{value} {operator} {self.engine.number(bound)}{comment}")
         return " AND ".join(comparisons) or f"{value} IS NOT NULL"
+
+
+def _side_by_side(columns: Sequence[list[list[Step]]]) -> list[list[Step]]:
+    """Join the first layers of all the columns into one, their second layers into the next, and so on."""
+    return [[step for layer in layers for step in layer or ()] for layers in zip_longest(*columns)]
 
 
 def _comment(text: str) -> str:
