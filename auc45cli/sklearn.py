@@ -100,9 +100,15 @@ class AUC45Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> Floats:
-        """Return each column's share of the total importance. A column that the model does not use has 0."""
+        """Return each column's share of the total importance. A column that the model does not use has 0.
+
+        The importance of a derived column is divided equally among the columns that it is computed from.
+        """
         check_is_fitted(self)
         importances = self.model_.importance()
+        for derivation in self.model_.schema.derivations:
+            share = importances.get(derivation.name, 0.0) / len(derivation.inputs)
+            importances |= {column.name: importances.get(column.name, 0.0) + share for column in derivation.inputs}
         return np.array([importances.get(name, 0.0) for name in self.model_.schema.names[: self.n_features_in_]])
 
     def _training_options(self, frame: pd.DataFrame, codes: LabelCodes) -> dict[str, Any]:

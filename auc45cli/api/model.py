@@ -92,7 +92,8 @@ class Model(TrainedModel):
     def predict(self, data: Any, *, explain: bool = False, **options: Unpack[PredictOptions]) -> Any:
         """Return the columns that `auc45 predict` adds, as a DataFrame.
 
-        If `data` is a DataFrame, the result has its index. If `data` is a dict, the result is a dict too.
+        If `data` is a DataFrame, the result has its index. If `data` is a dict, the result is a dict too. Rows
+        that `where` does not select are left out.
 
         data: A path, a table, or one row as a dict.
         explain: Add the reason for each prediction.
@@ -103,8 +104,11 @@ class Model(TrainedModel):
             frame = prediction_frame(predictor, explain)
         warn(*predictor.warnings(), *predictor.drift.warnings())
         if isinstance(data, Mapping):
-            return frame.to_dict("records")[0]
-        return frame.set_axis(data.index) if hasattr(data, "iloc") else frame
+            return next(iter(frame.to_dict("records")), {})
+        if not hasattr(data, "iloc"):
+            return frame
+        selector = predictor.encoder.selector
+        return frame.set_axis(data.index if selector is None else data.index[selector.selected_lines - 1])
 
     @with_option_keywords
     def evaluate(

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from threading import Lock
-from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from auc45cli.data import arrow
 from auc45cli.data.column import Cells
 from auc45cli.data.derivation import Input, read_inputs
 from auc45cli.data.expressions.compiler import compile_expression
-from auc45cli.data.expressions.evaluation import run
+from auc45cli.data.expressions.evaluation import Texts, run
 from auc45cli.data.expressions.parsing import Expression, Scope
 from auc45cli.data.expressions.program import Program
 from auc45cli.data.kinds.category import Category
@@ -61,30 +60,42 @@ class RowSelector:
         wanted = list(request.columns)
         request.columns = sorted({*wanted, *self._positions.values()})
         select: Callable[[Batch], Batch] | None = None
-        for parse in self._all_chunks(request):
+        for parse in self._jobs(request):
             if select is None:
                 batch = parse()
                 if len(batch):
                     select = partial(self._select, *self._compile(batch), wanted)
                 yield partial(select or replace, batch)
             else:
-                # The caller may since have asked for floats, which would lose the text of the tested columns.
-                request.numeric = set(request.numeric).difference(self._positions.values())
                 yield partial(lambda select, parse: select(parse()), select, parse)
+            # The caller may just have asked for floats, which would lose the text of the tested columns.
+            request.numeric = set(request.numeric).difference(self._positions.values())
+
+    def _jobs(self, request: ReadRequest) -> Iterator[Callable[[], Batch]]:
+        """Yield the source's jobs one step late, since it finds a row of totals only at its end. A pipe never waits."""
+        pending = []
+        for job in self._all_chunks(request):
+            pending.append(job)
+            while len(pending) > self._source.is_ready():
+                yield pending.pop(0)
+        yield from pending
 
     def _cells(self, batch: Batch) -> dict[str, Cells]:
-        return {name: Cells.from_batch(self._source, position, batch) for name, position in self._positions.items()}
+        return {name: self._cells_at(position, batch) for name, position in self._positions.items()}
+
+    def _cells_at(self, position: int, batch: Batch) -> Cells:
+        """Return a column's cells without any row of totals, which is always the last and is never tested."""
+        cells = Cells.from_batch(self._source, position, batch)
+        has_totals = batch.line_numbers[-1] == self._source.total_line
+        return cells.take(np.arange(len(batch) - 1)) if has_totals else cells
 
     def _compile(self, batch: Batch) -> tuple[list[Program], list[Input], ReadContext]:
         """Infer the kinds of the tested columns from a batch, and compile the expressions for those."""
-        source = self._source
         options = self._options
         cells_by_name = self._cells(batch)
         # The other columns help to show the decimal mark and the order of dates, unless they contradict each other.
         try:
-            recogniser, decimal = self._conventions(
-                [Cells.from_batch(source, position, batch) for position in batch.columns]
-            )
+            recogniser, decimal = self._conventions([self._cells_at(position, batch) for position in batch.columns])
             defined = {name: define_input(recogniser, cells, decimal) for name, cells in cells_by_name.items()}
         except DataError:
             recogniser, decimal = self._conventions(list(cells_by_name.values()))
@@ -135,10 +146,14 @@ class RowSelector:
         """Return the selected rows of a batch, with only the columns that the caller wanted."""
         if not len(batch):
             return batch
+        is_selected = np.ones(len(batch), bool)
+        n_tested = len(batch) - int(batch.line_numbers[-1] == self._source.total_line)
         values = read_inputs(inputs, self._cells(batch).__getitem__, context)
-        rows = np.flatnonzero(
-            np.all([np.equal(cast(Any, run(program, values, len(batch))), 1) for program in programs], axis=0)
-        )
+        for program in programs:
+            result = run(program, values, n_tested)
+            assert not isinstance(result, Texts)
+            is_selected[:n_tested] &= result == 1
+        rows = np.flatnonzero(is_selected)
         self._count(batch, rows)
         taken = arrow.from_numpy(rows)
         raw_rows = batch.raw_rows

@@ -50,7 +50,7 @@ class TrainingData:
     time: Column | None = None  # The column that `data.times` was read from.
 
     @property
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         """Return the names that the positions from `locate` refer to."""
         return [*self.schema.names, *(derivation.name for derivation in self.schema.derivations)]
 
@@ -82,7 +82,7 @@ class TrainingData:
         def resolve(cost: float | str) -> float | Floats:
             if not isinstance(cost, str):
                 return float(cost)
-            name = self._names[self.locate([cost], "cost-miss")[0]]
+            name = self.names[self.locate([cost], "cost-miss")[0]]
             if name not in numeric_columns:
                 raise UsageError(
                     f"A cost for one algorithm must be a number or a numeric predictor, and {quoted(name)} is neither."
@@ -100,7 +100,7 @@ class TrainingData:
         signs: dict[str, int] = {}
         for flag, sign in (("increasing", 1), ("decreasing", -1)):
             for position in self.locate(as_texts(cast(Any, options).get(flag)), flag):
-                name = self._names[position]
+                name = self.names[position]
                 if name == schema.target.name:
                     raise UsageError(f"{quoted(name)} is the target, so it cannot be given to --{flag}.")
                 if name in nominal_names:

@@ -56,7 +56,7 @@ def _as_json(option: Option, value: Any) -> OptionValue:
 def _by_name(option: Option, value: Any, training: TrainingData) -> OptionValue:
     """Return the names of the columns that an option gives, since a position may mean another column in a new file."""
     positions = training.locate(as_texts(value), option.name)
-    names = [training.schema.names[position] for position in dict.fromkeys(positions)]
+    names = [training.names[position] for position in dict.fromkeys(positions)]
     return names if option.is_repeatable else ",".join(names)
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -13,6 +14,7 @@ from tables import load
 import auc45cli
 from auc45cli import ModelError, UsageError
 from auc45cli.data.cells.patterns import is_like
+from auc45cli.sklearn import AUC45Classifier
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -173,6 +175,35 @@ def test_a_filter_reads_a_number_with_the_decimal_mark_of_the_whole_file(write):
 def test_a_filter_that_selects_nothing_says_so():
     with pytest.raises(auc45cli.DataError, match="has no rows, apart from 50 rows that --where does not select"):
         load(loans(50), where="debt > 1e9")
+
+
+def test_a_row_of_totals_is_not_tested(write, block_size):
+    frame = loans().dropna()[["issued", "debt", "status"]]
+    path = write(f"{frame.to_csv(index=False)}Total,{frame.debt.sum()},\n")
+    assert len(load(path, where="issued > '2025-01-01'").data) == (frame.issued > "2025-01-01").sum()
+
+
+def test_the_api_keeps_the_index_of_the_selected_rows():
+    frame = loans().set_axis(np.arange(600)[::-1] * 2)
+    model = auc45cli.train(frame, estimate=False)
+    pd.testing.assert_frame_equal(model.predict(frame, where="debt > 9000"), model.predict(frame)[frame.debt > 9000])
+
+
+def test_the_estimator_credits_a_derived_columns_importance_to_its_inputs():
+    frame = loans().query("status != 'current'").dropna()
+    estimator = AUC45Classifier(derive="spare = income - 2 * debt").fit(frame[["debt", "income"]], frame.status)
+    assert estimator.feature_importances_.tolist() == [0.5, 0.5]
+
+
+def test_training_like_a_model_repeats_its_filter_and_its_formulas(cli, write):
+    flags = ["--where", "status != 'current' and income > 0", "--derive", "burden = debt / income"]
+    flags += ["--derive", "account_days = issued - opened", "--na", "debt=0", "-t", "status"]
+    cli("train", write(loans().to_csv(index=False)), *flags, "-m", "old.json")
+    path = write(loans(seed=1).to_csv(index=False), "new.csv")
+    report = cli("train", path, "--like", "old.json", "-m", "like.json").out
+    cli("train", path, *flags, "-m", "typed.json")
+    assert Path("like.json").read_bytes() == Path("typed.json").read_bytes()
+    assert "--where" in next(line for line in report.splitlines() if line.startswith("Like"))
 
 
 def test_a_derived_column_takes_a_direction():
