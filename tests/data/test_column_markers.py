@@ -85,3 +85,8 @@ def test_a_marker_may_be_added_at_prediction(cli, write):
     assert predictions("--na", "since=99")[0] == predictions("--na", "2=99")[0] == ["bad", "good"]
     assert predictions("--na", "balance=99")[0] == ["good", "good"]
     assert "no column 'sinse' for --na sinse=99. Did you mean 'since'?" in predictions("--na", "sinse=99")[1]
+
+
+def test_a_marker_that_wipes_out_a_class_is_named(write):
+    with pytest.raises(DataError, match=r"only one class, '1'\. --na 0 made another missing\. --na COLUMN=TEXT"):
+        load_training(write("age,y\n" + "0,1\n30,0\n" * 5), {"na": "0"})

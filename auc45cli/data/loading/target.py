@@ -112,7 +112,15 @@ def read_target(cells: Cells, positive_labels: Sequence[str], spelling: Spelling
     if not labels:
         raise DataError(f"{subject} has no label in any row.")
     if len(labels) == 1:
-        raise DataError(f"{subject} has only one class, {quoted(labels[0])}. A tree needs rows of two or more.")
+        markers = [
+            marker
+            for marker in spelling.na
+            if any(text in MissingMarkers((), [marker]) for text in cells.unique_strings)
+        ]
+        advice = "A tree needs rows of two or more."
+        if markers:
+            advice = f"{shell_flag('--na', markers[0])} made another missing. --na COLUMN=TEXT applies to one column."
+        raise DataError(f"{subject} has only one class, {quoted(labels[0])}. {advice}")
 
     classes = labels
     label_class = tuple(range(len(labels)))
