@@ -210,7 +210,7 @@ def test_every_command_shows_the_options_from_the_model(cli):
         assert flags in Path("r.html").read_text()
     figures = json.loads(cli("evaluate", HABERMAN, "--like", "a.json", "--json").out)
     assert figures.pop("like")["options"]["max_leaves"] == 3
-    typed = ["-a", "gini", "--max-leaves", 3, "--beta", 2]
+    typed = ["-a", "gini", "--max-leaves", 3, "--beta", 2, "--na", "-9"]
     assert figures == json.loads(cli("evaluate", HABERMAN, *typed, "--json").out)
     for command in ("rules", "export"):
         result = cli(command, HABERMAN, "--like", "a.json")
