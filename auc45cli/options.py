@@ -209,8 +209,8 @@ class LearnOptions(TypedDict, total=False):
         CommandLineStyle("X"),
         Help("For auc45-paper, validate on this share of the rows. The default is a third."),
     ]
-    increasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns lower the risk.")]
-    decreasing: Annotated[_Columns, Help("For a scorecard, never let higher values of these columns raise the risk.")]
+    increasing: Annotated[_Columns, Help("Never let higher values of these columns lower the risk.")]
+    decreasing: Annotated[_Columns, Help("Never let higher values of these columns raise the risk.")]
     pdo: Annotated[
         float | None,
         Field(ge=1, le=1000),
