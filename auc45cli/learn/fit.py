@@ -97,13 +97,15 @@ def cross_validate(
 
 
 def check_number_of_classes(data: Dataset, learner: Learner[Any]) -> None:
-    """Raise UsageError if the algorithm or its policy needs two classes, and the data has more."""
+    """Raise UsageError if the algorithm, its policy or a direction needs two classes, and the data has more."""
     if data.positive is not None:
         return
     if learner.needs_two_classes:
         subject = learner.algorithm
     elif learner.policy:
         subject = format_as_flags(learner.policy.options)
+    elif learner.directions:
+        subject = "A model with --increasing or --decreasing"
     else:
         return
     raise UsageError(f"{subject} needs two classes, and the target has {data.n_classes}. Name one with --positive.")

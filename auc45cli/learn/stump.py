@@ -73,8 +73,13 @@ def threshold_curves(
     return curve(False), curve(True)
 
 
-def best_threshold_curve(data: Dataset, rows: Ints, limits: Limits) -> ThresholdCurve | None:
-    """Return the curve, over all ordered columns and both ends, that finds the most positives within the limits."""
+def best_threshold_curve(
+    data: Dataset, rows: Ints, limits: Limits, directions: tuple[int, ...] = ()
+) -> ThresholdCurve | None:
+    """Return the curve, over all ordered columns and both ends, that finds the most positives within the limits.
+
+    Of a column that has a direction, only the riskier end may be flagged.
+    """
     positive = data.positive or 0
 
     def curves(column: int, rows: Ints, weights: Floats) -> tuple[ThresholdCurve, ThresholdCurve]:
@@ -86,7 +91,10 @@ def best_threshold_curve(data: Dataset, rows: Ints, limits: Limits) -> Threshold
     best = None
     best_tp = 0.0
     for column in np.flatnonzero(data.n_categories == 0).tolist():
+        direction = directions[column] if directions else 0
         for curve in curves(column, rows[is_sampled], (weights * sampling_step)[is_sampled]):
+            if direction and curve.flags_high_values != (direction > 0):
+                continue
             threshold = curve.best_threshold(limits, 1)
             if threshold is not None and curve.tp[threshold] > best_tp:
                 best = curve

@@ -214,8 +214,8 @@ def test_a_monotonic_constraint_holds_and_keeps_the_lines_that_satisfy_it(flag, 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--increasing x", "Try -a scorecard"),
-        ("-a c45 --decreasing x", "setting of scorecard"),
+        ("--increasing x --rule-list", "-a scorecard"),
+        ("-a c45 --decreasing x", "and scorecard, not of c45"),
         ("-a scorecard --increasing colour", "--ordinal"),
         ("-a scorecard --increasing x --decreasing 1", "both"),
         ("-a scorecard --increasing y", "target"),

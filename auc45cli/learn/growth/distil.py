@@ -60,7 +60,11 @@ def grow_students(
         transfer_set = _transfer_set(ranks.select_columns(columns), samples[index], rng)
         routed = at_roots(transfer_set, [np.arange(len(transfer_set))])
         on_level = partial(monitor, has_final_tree=index == 0, columns=columns)
-        tree = grow_tree(rank_columns(transfer_set, 1), routed, replace(settings, jobs=1), on_level)
+        constraints = settings.monotonic_constraints
+        if constraints:
+            constraints = tuple(constraints[column] for column in columns)
+        student_settings = replace(settings, jobs=1, monotonic_constraints=constraints)
+        tree = grow_tree(rank_columns(transfer_set, 1), routed, student_settings, on_level)
         # The columns get back their indexes in the table. LEAF is -1, so it selects the LEAF that is appended.
         table_column = np.append(columns, LEAF)[tree.splits.column]
         return replace(tree, splits=replace(tree.splits, column=table_column))

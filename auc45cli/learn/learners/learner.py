@@ -57,6 +57,11 @@ class Learner(ABC, Generic[Draft]):
         `constraints` holds the monotonic constraint of each column, or is empty.
         """
 
+    @property
+    def directions(self) -> tuple[int, ...]:
+        """Return the monotonic constraint of each column, or nothing if the user gave none."""
+        return ()
+
     def adapted_to(self, n_classes: int, n_rare_rows: int) -> Self:
         """Return the learner with its settings adjusted to its policy and to the training data."""
         return self

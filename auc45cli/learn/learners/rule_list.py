@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.directions.order import LeafOrder
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.learners.learner import Builder
 from auc45cli.learn.learners.tree import PRESETS, TreeLearner
@@ -85,7 +86,9 @@ class RuleListLearner(TreeLearner):
     def _build(self, draft: PrunedTree, data: Dataset) -> Classifier:
         return build_rule_list(draft, data, self.rules)
 
-    def _build_within(self, draft: PrunedTree, data: Dataset, policy: Policy, multiplier: float) -> Classifier:
+    def _build_within(
+        self, draft: PrunedTree, data: Dataset, policy: Policy, multiplier: float, order: LeafOrder | None
+    ) -> Classifier:
         return BudgetedListBuilder(draft, data, self.rules, policy, self.pruning.max_leaves)(multiplier)
 
     def _from_stump(self, stump: TreeClassifier, positive: int) -> Classifier:

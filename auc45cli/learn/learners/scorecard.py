@@ -61,6 +61,10 @@ class ScorecardLearner(Learner[DraftScorecard]):
             jobs=options.get("jobs"),
         )
 
+    @property
+    def directions(self) -> tuple[int, ...]:
+        return self.scorecard.monotonic_constraints
+
     def adapted_to(self, n_classes: int, n_rare_rows: int) -> Self:
         scorecard = replace(self.scorecard, distil=n_rare_rows < RARE_ROWS_TO_SKIP_DISTILLATION)
         if self.policy:

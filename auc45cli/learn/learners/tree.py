@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from math import sqrt
 from typing import Any, Self
 
 import numpy as np
 
-from auc45cli.arrays import Ints, crosstab, normalize
+from auc45cli.arrays import TINY, Floats, Ints, crosstab, normalize
 from auc45cli.data.dataset import Dataset
+from auc45cli.learn.directions.order import LeafOrder
 from auc45cli.learn.growth.forests import grow_forests
 from auc45cli.learn.growth.monitor import GrowthMonitor
 from auc45cli.learn.growth.tiny_classes import class_importance
@@ -22,8 +23,10 @@ from auc45cli.learn.learners.learner import (
 from auc45cli.learn.plan import TrainingPlan
 from auc45cli.learn.policy import CostPolicy, Policy
 from auc45cli.learn.pruning.flagging import classifier_that_flags, flag_leaves
-from auc45cli.learn.pruning.labels import PrunedTree
+from auc45cli.learn.pruning.labels import LabelledTree, PrunedTree
+from auc45cli.learn.pruning.ordering import with_ordered_leaves, with_ordered_scores, without_idle_splits
 from auc45cli.learn.pruning.path import pruning_paths
+from auc45cli.learn.pruning.separation import with_separated_leaves
 from auc45cli.learn.pruning.validate import validate
 from auc45cli.learn.pruning.weakest_link import LOSS_TOLERANCE
 from auc45cli.learn.selection import Selection
@@ -56,6 +59,7 @@ class TreeLearner(Learner[PrunedTree]):
     def from_options(cls, algorithm: str, options: Options, constraints: tuple[int, ...]) -> Self:
         learner = cls(**vars(PRESETS[algorithm]), **cls._more_settings(algorithm, options))
         growth = replace(learner.growth, **_given(options, "min_leaf", "max_depth", "seed", "jobs"))
+        growth = replace(growth, monotonic_constraints=constraints)
         if options.get("criterion") == "gain":
             growth = replace(growth, column_by="gain")
         validation = learner.validation
@@ -74,6 +78,10 @@ class TreeLearner(Learner[PrunedTree]):
     def _more_settings(cls, algorithm: str, options: Options) -> dict[str, Any]:
         """Return the values of any fields that a subclass adds."""
         return {}
+
+    @property
+    def directions(self) -> tuple[int, ...]:
+        return self.growth.monotonic_constraints
 
     def without_pruning(self) -> Self:
         """Return the learner that keeps each tree as it was grown."""
@@ -164,6 +172,36 @@ class TreeLearner(Learner[PrunedTree]):
         return validate(paths, data, plan, self.validation)  # This is ValidTrees.
 
     def builders(self, draft: PrunedTree, data: Dataset) -> Sequence[Builder]:
+        if not self.directions:
+            return self._builders(draft, data, None)
+        if self.pruning.method != "none":
+            draft = with_separated_leaves(draft, data, self.growth, self.pruning)
+        order = LeafOrder(draft.labelled.tree, self.directions)
+        builders = self._builders(with_ordered_leaves(draft, order), data, order)
+        return [partial(self._build_in_order, builder, draft.labelled) for builder in builders]
+
+    def _build_in_order(self, builder: Builder, labelled: LabelledTree, multiplier: float) -> Classifier:
+        """Build a tree, and order its scores again, because a policy splits leaves, merges them and rescales them."""
+        classifier = builder(multiplier)
+        assert isinstance(classifier, TreeClassifier)
+        weights = classifier.tree.weights
+        node_sizes = (weights / np.maximum(weights[0], TINY) * labelled.prior).sum(axis=1)
+        return self._order_scores(classifier, labelled.positive, node_sizes)
+
+    def convert(self, classifier: Classifier, data: Dataset) -> Classifier:
+        """Order the scores once more, because calibration moves those of the flagged leaves apart from the others."""
+        if not self.directions:
+            return classifier
+        assert isinstance(classifier, TreeClassifier)
+        return self._order_scores(classifier, data.positive or 0, classifier.outcomes.population.sum(axis=1))
+
+    def _order_scores(self, classifier: TreeClassifier, positive: int, node_sizes: Floats) -> TreeClassifier:
+        """Return the tree with scores that obey the directions, and without the splits that this makes useless."""
+        ordered = with_ordered_scores(classifier, self.directions, positive, node_sizes)
+        return ordered if self.pruning.method == "none" else without_idle_splits(ordered)
+
+    def _builders(self, draft: PrunedTree, data: Dataset, order: LeafOrder | None) -> Sequence[Builder]:
+        """Return the builder of the whole tree and, if one competes with it, that of a single threshold."""
         policy = self.policy
         if policy is None:
             # A rule list must balance the classes as its tree did.
@@ -171,7 +209,7 @@ class TreeLearner(Learner[PrunedTree]):
             return [lambda _: self._build(draft, data)]
 
         def build_full_model(multiplier: float) -> Classifier:
-            classifier = self._build_within(draft, data, policy, multiplier)
+            classifier = self._build_within(draft, data, policy, multiplier, order)
             if isinstance(policy, CostPolicy) and policy.costs_vary:
                 return _undo_cost_weighting(classifier, data, draft.rows, policy)
             return classifier
@@ -179,7 +217,7 @@ class TreeLearner(Learner[PrunedTree]):
         allows_one_test = self.pruning.max_leaves != 1 and self.growth.max_depth != 0
         if not self.try_stump or not allows_one_test or policy.has_costs:
             return [build_full_model]
-        find_curve = cache(lambda: best_threshold_curve(data, draft.rows, policy.limits))
+        find_curve = cache(lambda: best_threshold_curve(data, draft.rows, policy.limits, self.directions))
 
         def build_single_threshold(multiplier: float) -> Classifier:
             curve = find_curve()
@@ -194,9 +232,12 @@ class TreeLearner(Learner[PrunedTree]):
         """Return the classifier in which each leaf keeps its own label."""
         return draft.labelled.classifier(draft.is_split)
 
-    def _build_within(self, draft: PrunedTree, data: Dataset, policy: Policy, multiplier: float) -> Classifier:
+    def _build_within(
+        self, draft: PrunedTree, data: Dataset, policy: Policy, multiplier: float, order: LeafOrder | None
+    ) -> Classifier:
         """Return the classifier that flags what the policy allows."""
-        flagged, is_split = flag_leaves(draft.labelled, draft.is_split, policy, self.pruning.max_leaves, multiplier)
+        max_leaves = self.pruning.max_leaves
+        flagged, is_split = flag_leaves(draft.labelled, draft.is_split, policy, max_leaves, multiplier, order)
         if len(flagged) and self.pruning.method != "none":
             # A subtree that flags nothing becomes one leaf.
             tree = draft.labelled.tree

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from auc45cli.arrays import TINY, Bools, Floats, Ints, normalize
+from auc45cli.learn.directions.order import LeafOrder
 from auc45cli.learn.policy import Limits, Policy
 from auc45cli.learn.pruning.labels import LabelledTree
 from auc45cli.learn.pruning.weakest_link import best_subtree
@@ -72,7 +73,12 @@ def best_subtree_for_policy(labelled: LabelledTree, policy: Policy, brier_weight
 
 
 def flag_leaves(
-    labelled: LabelledTree, is_split: Bools, policy: Policy, max_leaves: int | None, multiplier: float
+    labelled: LabelledTree,
+    is_split: Bools,
+    policy: Policy,
+    max_leaves: int | None,
+    multiplier: float,
+    order: LeafOrder | None = None,
 ) -> tuple[Ints, Bools]:
     """Return the nodes of a pruned tree to predict as positive, and the nodes that must be split to reach them.
 
@@ -80,6 +86,8 @@ def flag_leaves(
     pruned split back, so the tree is most detailed where the budget runs out. Once a leaf has been skipped, only
     leaves with a higher probability than the root are flagged. A leaf that breaks a precision limit ends the search,
     because the leaves after it could pass only by the luck of their training rows.
+
+    With an `order`, a leaf is flagged only together with all the leaves above it, and they must fit the limits too.
     """
     tree = labelled.tree
     positive = labelled.positive
@@ -94,18 +102,27 @@ def flag_leaves(
     heap = sorted(zip((-probability[leaves]).tolist(), (-positives[leaves]).tolist(), leaves.tolist(), strict=True))
     precision_limit = Limits(min_precision=policy.limits.min_precision)
     class_totals = {"positives": float(positives[0]), "negatives": float(negatives[0])}
-    flagged = []
+    current_leaves = set(leaves.tolist())
+    flagged: dict[int, None] = {}  # This is a set that keeps its order.
     tp = fp = extra_fp = 0.0
     while heap and -heap[0][0] >= min_probability:
         _, _, node = heapq.heappop(heap)
-        if not positives[node]:
+        if not positives[node] or node in flagged:
             continue
+        group = [node]
         totals = (tp + float(positives[node]), fp + float(negatives[node]), extra_fp + float(extra_negatives[node]))
-        if policy.limits.allow_with_margin(*totals, **class_totals, multiplier=multiplier):
-            flagged.append(node)
+        fits = policy.limits.allow_with_margin(*totals, **class_totals, multiplier=multiplier)
+        if fits and order is not None:
+            group += order.all_above(node, current_leaves, excluded=flagged)
+            totals = (tp + positives[group].sum(), fp + negatives[group].sum(), extra_fp + extra_negatives[group].sum())
+            fits = policy.limits.allow_with_margin(*totals, **class_totals, multiplier=multiplier)
+        if fits:
+            flagged |= dict.fromkeys(group)
             tp, fp, extra_fp = totals
         elif 0 < tree.splits.branches[node] <= spare_leaves + 1:
             spare_leaves -= tree.splits.branches[node] - 1
+            current_leaves.remove(node)
+            current_leaves.update(tree.children(node))
             for child in tree.children(node):
                 heapq.heappush(heap, (-probability[child], -positives[child], child))
         elif precision_limit and not precision_limit.allow(*totals[:2], **class_totals, multiplier=multiplier):
@@ -118,7 +135,7 @@ def flag_leaves(
         while node != 0 and not must_split[tree.parent[node]]:
             node = tree.parent[node]
             must_split[node] = True
-    return np.array(flagged, np.intp), must_split
+    return np.array(list(flagged), np.intp), must_split
 
 
 def _break_even_probability(labelled: LabelledTree, policy: Policy, multiplier: float) -> float:

@@ -32,6 +32,7 @@ class LabelledTree:
     importance: Floats | None = None  # Shape [classes]. This is the `class_importance` of the training rows.
     # If the tree was grown on rows weighted by cost, this holds the population's weights, on which limits rest.
     counted_population: Floats | None = None  # Shape [nodes, classes].
+    shrinkage: float = 0.0  # The amount of hierarchical shrinkage in `probabilities`.
 
     @cached_property
     def population_weights(self) -> Floats:
@@ -104,7 +105,7 @@ def label_nodes(
         is_tied = np.ptp(weights / np.maximum(weights[tree.parent], TINY), axis=1) < 1e-12
         label = np.where(is_tied, weights[0].argmax(), label)
         label = np.where(size > 0, label, label[tree.parent])  # An empty node takes the label of its parent.
-    return LabelledTree(tree, label, probabilities, shares, prior, positive or 0, importance)
+    return LabelledTree(tree, label, probabilities, shares, prior, positive or 0, importance, shrinkage=shrinkage)
 
 
 def _shrink_towards_ancestors(tree: Tree, observed: Floats, size: Floats, shrinkage: float) -> Floats:

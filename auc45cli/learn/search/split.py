@@ -146,9 +146,7 @@ def _search_block(
     if data.n_categories[columns].all():
         return best_groupings(scorer)
 
-    monotonic_sign = None
-    if settings.monotonic_constraints:
-        monotonic_sign = np.array(settings.monotonic_constraints)[columns].repeat(frontier.n_nodes)
+    monotonic_sign = _monotonic_signs(settings.monotonic_constraints, columns, frontier.n_nodes, data.positive)
     n_known_rows = None
     if settings.mdl_penalty and frontier.routed.weight is not None:
         n_known_rows = _count_known_rows(ranks, columns, frontier, histogram)
@@ -161,6 +159,18 @@ def _search_block(
         monotonic_sign=monotonic_sign,
         smoothing=smoothing,
     )
+
+
+def _monotonic_signs(constraints: tuple[int, ...], columns: Ints, n_nodes: int, positive: int | None) -> Ints | None:
+    """Return the way in which the second class's share may move in each segment, or None if it is free in them all."""
+    if not constraints:
+        return None
+    signs = np.array(constraints)[columns].reshape(len(columns), -1)
+    if not signs.any():
+        return None
+    if positive == 0:  # The constraints are on the share of the positive class.
+        signs = -signs
+    return np.broadcast_to(signs, (len(columns), n_nodes)).ravel()
 
 
 def _count_known_rows(ranks: RankedColumns, columns: Ints, frontier: Frontier, histogram: Histogram) -> Floats:
