@@ -139,6 +139,9 @@ def check_predict(command, cli):
     assert scored.score.between(0, 1).all()
     assert ("reason" in scored) == ("--explain" in command.arguments)
     listing = json.loads(cli("rules", "-m", command.option("-m"), "--format", "json").out)
+    # Rules name derived columns, which DuckDB computes here from the saved formulas.
+    for derivation in json.loads(Path(command.option("-m")).read_text())["schema"].get("derivations", []):
+        scored[derivation["name"]] = duckdb.from_df(scored).project(derivation["formula"]).df().iloc[:, 0]
     for row in scored.to_dict("records"):
         rules = matching_rules(listing["rules"], row)
         if "points" in row:
