@@ -5,6 +5,7 @@ python benchmarks/directions.py DATA [auc45 auc45-paper auc45-distilled]
 
 import argparse
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds suite/")
     parser.add_argument("algorithms", nargs="*", default=["auc45", "auc45-paper"])
     args = parser.parse_args()
+    warnings.filterwarnings("ignore", message=".*never saw")  # Test folds hold categories that training lacks.
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
     for algorithm in args.algorithms:
         for kind in ("additive", "interactions"):
