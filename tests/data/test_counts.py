@@ -1,6 +1,7 @@
 """These tests check that --count gives the result of the table in which each row is written out that many times."""
 
 import json
+import re
 from dataclasses import fields, replace
 
 import numpy as np
@@ -83,6 +84,9 @@ def test_every_command_prints_the_same(cli, write, command):
     expanded = cli(*command, write(expand(frame).to_csv(index=False))).out
     if "--json" in command:  # The warnings name the ignored column.
         assert json.loads(counted) | {"warnings": []} == json.loads(expanded) | {"warnings": []}
+    elif command[0] == "compare":  # The seconds differ from run to run.
+        seconds = re.compile(r" / [\d.]+ \|")
+        assert seconds.sub(" |", counted) == seconds.sub(" |", expanded)
     else:
         assert counted == expanded
 
