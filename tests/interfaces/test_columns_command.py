@@ -165,3 +165,8 @@ def test_the_advice_for_a_leak_also_ignores_its_codes():
     frame = raw_frame(300).assign(status_code=status, status=np.array(["open", "shut", "sold"])[status], y=status == 0)
     (warning,) = auc45cli.columns(frame, target="y")["warnings"]
     assert warning.endswith("add --ignore status --ignore status_code")
+
+
+def test_the_examples_of_a_ratio_are_rounded(cli, write):
+    path = write("a,b,y\n" + "1,3,bad\n2,3,good\n5,3,good\n" * 10)
+    assert "0.333333, 0.666667, 1.66667" in cli("columns", path, "--derive", "ratio = a / b").out

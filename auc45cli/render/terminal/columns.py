@@ -1,5 +1,6 @@
 """This module writes the report of `auc45 columns`."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,7 +54,7 @@ def _table(columns: list[dict[str, Any]], title: str, cells: list[str], text_col
             _percentage(column["missing"]),
             f"{column['distinct']:,}",
             cell,
-            ", ".join(map(_example_text, column["examples"])),
+            ", ".join(_example_text(text, column["kind"]) for text in column["examples"]),
         ]
         for column, cell in zip(columns, cells, strict=True)
     ]
@@ -67,6 +68,9 @@ def _percentage(share: float) -> str:
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def _example_text(text: str) -> str:
+def _example_text(text: str, kind: str) -> str:
+    """Shorten an example. A number with ten decimals or more, such as a ratio, is rounded to six digits."""
+    if kind == "numeric":
+        text = re.sub(r"\d+\.\d{10,}", lambda number: f"{float(number[0]):.6g}", text)
     is_long = len(text) > _MAX_EXAMPLE_CHARACTERS
     return value_text(text[: _MAX_EXAMPLE_CHARACTERS - 3] + "..." if is_long else text)
